@@ -1,0 +1,144 @@
+//! Times the planner's alternatives on a GPU, one line of JSON each, to fit and judge its cost model.
+
+use anyhow::Result;
+use clap::Parser;
+use fft_benches::{Bench, Benchmark, Workload, load_cases};
+use fft_check::{Sample, Visitor};
+use ptxfft::tuning::{self, Cache, Recipe};
+use ptxfft::{Fft, Plan};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, path::PathBuf, thread, time::Instant};
+
+#[derive(Parser)]
+struct Options {
+    /// A file in the form of cases.json
+    #[arg(long)]
+    cases: Option<PathBuf>,
+    /// The groups to run; all by default
+    #[arg(long, value_delimiter = ',')]
+    group: Vec<String>,
+    /// How many of the planner's favourites to time
+    #[arg(long, default_value_t = 8)]
+    best: usize,
+    /// How many more to draw from the rest
+    #[arg(long, default_value_t = 16)]
+    others: usize,
+    /// How many of the fastest then get each setting varied
+    #[arg(long, default_value_t = 1)]
+    vary: usize,
+    /// Start no case after this long
+    #[arg(long, default_value_t = 300)]
+    seconds: u64,
+}
+
+fn main() -> Result<()> {
+    let (options, start) = (Options::parse(), Instant::now());
+    let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
+    let bench = Bench::new(0)?;
+    for benchmark in load_cases(text.as_deref(), &options.group)? {
+        if start.elapsed().as_secs() < options.seconds
+            && let Err(error) = benchmark.case.visit(Sweep { bench: &bench, benchmark: &benchmark, options: &options })
+        {
+            eprintln!("{} {:?}: {error:#}", benchmark.group, benchmark.shape);
+        }
+    }
+    Ok(())
+}
+
+struct Sweep<'a> {
+    bench: &'a Bench,
+    benchmark: &'a Benchmark,
+    options: &'a Options,
+}
+
+impl Visitor for Sweep<'_> {
+    type Output = Result<()>;
+
+    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Result<()> {
+        let Self { bench, benchmark, options } = self;
+        let (profile, start) = (bench.device.profile(), Instant::now());
+        let mut workload = Workload::new(bench, &benchmark.case, false)?;
+        let peer_ms = workload.time_peer()?;
+        let mut time = |recipes: Vec<(String, Recipe)>| -> Result<Vec<(f64, Recipe)>> {
+            let mut times = Vec::new();
+            for (plan, (label, recipe)) in plan_all(&fft, bench, &recipes).into_iter().zip(recipes) {
+                let ms = workload.time(&plan?, 5)?;
+                let line = serde_json::json!({
+                    "group": benchmark.group, "shape": benchmark.shape, "label": label, "ms": ms, "peer_ms": peer_ms,
+                    "floor_ms": workload.floor_ms(), "cycles": recipe.cycles(), "recipe": format!("{recipe:?}"),
+                    "launches": tuning::explain(&fft, profile, &recipe)?,
+                });
+                println!("{line}");
+                times.push((ms, recipe));
+            }
+            Ok(times)
+        };
+        let mut times = time(sample(tuning::recipes(&fft, profile, 1)?.remove(0), tuning::recipes(&fft, profile, 2)?, options))?;
+        let chosen = times[0].0;
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let varied = time(times.iter().take(options.vary).flat_map(|(_, recipe)| variations(recipe)).collect())?;
+        let varied = varied.iter().map(|time| time.0).fold(times[0].0, f64::min);
+        let [chosen, best, varied] = [chosen, times[0].0, varied].map(|ms| peer_ms / ms);
+        eprintln!("{} {:?}: {chosen:.3} {best:.3} {varied:.3} ({:.1?})", benchmark.group, benchmark.shape, start.elapsed());
+        Ok(())
+    }
+}
+
+/// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
+fn sample(choice: Recipe, mut rest: Vec<Recipe>, options: &Options) -> Vec<(String, Recipe)> {
+    rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.7 * choice.cycles());
+    let (mut picks, mut random) = (vec![("choice".into(), choice)], fastrand::Rng::with_seed(1));
+    for draw in 1..(options.best + options.others).min(rest.len() + 1) {
+        let index = if draw < options.best { 0 } else { (rest.len() as f64 * random.f64().powi(2)) as usize };
+        picks.push(("other".into(), rest.remove(index)));
+    }
+    picks
+}
+
+/// The recipe with one setting of every launch changed.
+fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
+    let mut all = Vec::new();
+    let mut vary = |label: &str, change: &dyn Fn(&mut tuning::Launch)| {
+        let mut varied = recipe.clone();
+        varied.launches.iter_mut().for_each(change);
+        if varied != *recipe {
+            all.push((label.to_owned(), varied));
+        }
+    };
+    for prefetch in [0.0, 0.4, 1.0] {
+        vary(&format!("prefetch {prefetch}"), &|launch| launch.prefetch = prefetch);
+    }
+    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Bypass, Cache::Streaming]] {
+        vary(&format!("{caches:?}"), &|launch| launch.caches = caches);
+    }
+    vary("fewer blocks", &|launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1));
+    vary("more blocks", &|launch| launch.occupancy.blocks += launch.occupancy.blocks.div_ceil(4));
+    if recipe.launches.iter().any(|launch| launch.tilings.len() > 1) {
+        for margin in [0.5, 0.8, 1.8] {
+            vary(&format!("margin {margin}"), &|launch| launch.margin = margin);
+        }
+        for experiment in [1, 2, 3] {
+            vary(&format!("experiment {experiment}"), &|launch| launch.experiment = experiment);
+        }
+        let mut through_scratch = recipe.clone();
+        if std::mem::take(&mut through_scratch.route.through_output) {
+            all.push(("scratch".into(), through_scratch));
+        }
+    }
+    all
+}
+
+/// Plans on every core, since compiling takes far longer than timing.
+fn plan_all<I: Sample, O: Sample>(fft: &Fft<I, O>, bench: &Bench, recipes: &[(String, Recipe)]) -> Vec<ptxfft::Result<Plan<I, O>>> {
+    let (next, device) = (AtomicUsize::new(0), &bench.device);
+    let work = || {
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < recipes.len());
+        claimed.map(|index| (index, tuning::plan(fft, device, &recipes[index].1))).collect::<Vec<_>>()
+    };
+    let mut plans: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("planning does not panic")).collect()
+    });
+    plans.sort_by_key(|plan| plan.0);
+    plans.into_iter().map(|plan| plan.1).collect()
+}

@@ -1,0 +1,17 @@
+//! One checker for every kind of transform, which the tests, `ptxfft selftest` and the benchmark share.
+//!
+//! A [`Case`] describes a transform as plain data. [`Case::check`] runs it on random input into poisoned memory and
+//! compares the result with a reference that shares no code with the product.
+
+mod case;
+mod oracle;
+mod random;
+mod reference;
+mod run;
+mod sample;
+
+pub use case::{Case, Kind, Precision, Visitor};
+pub use random::{random_case, sweep_lengths};
+pub use reference::{Array, Exact};
+pub use run::Outcome;
+pub use sample::{Sample, poison, random_values};

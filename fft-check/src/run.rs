@@ -1,0 +1,150 @@
+//! Runs a case and judges the result.
+
+use crate::case::{Case, Kind, Precision};
+use crate::reference::Array;
+use crate::sample::{Sample, poison, random_values};
+use anyhow::{Context, Result, ensure};
+use ptxfft::{Buffer, Complex, Complex64, Device, Fft, Format, Plan, Scalar, bf16, f16};
+
+/// How a case went.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The relative L2 error, pooled over the batch.
+    pub error: f64,
+    /// The plan, printed.
+    pub plan: String,
+}
+
+/// One side of a case, as offsets into buffers of reals.
+struct Side {
+    /// For each element in row-major order, where its real part is.
+    places: Vec<usize>,
+    /// The buffer that has an element's imaginary part, and how far on it is from the real part's place.
+    imaginary: Option<(usize, usize)>,
+    /// The reals that a buffer needs.
+    len: usize,
+}
+
+/// Reals before and after the arrays, which must stay as they are. Even, to keep the alignment.
+const GUARD: usize = 6;
+
+impl Side {
+    fn new(case: &Case, shape: &[usize], side: usize) -> Self {
+        let is_real = case.kind == [Kind::Rfft, Kind::Irfft][side];
+        let contiguous = (1..=shape.len()).map(|next| shape[next..].iter().product::<usize>() as isize).collect();
+        let (strides, mut places): (Vec<_>, _) = (case.strides[side].clone().unwrap_or(contiguous), vec![0]);
+        for (&len, stride) in shape.iter().zip(strides) {
+            places = places.iter().flat_map(|place| (0..len as isize).map(move |index| place + index * stride)).collect();
+        }
+        let (lowest, reals) = (places.iter().copied().min().unwrap_or(0), if is_real || case.planar { 1 } else { 2 });
+        let places: Vec<_> = places.iter().map(|place| (place - lowest) as usize * reals + case.start()).collect();
+        let len = places.iter().max().map_or(0, |last| last + reals) + GUARD;
+        Self { places, imaginary: (!is_real).then_some(if case.planar { (1, 0) } else { (0, 1) }), len }
+    }
+
+    fn gather<T: Sample>(&self, buffers: &[Vec<T>; 2]) -> Vec<Complex64> {
+        let imaginary = |place: usize| self.imaginary.map_or(0.0, |(buffer, offset)| buffers[buffer][place + offset].widen().re);
+        self.places.iter().map(|&place| Complex64::new(buffers[0][place].widen().re, imaginary(place))).collect()
+    }
+
+    /// Overwrites this side's elements in `to` with those in `from`.
+    fn copy<T: Copy>(&self, from: &[Vec<T>; 2], to: &mut [Vec<T>; 2]) {
+        for (buffer, offset) in [Some((0, 0)), self.imaginary].into_iter().flatten() {
+            self.places.iter().for_each(|place| to[buffer][place + offset] = from[buffer][place + offset]);
+        }
+    }
+}
+
+impl Case {
+    fn start(&self) -> usize {
+        GUARD + usize::from(self.unaligned)
+    }
+
+    /// Runs the case, twice on a GPU. Fails if the error is above the [`bound`](Self::bound), the two runs differ, the input
+    /// changes, or anything outside the output is written. A real case in place must give its strides.
+    pub fn check(&self, device: &Device) -> Result<Outcome> {
+        let outcome = self.measure(device)?;
+        ensure!(outcome.error <= self.bound(), "error {:.2e} is above {:.2e}\n{self:?}\n{}", outcome.error, self.bound(), outcome.plan);
+        Ok(outcome)
+    }
+
+    /// The same, but leaves the error for the caller to judge.
+    pub fn measure(&self, device: &Device) -> Result<Outcome> {
+        let outcome = match self.precision {
+            Precision::F32 => self.measure_as::<f32>(device),
+            Precision::F64 => self.measure_as::<f64>(device),
+            Precision::F16 => self.measure_as::<f16>(device),
+            Precision::Bf16 => self.measure_as::<bf16>(device),
+        };
+        outcome.with_context(|| format!("{self:?}"))
+    }
+
+    fn measure_as<T: Sample + Scalar<Scalar = T>>(&self, device: &Device) -> Result<Outcome> {
+        let (shape, at) = (&self.shape[..], self.start()..);
+        // Borrows one buffer as reals or as complex numbers, or both as the two parts.
+        macro_rules! borrow {
+            (real, $buffers:ident, $how:ident) => { $buffers[0].$how(at.clone())? };
+            (complex, $buffers:ident, $how:ident) => { $buffers[0].$how(at.clone())?.cast::<Complex<T>>() };
+            (planar, $buffers:ident, $how:ident) => {{
+                let [re, im] = $buffers;
+                (re.$how(at.clone())?, im.$how(at.clone())?)
+            }};
+        }
+        macro_rules! run {
+            ($fft:expr, $from:ident, $to:ident) => {
+                self.judge::<T, _, _>(device, $fft, |plan, input, output| {
+                    let stream = &mut plan.stream()?;
+                    match self.in_place {
+                        true => plan.execute_in_place(stream, borrow!($from, output, slice_mut)),
+                        false => plan.execute(stream, borrow!($from, input, slice), borrow!($to, output, slice_mut)),
+                    }
+                })
+            };
+        }
+        match (self.kind, self.planar) {
+            (Kind::Fft, false) => run!(Fft::forward(shape), complex, complex),
+            (Kind::Ifft, false) => run!(Fft::inverse(shape), complex, complex),
+            (Kind::Rfft, false) => run!(Fft::real_forward(shape), real, complex),
+            (Kind::Irfft, false) => run!(Fft::real_inverse(shape), complex, real),
+            (Kind::Fft, true) => run!(Fft::forward(shape).planar_input().planar_output(), planar, planar),
+            (Kind::Ifft, true) => run!(Fft::inverse(shape).planar_input().planar_output(), planar, planar),
+            (Kind::Rfft, true) => run!(Fft::real_forward(shape).planar_output(), real, planar),
+            (Kind::Irfft, true) => run!(Fft::real_inverse(shape).planar_input(), planar, real),
+        }
+    }
+
+    fn judge<T: Sample, I: Format, O: Format>(
+        &self,
+        device: &Device,
+        fft: Fft<I, O>,
+        execute: impl Fn(&Plan<I, O>, &[Buffer<T>; 2], &mut [Buffer<T>; 2]) -> ptxfft::Result<()>,
+    ) -> Result<Outcome> {
+        let (plan, output_shape) = (self.configure(fft).plan(device)?, self.output_shape());
+        ensure!(plan.output_shape() == output_shape, "the output's shape is {:?}", plan.output_shape());
+        let (from, to) = (Side::new(self, &self.shape, 0), Side::new(self, &output_shape, 1));
+        let lens = if self.in_place { [from.len.max(to.len); 2] } else { [from.len, to.len] };
+        let [mut input, blank] = lens.map(|len| [vec![poison::<T>(); len], vec![poison(); if self.planar { len } else { 0 }]]);
+        from.copy(&[0, 1].map(|part| random_values(input[part].len(), 2 * self.seed + part as u64)), &mut input);
+        let before = if self.in_place { &input } else { &blank };
+
+        let upload = |values: &[Vec<T>; 2]| anyhow::Ok([device.upload(&values[0])?, device.upload(&values[1])?]);
+        let download = |buffers: &[Buffer<T>; 2]| anyhow::Ok([buffers[0].to_vec()?, buffers[1].to_vec()?]);
+        let same = |a: &[Vec<T>; 2], b: &[Vec<T>; 2]| a.iter().zip(b).all(|(a, b)| bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b));
+        let input_buffers = upload(&input)?;
+        let run = || {
+            let mut buffers = upload(before)?;
+            execute(&plan, &input_buffers, &mut buffers).with_context(|| plan.to_string())?;
+            download(&buffers)
+        };
+        let output = run()?;
+        // The CPU device is slow and repeats itself by construction.
+        ensure!(!device.is_gpu() || same(&output, &run()?), "a second run gave another result\n{plan}");
+        ensure!(same(&input, &download(&input_buffers)?), "the input changed\n{plan}");
+        let mut untouched = output.clone();
+        to.copy(before, &mut untouched);
+        ensure!(same(&untouched, before), "something outside the output was written\n{plan}");
+
+        let exact = self.reference(&Array { shape: self.shape.clone(), values: from.gather(&input) }, self.precision == Precision::F64);
+        Ok(Outcome { error: exact.error(to.gather(&output)), plan: plan.to_string() })
+    }
+}

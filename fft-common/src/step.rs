@@ -1,0 +1,122 @@
+//! What a thread does between two barriers.
+
+use crate::{List, MAX_DIMS, Region};
+use bytemuck::{NoUninit, Zeroable};
+
+/// A step cuts the tile into items: the `radix` points that differ only in dimension `digit`. Threads take items in
+/// rounds; each loads an item, applies the operations in registers and stores it back to the same coordinates.
+///
+/// The first step of a pass loads from device memory and the last stores to it. All else is in shared memory.
+#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Step {
+    /// The dimension that an item spans.
+    pub digit: u32,
+    /// Points in an item. 1 makes a step that only moves data, to coalesce short rows.
+    pub radix: u32,
+    /// Where this radix's roots start in the program's.
+    pub roots: u32,
+    /// Items in the tile: the product of the lanes' extents.
+    pub items: u32,
+    /// How many rounds are loaded before any is computed. 0 loads each round as it comes.
+    pub rounds_ahead: u32,
+    /// The barrier between those loads and the rest.
+    pub after_loads: Barrier,
+    /// The barrier that ends the step.
+    pub after_stores: Barrier,
+    /// Whether an item comes with its mirror image.
+    pub pairing: Pairing,
+    /// The period of each mirrored axis, leaving out `digit`. The first is the real axis.
+    pub mirror_periods: List<u32, 4>,
+    /// The dimensions that number the items, fastest first.
+    pub lanes: List<Lane, MAX_DIMS>,
+    /// The arithmetic.
+    pub operations: List<Operation, 8>,
+}
+
+/// One digit of an item's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Lane {
+    /// The dimension.
+    pub dim: u32,
+    /// How much of it the step covers.
+    pub extent: u32,
+}
+
+/// Who must wait for whom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(u32)]
+pub enum Barrier {
+    /// Nobody.
+    None = 0,
+    /// The threads of a warp.
+    Warp,
+    /// The threads of a block.
+    Block,
+}
+
+/// A real transform of 2n points is a complex one of n points, whose bins k and n - k are then combined. A thread
+/// that holds the item with bin k also takes the item with bin n - k, so that no exchange is needed for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(u32)]
+pub enum Pairing {
+    /// Items stand alone.
+    None = 0,
+    /// The step loads n complex points and stores n + 1 bins.
+    Fold,
+    /// The step loads n + 1 bins and stores n complex points.
+    Unfold,
+}
+
+/// One piece of arithmetic on an item.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Operation {
+    /// What to do.
+    pub kind: OperationKind,
+    /// The first of its factors in the pass's list.
+    pub first_factor: u32,
+    /// How many of them are the same for every point of an item. These come first.
+    pub common_factors: u32,
+    /// How many of them vary along an item.
+    pub varying_factors: u32,
+    /// For [`OperationKind::MultiplyByPowers`]: the powers below this one, and its multiples, are read.
+    pub powers_read: u64,
+    /// A real multiplier, for the kinds that take one.
+    pub scale: f64,
+}
+
+/// The kinds of [`Operation`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(u32)]
+pub enum OperationKind {
+    /// The DFT with exp(-2 pi i jk / radix).
+    Forward = 0,
+    /// The DFT with exp(+2 pi i jk / radix).
+    Inverse,
+    /// The product with the factors.
+    Multiply,
+    /// The same, where the one varying factor is w^r at point r: only a few powers are read, and the rest made.
+    MultiplyByPowers,
+    /// The product with `scale`.
+    Scale,
+    /// With b the conjugate of a's mirror image and w the factor: `scale (a + b) + w (a - b)`, and its mirror image.
+    Combine,
+}
+
+/// A table of complex numbers, indexed by a point's coordinates.
+#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Factor {
+    /// Where the table is.
+    pub region: Region,
+    /// 1 to use the conjugate.
+    pub conjugate: u32,
+    /// The table's start, in complex values.
+    pub offset: u64,
+    /// The factor is zero from this index up.
+    pub len: u64,
+    /// The index's weight for each dimension.
+    pub strides: [u64; MAX_DIMS],
+}

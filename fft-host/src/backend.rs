@@ -1,0 +1,86 @@
+//! What the GPU and the CPU device both provide. Addresses and streams are plain integers here.
+
+use crate::error::{Error, Result};
+use crate::profile::Profile;
+use fft_common::{Arguments, Program, Region};
+use std::sync::Arc;
+
+/// Which device something belongs to: a GPU's ordinal, or `None` for the CPU device.
+pub type Place = Option<usize>;
+
+pub fn place_name(place: Place) -> String {
+    place.map_or_else(|| "cpu".into(), |ordinal| format!("cuda:{ordinal}"))
+}
+
+/// # Safety
+///
+/// Every unsafe method needs its addresses to be in live allocations of this device, for the lengths given, that the
+/// host is not using, and its stream to be a live one of this device or 0.
+#[allow(clippy::missing_safety_doc)]
+pub trait Backend: Send + Sync {
+    fn place(&self) -> Place;
+    fn name(&self) -> String;
+    fn profile(&self) -> &Profile;
+    /// `None` if there is not enough memory. The result is aligned to 256 bytes.
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
+    unsafe fn free(&self, address: u64, bytes: usize);
+    /// Waits for this library's streams, and for the copy.
+    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()>;
+    /// Likewise.
+    unsafe fn download(&self, address: u64, bytes: &mut [u8]) -> Result<()>;
+    unsafe fn zero(&self, address: u64, bytes: usize, stream: usize) -> Result<()>;
+    /// Marks memory as holding nothing that may be read. Only the CPU device acts on it.
+    unsafe fn poison(&self, _address: u64, _bytes: usize) {}
+    fn create_stream(&self) -> Result<usize>;
+    unsafe fn destroy_stream(&self, stream: usize);
+    unsafe fn synchronize(&self, stream: usize) -> Result<()>;
+    fn load(self: Arc<Self>, program: &Program) -> Result<Box<dyn LoadedKernel>>;
+}
+
+/// Each region's first byte and size, for the CPU device to check accesses against.
+pub type Bounds = [(u64, u64); Region::COUNT];
+
+/// A program that is ready to run.
+pub trait LoadedKernel: Send + Sync {
+    /// # Safety
+    ///
+    /// As for [`Backend`]. The regions must be those that the program was planned for.
+    unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, stream: usize) -> Result<()>;
+}
+
+/// Device memory that frees itself. It starts with unspecified contents.
+pub struct Allocation {
+    pub backend: Arc<dyn Backend>,
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl Allocation {
+    pub fn new(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
+        let address = if bytes == 0 { Some(0) } else { backend.allocate(bytes)? };
+        let address = address.ok_or_else(|| Error::OutOfMemory { device: place_name(backend.place()), needed: bytes as u64 })?;
+        Ok(Self { backend: Arc::clone(backend), address, bytes })
+    }
+
+    /// Overwrites the whole allocation, which `bytes` must match in size.
+    pub fn upload(&mut self, bytes: &[u8]) -> Result<()> {
+        assert_eq!(bytes.len(), self.bytes);
+        // SAFETY: the allocation is live, borrowed mutably and of this size.
+        if bytes.is_empty() { Ok(()) } else { unsafe { self.backend.upload(self.address, bytes) } }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            // SAFETY: this is the allocation's one owner, and the GPU finishes its work before freeing.
+            unsafe { self.backend.free(self.address, self.bytes) };
+        }
+    }
+}
+
+/// A vector of zeros, or an error where the host has no room for it.
+pub fn host_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    let needed = (len as u64).saturating_mul(size_of::<T>() as u64);
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { device: "the host".into(), needed })
+}

@@ -1,0 +1,135 @@
+//! Runs a grid of blocks on one CPU thread, each GPU thread as a coroutine.
+//!
+//! The order is as unkind as a GPU's may be: blocks start in a shuffled order, several are resident at once, and one
+//! warp runs all the way to its block's barrier before another starts. A missing barrier or wait then reads poison.
+
+use super::POISON;
+use super::thread::{Block, CpuThread, Pause};
+use crate::backend::Bounds;
+use crate::error::{Error, Result};
+use corosensei::{Coroutine, CoroutineResult, stack::DefaultStack};
+use fft_common::{Program, WARP};
+use std::cell::{Cell, OnceCell, RefCell};
+
+/// Enough for the kernel's frames without optimisation.
+const STACK_BYTES: usize = 128 << 10;
+/// Blocks that are resident together where they wait for each other.
+const RESIDENT_BLOCKS: u32 = 4;
+/// Turns in a row spent only on polling that count as a deadlock.
+const PATIENCE: u32 = 10_000;
+
+thread_local! {
+    /// Stacks are slow to map, so they are kept from launch to launch.
+    static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+}
+
+type Kernel<'a> = &'a dyn Fn(&CpuThread);
+
+/// A place for one block: its threads run the kernel once for each block that it is given.
+struct Resident<'a> {
+    block: &'a Block<'a>,
+    threads: Vec<(Coroutine<(), Pause, ()>, Pause)>,
+}
+
+/// # Safety
+///
+/// `bounds` must be live memory, and its output, scratch and counters the launch's to write.
+pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
+    let (fault, mut random) = (OnceCell::new(), fastrand::Rng::with_seed(blocks.into()));
+    let block = || Block { index: Cell::new(0), shared: vec![Cell::new(POISON); program.shared_bytes as usize], bounds, fault: &fault };
+    let places = if program.passes.len() > 1 { RESIDENT_BLOCKS.min(blocks) } else { 1 };
+    let places: Vec<_> = (0..places).map(|_| block()).collect();
+    let mut residents = places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
+
+    let stride = std::iter::repeat_with(|| random.u64(1..=blocks.into())).find(|&stride| num_integer::gcd(stride, blocks.into()) == 1);
+    let mut waiting = (1..=u64::from(blocks)).map(|turn| (turn * stride.unwrap_or(1) % u64::from(blocks)) as u32);
+    let mut idle_turns = 0;
+    while !residents.is_empty() && fault.get().is_none() {
+        // The last resident is seldom picked, so that its block falls far behind the others.
+        let pick = random.usize(..residents.len()).min(random.usize(..residents.len())).min(random.usize(..residents.len()));
+        let resident = &mut residents[pick];
+        if resident.is_finished() {
+            match waiting.next() {
+                Some(index) => resident.start(index),
+                None => drop(residents.remove(pick)),
+            }
+        } else if resident.advance(&mut random) {
+            idle_turns = 0;
+        } else if idle_turns == PATIENCE {
+            fault.get_or_init(|| "the blocks are deadlocked".into());
+        } else {
+            idle_turns += 1;
+        }
+    }
+    drop(residents);
+    fault.get().map_or(Ok(()), |fault| Err(Error::Internal(fault.clone())))
+}
+
+impl<'a> Resident<'a> {
+    fn new(block: &'a Block<'a>, threads: u32, kernel: Kernel<'a>) -> Result<Self> {
+        let thread = |index: u32| {
+            let stack = STACKS.with_borrow_mut(Vec::pop).map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+            let stack = stack.map_err(|_| Error::OutOfMemory { device: "cpu".into(), needed: STACK_BYTES as u64 })?;
+            let body = move |yielder: &corosensei::Yielder<(), Pause>, ()| loop {
+                kernel(&CpuThread { block, index, yielder });
+                yielder.suspend(Pause::Finished);
+            };
+            // SAFETY: the coroutine borrows only for `'a`, and is dropped with this `Resident<'a>`.
+            Ok((unsafe { Coroutine::with_stack_unchecked(stack, body) }, Pause::Finished))
+        };
+        Ok(Self { block, threads: (0..threads).map(thread).collect::<Result<_>>()? })
+    }
+
+    fn is_finished(&self) -> bool {
+        self.threads.iter().all(|thread| thread.1 == Pause::Finished)
+    }
+
+    fn start(&mut self, index: u32) {
+        self.block.index.set(index);
+        self.block.shared.iter().for_each(|byte| byte.set(POISON));
+        self.threads.iter_mut().for_each(|thread| thread.1 = Pause::Ready);
+    }
+
+    /// Runs every warp as far as it can go, and opens the barrier if all have reached it. Says whether they had.
+    fn advance(&mut self, random: &mut fastrand::Rng) -> bool {
+        let mut warps: Vec<_> = self.threads.chunks_mut(WARP as usize).collect();
+        random.shuffle(&mut warps);
+        for warp in warps {
+            loop {
+                let scramble = random.usize(..WARP as usize);
+                for lane in 0..WARP as usize {
+                    let (coroutine, pause) = &mut warp[lane ^ scramble];
+                    if matches!(pause, Pause::Ready | Pause::Polling) {
+                        *pause = match coroutine.resume(()) {
+                            CoroutineResult::Yield(pause) => pause,
+                            CoroutineResult::Return(()) => Pause::Finished,
+                        };
+                    }
+                }
+                if !open(warp, Pause::AtWarpBarrier) {
+                    break;
+                }
+            }
+        }
+        open(&mut self.threads, Pause::AtBlockBarrier) || self.is_finished()
+    }
+}
+
+/// Lets `threads` go on if every one of them is at `barrier`.
+fn open<T>(threads: &mut [(T, Pause)], barrier: Pause) -> bool {
+    let is_full = threads.iter().all(|thread| thread.1 == barrier);
+    if is_full {
+        threads.iter_mut().for_each(|thread| thread.1 = Pause::Ready);
+    }
+    is_full
+}
+
+impl Drop for Resident<'_> {
+    fn drop(&mut self) {
+        for (mut coroutine, _) in self.threads.drain(..) {
+            // SAFETY: a suspended kernel holds nothing that needs dropping.
+            unsafe { coroutine.force_reset() };
+            STACKS.with_borrow_mut(|stacks| stacks.push(coroutine.into_stack()));
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One GPU thread on the CPU: checked memory, and barriers that yield to the scheduler.
+
+use crate::backend::Bounds;
+use corosensei::Yielder;
+use fft_common::{Cache, Region, Storage};
+use fft_kernels::{Access, Thread};
+use half::{bf16, f16};
+use std::cell::{Cell, OnceCell};
+
+/// Why a thread has stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// It can go on.
+    Ready,
+    /// It is polling a counter.
+    Polling,
+    AtWarpBarrier,
+    AtBlockBarrier,
+    Finished,
+}
+
+/// What the threads of a resident block share.
+pub struct Block<'a> {
+    pub index: Cell<u32>,
+    pub shared: Vec<Cell<u8>>,
+    /// Live memory for as long as the block exists.
+    pub bounds: &'a Bounds,
+    /// The first bad access of the launch.
+    pub fault: &'a OnceCell<String>,
+}
+
+pub struct CpuThread<'a> {
+    pub block: &'a Block<'a>,
+    pub index: u32,
+    pub yielder: &'a Yielder<(), Pause>,
+}
+
+const COUNTER: Access = Access { word_bytes: 4, words: 1 };
+const WRITABLE: std::ops::RangeInclusive<usize> = Region::Output as usize..=Region::Counters as usize;
+
+impl CpuThread<'_> {
+    /// The pointer for an access that is aligned and within one of `regions`. Any other is recorded as a fault.
+    #[inline]
+    fn check(&self, address: u64, access: Access, regions: &[(u64, u64)], what: &str) -> Option<*mut u8> {
+        let bytes = u64::from(access.word_bytes * access.words);
+        let is_inside = |&(start, size): &(u64, u64)| size >= bytes && address.wrapping_sub(start) <= size - bytes;
+        if address & (bytes - 1) == 0 && regions.iter().any(is_inside) {
+            return Some(address as *mut u8);
+        }
+        self.block.fault.get_or_init(|| {
+            let (thread, block) = (self.index, self.block.index.get());
+            format!("thread {thread} of block {block} made a stray {what} of {bytes} bytes at {address:#x}")
+        });
+        None
+    }
+
+    #[inline]
+    fn shared(&self, offset: u32, access: Access) -> Option<*mut u8> {
+        self.check(offset.into(), access, &[(0, self.block.shared.len() as u64)], "shared access")?;
+        Some(self.block.shared.as_ptr().wrapping_add(offset as usize) as *mut u8)
+    }
+
+    fn add_one(&self, address: u64) -> u32 {
+        let count = self.load(true, address, COUNTER, Cache::Default)[0];
+        self.store(true, address, COUNTER, Cache::Default, [count + 1, 0]);
+        count as u32
+    }
+}
+
+#[inline]
+fn read(pointer: Option<*mut u8>, access: Access) -> [u64; 2] {
+    let mut words = [0; 2];
+    for (index, word) in words.iter_mut().enumerate().take(access.words as usize) {
+        let Some(pointer) = pointer else { break };
+        // SAFETY: `check` found the access inside live memory.
+        *word = unsafe {
+            match access.word_bytes {
+                2 => pointer.cast::<u16>().add(index).read_unaligned().into(),
+                4 => pointer.cast::<u32>().add(index).read_unaligned().into(),
+                _ => pointer.cast::<u64>().add(index).read_unaligned(),
+            }
+        };
+    }
+    words
+}
+
+#[inline]
+fn write(pointer: Option<*mut u8>, access: Access, words: [u64; 2]) {
+    for (index, &word) in words.iter().enumerate().take(access.words as usize) {
+        let Some(pointer) = pointer else { break };
+        // SAFETY: `check` found the access inside live memory that the launch may write.
+        unsafe {
+            match access.word_bytes {
+                2 => pointer.cast::<u16>().add(index).write_unaligned(word as u16),
+                4 => pointer.cast::<u32>().add(index).write_unaligned(word as u32),
+                _ => pointer.cast::<u64>().add(index).write_unaligned(word),
+            }
+        }
+    }
+}
+
+impl Thread for CpuThread<'_> {
+    fn thread_idx_x(&self) -> u32 {
+        self.index
+    }
+
+    fn block_idx_x(&self) -> u32 {
+        self.block.index.get()
+    }
+
+    fn sync_threads(&self) {
+        self.yielder.suspend(Pause::AtBlockBarrier);
+    }
+
+    fn sync_warp(&self) {
+        self.yielder.suspend(Pause::AtWarpBarrier);
+    }
+
+    fn keep_loop(&self) {}
+
+    #[inline]
+    fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
+        let regions = &self.block.bounds[if cache == Cache::Table { Region::Table as usize } else { 0 }..];
+        read(on.then(|| self.check(address, access, regions, "read")).flatten(), access)
+    }
+
+    #[inline]
+    fn store(&self, on: bool, address: u64, access: Access, _: Cache, words: [u64; 2]) {
+        write(on.then(|| self.check(address, access, &self.block.bounds[WRITABLE], "write")).flatten(), access, words);
+    }
+
+    fn prefetch(&self, on: bool, address: u64) {
+        self.load(on, address, Access { word_bytes: 2, words: 1 }, Cache::Default);
+    }
+
+    #[inline]
+    fn load_shared(&self, on: bool, offset: u32, access: Access) -> [u64; 2] {
+        read(on.then(|| self.shared(offset, access)).flatten(), access)
+    }
+
+    #[inline]
+    fn store_shared(&self, on: bool, offset: u32, access: Access, words: [u64; 2]) {
+        write(on.then(|| self.shared(offset, access)).flatten(), access, words);
+    }
+
+    fn take_ticket(&self, address: u64) -> u32 {
+        self.add_one(address)
+    }
+
+    fn release(&self, address: u64) {
+        self.add_one(address);
+    }
+
+    fn acquire(&self, address: u64) -> u32 {
+        self.yielder.suspend(Pause::Polling);
+        self.load(true, address, COUNTER, Cache::Default)[0] as u32
+    }
+
+    fn peek(&self, address: u64) -> u32 {
+        self.acquire(address)
+    }
+
+    fn widen(&self, storage: Storage, bits: u16) -> f32 {
+        if storage == Storage::F16 { f16::from_bits(bits).to_f32() } else { bf16::from_bits(bits).to_f32() }
+    }
+
+    fn narrow(&self, storage: Storage, _: u32, value: f32) -> u16 {
+        if storage == Storage::F16 { f16::from_f32(value).to_bits() } else { bf16::from_f32(value).to_bits() }
+    }
+}

@@ -1,0 +1,88 @@
+//! Every way in which a call can fail.
+
+/// The result of a ptxfft call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed. Bad input is refused before anything is written, and leaves the device usable.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum Error {
+    #[error("axis {axis} has length 0, and a transform needs at least 1")]
+    #[non_exhaustive]
+    ZeroLength { axis: usize },
+
+    #[error("an array needs 1 to {limit} dimensions, and this one has {rank}")]
+    #[non_exhaustive]
+    Rank { rank: usize, limit: usize },
+
+    #[error("axis {axis} is out of range for an array of {rank} dimensions")]
+    #[non_exhaustive]
+    AxisOutOfRange { axis: isize, rank: usize },
+
+    #[error("axis {axis} is given twice")]
+    #[non_exhaustive]
+    RepeatedAxis { axis: usize },
+
+    #[error("a transform needs at least one axis")]
+    NoAxes,
+
+    #[error("{given} {what} were given, and {needed} are needed")]
+    #[non_exhaustive]
+    WrongCount { what: &'static str, given: usize, needed: usize },
+
+    #[error("the {what} of {given} on axis {axis} is more than the {limit} that there are")]
+    #[non_exhaustive]
+    TooLong { what: &'static str, axis: usize, given: usize, limit: usize },
+
+    #[error("{what} is above the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge { what: &'static str, limit: u64 },
+
+    #[error("the output's strides overlap: axis {axis} steps by {stride}, and the axes inside it span {span}")]
+    #[non_exhaustive]
+    OverlappingOutput { axis: usize, stride: isize, span: u64 },
+
+    #[error("this transform cannot run in place: {cause}")]
+    #[non_exhaustive]
+    InPlace { cause: &'static str },
+
+    #[error("the {what} has {given} elements, and needs {needed}")]
+    #[non_exhaustive]
+    WrongLength { what: &'static str, given: u64, needed: u64 },
+
+    #[error("elements {start}..{end} are not within a buffer of {len}")]
+    #[non_exhaustive]
+    OutOfRange { start: usize, end: usize, len: usize },
+
+    #[error("the workspace has {given} bytes, and the plan needs {needed}")]
+    #[non_exhaustive]
+    WorkspaceTooSmall { given: u64, needed: u64 },
+
+    #[error("the {what} is at {address:#x}, which is null or not a multiple of {alignment}")]
+    #[non_exhaustive]
+    BadAddress { what: &'static str, address: u64, alignment: u64 },
+
+    #[error("the {what} belongs to {found}, not to {expected}")]
+    #[non_exhaustive]
+    WrongDevice { what: &'static str, found: String, expected: String },
+
+    #[error("{device} cannot supply {needed} bytes of memory")]
+    #[non_exhaustive]
+    OutOfMemory { device: String, needed: u64 },
+
+    #[error("no usable GPU: {cause}")]
+    #[non_exhaustive]
+    NoGpu { cause: String },
+
+    #[error("{what} is {given}, and must be at least {least}")]
+    #[non_exhaustive]
+    Unsupported { what: &'static str, given: u64, least: u64 },
+
+    #[error("the CUDA driver could not {action}: {message} (code {code})")]
+    #[non_exhaustive]
+    Driver { action: &'static str, code: u32, message: String },
+
+    #[error("a bug in ptxfft: {0}")]
+    Internal(String),
+}

@@ -1,0 +1,51 @@
+//! FFTs of any length, rank and layout on NVIDIA GPUs, from kernels written in Rust.
+//!
+//! ```
+//! let device = ptxfft::Device::auto()?; // the GPU if there is one, else the CPU device
+//! let signal = [1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0];
+//! let spectrum = ptxfft::rfft(&device, &signal)?;
+//! assert_eq!(spectrum.len(), 4);
+//! assert!((spectrum[0].re - 21.0).abs() < 1e-5);
+//! # Ok::<(), ptxfft::Error>(())
+//! ```
+//!
+//! The conventions are NumPy's. The forward transform is `X[k] = sum over j of x[j] exp(-2 pi i j k / n)`, in natural
+//! order and unscaled; the inverse divides by n. A real signal of n samples has `n / 2 + 1` bins. Arrays are row-major.
+//!
+//! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`],
+//! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits.
+
+mod backend;
+mod blueprint;
+mod buffer;
+mod builder;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod device;
+mod element;
+mod error;
+mod executable;
+mod link;
+mod one_call;
+mod plan;
+mod planner;
+mod profile;
+mod request;
+mod stream;
+#[cfg(feature = "unstable-tuning")]
+#[doc(hidden)]
+pub mod tuning;
+
+pub use blueprint::Blueprint;
+pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
+pub use builder::{Fft, Norm};
+pub use device::Device;
+pub use element::{Element, Format, Planar, Scalar};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use num_complex::{Complex, Complex32, Complex64};
+pub use one_call::{fft, ifft, irfft, rfft};
+pub use plan::{Plan, RawCall};
+pub use profile::Profile;
+pub use stream::Stream;

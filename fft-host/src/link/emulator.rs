@@ -1,0 +1,70 @@
+//! Runs linked PTX on the CPU device, so that tests without a GPU cover the linker too.
+
+use super::evaluate::{evaluate, mask};
+use super::parse::{self, Function, Instruction, Op, Operand};
+use fft_common::{Arguments, Cache};
+use fft_kernels::{Access, Thread};
+
+pub struct Emulator<'a>(Function<'a>);
+
+impl<'a> Emulator<'a> {
+    pub fn new(ptx: &'a str) -> Self {
+        Self(parse::module(ptx).unwrap().functions.remove(0))
+    }
+
+    pub fn run(&self, thread: &impl Thread, arguments: &Arguments) {
+        let mut registers = vec![0xdead_beef_dead_beef; self.0.register_bits.len()];
+        let mut at = 0;
+        loop {
+            let instruction = &self.0.code[at];
+            at += 1;
+            if instruction.guard.is_some_and(|(register, wanted)| (registers[register as usize] == 1) != wanted) {
+                continue;
+            }
+            let mut operands = [0; 3];
+            for (value, operand) in operands.iter_mut().zip(&instruction.operands) {
+                *value = match *operand {
+                    Operand::Register(register) => registers[register as usize],
+                    Operand::Number(number) => number,
+                    Operand::ThreadIndex => thread.thread_idx_x().into(),
+                    Operand::BlockIndex => thread.block_idx_x().into(),
+                    Operand::Frame(_) | Operand::SharedMemory => 0,
+                };
+            }
+            let mut results = [0; 2];
+            match instruction.op {
+                Op::Return => return,
+                Op::Branch => at = instruction.target,
+                Op::Barrier if instruction.text.contains("warp") => thread.sync_warp(),
+                Op::Barrier => thread.sync_threads(),
+                Op::Load => {
+                    let bytes = &bytemuck::bytes_of(arguments)[instruction.displacement as usize..];
+                    let bytes = bytes.iter().take(instruction.to.bits as usize / 8);
+                    results[0] = bytes.rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+                }
+                Op::DeviceLoad | Op::DeviceEffect => results = access(thread, instruction, operands),
+                _ => results[0] = evaluate(instruction, operands),
+            }
+            for (&register, result) in instruction.results.iter().zip(results) {
+                registers[register as usize] = mask(result, instruction.to.bits);
+            }
+        }
+    }
+}
+
+fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]: [u64; 3]) -> [u64; 2] {
+    let (text, address) = (instruction.text, base.wrapping_add_signed(instruction.displacement));
+    let shape = Access { word_bytes: instruction.to.bits / 8, words: 1 + u32::from(text.contains(".v2")) };
+    match text.split('.').take(2).collect::<Vec<_>>()[..] {
+        ["ld", "shared"] => return thread.load_shared(true, address as u32, shape),
+        ["ld", "global"] => return thread.load(true, address, shape, Cache::Default),
+        ["ld", _] => return [thread.acquire(address).into(), 0],
+        ["atom", _] => return [thread.take_ticket(address).into(), 0],
+        ["st", "shared"] => thread.store_shared(true, address as u32, shape, [first, second]),
+        ["st", "global"] => thread.store(true, address, shape, Cache::Default, [first, second]),
+        ["red", _] => thread.release(address),
+        ["prefetch", _] => thread.prefetch(true, address),
+        _ => panic!("cannot emulate {text}"),
+    }
+    [0; 2]
+}

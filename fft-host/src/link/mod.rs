@@ -1,0 +1,40 @@
+//! Specialises the kernel library for one program, with no compiler at run time.
+//!
+//! The library is the PTX of `fft_kernels::run`. The linker runs it with the program's bytes as known memory and the
+//! thread's index, the launch arguments and the data as unknowns. Whatever it can compute, it does; what it cannot, it
+//! writes out. The result is one straight kernel with every size, stride and root as a constant, which is small
+//! enough for the driver to compile quickly.
+
+mod algebra;
+#[cfg(test)]
+mod emulator;
+mod evaluate;
+mod flow;
+mod memory;
+mod parse;
+mod residual;
+mod simplify;
+mod trace;
+
+use crate::error::{Error, Result};
+use fft_common::Program;
+use std::{io::Read, sync::LazyLock};
+
+/// The name of every linked kernel.
+pub const ENTRY: &str = "ptxfft";
+
+static LIBRARY: LazyLock<std::result::Result<parse::Module<'static>, String>> = LazyLock::new(|| {
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(fft_kernels::LIBRARY_PTX_GZ).read_to_string(&mut text).map_err(|e| e.to_string())?;
+    parse::module(text.leak())
+});
+
+/// The PTX of the kernel that carries out `program`.
+pub fn link(program: &Program) -> Result<String> {
+    let library = LIBRARY.as_ref().map_err(Clone::clone);
+    let kernel = library.and_then(|library| trace::specialise(library, program));
+    Ok(kernel.map_err(|cause| Error::Internal(format!("linking failed: {cause}")))?.print(program))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,112 @@
+//! Linked PTX must compute exactly what the Rust that it came from does.
+
+use super::{emulator::Emulator, link};
+use crate::backend::{Backend, Bounds, LoadedKernel};
+use crate::cpu::{Cpu, run_grid};
+use crate::executable::{Call, Executable};
+use crate::{Blueprint, Complex, Fft, Format, Profile, Result, bf16, f16};
+use fft_common::{Arguments, Program, Storage};
+use std::sync::Arc;
+
+struct Emulated(Program, String);
+
+impl LoadedKernel for Emulated {
+    unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, _: usize) -> Result<()> {
+        let emulator = Emulator::new(&self.1);
+        // SAFETY: the caller vouches for the bounds.
+        unsafe { run_grid(&self.0, blocks, bounds, &|thread| emulator.run(thread, arguments)) }
+    }
+}
+
+/// The output's reals, for a fixed random input.
+fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
+    let (blueprint, mut random) = (&executable.blueprint, fastrand::Rng::with_seed(1));
+    let mut draw = || match (storage, random.f64() - 0.5) {
+        (Storage::F64, value) => value.to_le_bytes().to_vec(),
+        (Storage::F32, value) => (value as f32).to_le_bytes().to_vec(),
+        (Storage::F16, value) => f16::from_f64(value).to_le_bytes().to_vec(),
+        (Storage::Bf16, value) => bf16::from_f64(value).to_le_bytes().to_vec(),
+    };
+    let input: Vec<u8> = (0..2 * blueprint.input_len()).flat_map(|_| draw()).collect();
+    let half = blueprint.output_len() * storage.bytes() as usize;
+    let mut memory = [input.len(), 2 * half, blueprint.workspace_bytes()].map(|bytes| vec![0u128; bytes / 16 + 1]);
+    bytemuck::cast_slice_mut(&mut memory[0])[..input.len()].copy_from_slice(&input);
+    let [from, to, workspace] = memory.each_mut().map(|words| words.as_mut_ptr() as u64);
+    let arrays = [[from, from + input.len() as u64 / 2], [to, to + half as u64]];
+    // SAFETY: the three vectors are apart, aligned and large enough for any form.
+    unsafe { executable.run(&Call { arrays, workspace, stream: 0 }) }.unwrap();
+    match storage {
+        Storage::F64 => bytemuck::cast_slice(&memory[1]).to_vec(),
+        Storage::F32 => bytemuck::cast_slice::<_, f32>(&memory[1]).iter().map(|&value| value.into()).collect(),
+        Storage::F16 => bytemuck::cast_slice::<_, f16>(&memory[1]).iter().map(|&value| value.into()).collect(),
+        Storage::Bf16 => bytemuck::cast_slice::<_, bf16>(&memory[1]).iter().map(|&value| value.into()).collect(),
+    }
+}
+
+fn agree<I: Format, O: Format>(fft: Fft<I, O>, profile: Profile) -> Blueprint {
+    let backend: Arc<dyn Backend> = Arc::new(Cpu { profile });
+    let mut executable = Executable::new(&backend, fft.blueprint(&profile).unwrap()).unwrap();
+    let native = run(&executable, I::STORAGE);
+    for (kernel, loaded) in executable.blueprint.kernels().iter().zip(&mut executable.kernels) {
+        let ptx = link(&kernel.program).unwrap();
+        assert!(!ptx.contains(".local") && !ptx.contains("call"), "{}", executable.blueprint);
+        *loaded = Box::new(Emulated(*kernel.program, ptx));
+    }
+    assert!(native.iter().any(|&value| value != 0.0));
+    assert!(run(&executable, I::STORAGE) == native, "{}", executable.blueprint);
+    executable.blueprint
+}
+
+fn every_kind<T: crate::Scalar>(shape: &[usize], axes: &[isize], profile: Profile) {
+    agree(Fft::<Complex<T>, _>::forward(shape).axes(axes), profile);
+    agree(Fft::<T, _>::real_forward(shape).axes(axes), profile);
+    let (mut bins, last) = (shape.to_vec(), axes[axes.len() - 1] as usize);
+    bins[last] = bins[last] / 2 + 1;
+    let lengths: Vec<_> = axes.iter().map(|&axis| shape[axis as usize]).collect();
+    agree(Fft::<_, T>::real_inverse(&bins).axes(axes).lengths(&lengths), profile);
+}
+
+/// So small that modest sizes need several passes in one launch.
+fn tiny() -> Profile {
+    Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
+}
+
+#[test]
+fn one_pass() {
+    for n in [1, 2, 6, 8, 17, 60, 61, 127, 256, 400, 1001, 1023, 1234, 4096] {
+        every_kind::<f32>(&[5000 / n + 2, n], &[1], Profile::DEFAULT.with_multiprocessors(1));
+    }
+    for n in [12, 101, 1000] {
+        every_kind::<f64>(&[7, n], &[1], Profile::DEFAULT);
+    }
+}
+
+#[test]
+fn several_axes() {
+    every_kind::<f32>(&[3, 20, 32], &[1, 2], Profile::DEFAULT);
+    every_kind::<f64>(&[6, 10, 9, 8], &[3, 0, 1], Profile::DEFAULT);
+    every_kind::<f32>(&[2, 67, 50], &[2, 1], Profile::DEFAULT);
+}
+
+#[test]
+fn several_passes() {
+    every_kind::<f32>(&[1, 36000], &[1], tiny());
+    every_kind::<f64>(&[1, 5003], &[1], tiny());
+    for fft in [Fft::<Complex<f32>, _>::forward(&[21, 16384]), Fft::inverse(&[21, 16384]).in_place(), Fft::forward(&[9, 5003])] {
+        let blueprint = agree(fft, tiny());
+        assert!(blueprint.pass_count() > blueprint.kernel_count(), "{blueprint}");
+    }
+}
+
+#[test]
+fn layouts_and_storage() {
+    for profile in [Profile::DEFAULT, tiny()] {
+        every_kind::<f16>(&[9, 90], &[1], profile);
+        every_kind::<bf16>(&[9, 90], &[1], profile);
+        let shifted = Fft::<Complex<f32>, _>::forward(&[5, 21, 14]).axes(&[1, 2]).ifftshift_input().fftshift_output();
+        agree(shifted.clone().input_strides(&[-300, 1, 21]).planar_input().planar_output(), profile);
+        agree(shifted.lengths(&[25, 71]).crop(&[20, 33]), profile);
+        agree(Fft::<f32, _>::real_forward(&[9, 101]).n(128), profile);
+        agree(Fft::<f64, _>::roll(&[9, 10, 11], &[4, -3]), profile);
+    }
+}

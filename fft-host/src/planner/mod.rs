@@ -1,0 +1,32 @@
+//! From a problem to the programs that solve it. Planning needs no GPU, only a [`Profile`].
+//!
+//! 1. `route` lists ways to cut the problem into passes.
+//! 2. `tiling` lists ways to do one pass in a block, and `cost` estimates their time.
+//! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
+//! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
+
+mod banks;
+pub mod cost;
+mod factorise;
+pub mod groups;
+mod lower;
+mod operations;
+pub mod problem;
+pub mod route;
+pub mod search;
+pub mod tables;
+pub mod tiling;
+pub mod views;
+
+pub use lower::{Kernel, Schedule, lower};
+pub use problem::Problem;
+pub use search::Recipe;
+
+use crate::error::{Error, Result};
+use crate::profile::Profile;
+
+/// The recipe that should be fastest.
+pub fn choose(problem: &Problem, profile: &Profile) -> Result<Recipe> {
+    let best = search::recipes(problem, profile, 1).into_iter().next();
+    best.ok_or_else(|| Error::Internal(format!("no plan fits {} bytes of shared memory", profile.shared_bytes)))
+}

@@ -1,0 +1,333 @@
+//! Ways to do one pass in a block: the radices, the tile, and which thread takes which item.
+
+use super::factorise::{Radices, radix_sets};
+use super::problem::{IN, OUT};
+use super::route::{Action, Job, Variable};
+use super::views::Arrays;
+use fft_common::{Form, Lane, Pairing};
+use smallvec::{SmallVec, smallvec};
+
+/// What a pass has to do, and how its source ([`IN`]) and sink ([`OUT`]) lie in memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    /// Each job, and its variable's strides in bytes.
+    pub jobs: Vec<(Job, [u64; 2])>,
+    /// The variables that are carried along, with the run-time one last.
+    pub carried: Vec<Carried>,
+    /// Bytes moved by one access.
+    pub access_bytes: [u64; 2],
+    /// Accesses for each point.
+    pub accesses: [u64; 2],
+    /// The share of the tile's points that exist in memory.
+    pub density: [f64; 2],
+    /// Products with tables on entry or exit, for each point.
+    pub products: u32,
+    pub real_bytes: u32,
+    /// Whether other passes share the data, in which case tiles are powers of two wide so that they nest.
+    pub nests: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Carried {
+    pub variable: Variable,
+    pub extent: u64,
+    pub strides: [u64; 2],
+}
+
+/// The choices for one pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// For each job.
+    pub radices: SmallVec<[Radices; 3]>,
+    /// The tile's extent along each carried variable.
+    pub widths: SmallVec<[u32; 8]>,
+    /// Whether the source and the sink get a step of their own that only moves data.
+    pub staged: [bool; 2],
+    /// Twiddle tables with at least this many entries are read only in part, and the rest made by products.
+    pub powers_from: u32,
+}
+
+pub type Lanes = SmallVec<[Lane; 8]>;
+
+/// A tiling worked out. Its dimensions are the jobs' digits, a unit one for steps that only move data, and then the
+/// carried variables.
+pub struct Shape {
+    pub dims: SmallVec<[TileDim; 10]>,
+    pub steps: SmallVec<[StepShape; 6]>,
+    /// The dimensions wider than 1, from the smallest stride up, in the source and in the sink.
+    pub orders: [SmallVec<[usize; 8]>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct TileDim {
+    pub tile: u32,
+    /// Its extent in shared memory: one more for the digit that holds a real signal's last bin there.
+    pub slots: u32,
+    /// For a digit: its job, and its weight in that job's variable on entry and on exit.
+    pub digit: Option<(usize, [u64; 2])>,
+    pub strides: [u64; 2],
+}
+
+#[derive(Clone)]
+pub struct StepShape {
+    pub digit: usize,
+    pub radix: u32,
+    pub role: Role,
+    pub pairing: Pairing,
+    /// The length of the transform that this step and those inside it make up.
+    pub span: u32,
+    pub lanes: Lanes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// No arithmetic.
+    Move,
+    /// A butterfly, then twiddles.
+    Descend,
+    /// A butterfly, the product with a filter, and the inverse butterfly.
+    Turn,
+    /// The inverse of [`Role::Descend`].
+    Ascend,
+}
+
+impl StepShape {
+    pub fn items(&self) -> u32 {
+        self.lanes.iter().map(|lane| lane.extent).product()
+    }
+
+    /// Values that a thread holds for one item.
+    pub fn values(&self) -> u32 {
+        self.radix << u32::from(self.pairing != Pairing::None)
+    }
+
+    /// The twiddles read for one item are those below this power and its multiples.
+    pub fn powers_read(&self, tiling: &Tiling) -> u32 {
+        if self.span >= tiling.powers_from && self.radix >= 6 { self.radix.isqrt() } else { self.radix }
+    }
+}
+
+impl Task {
+    pub fn new(arrays: &Arrays, pass: usize) -> Self {
+        let (route, views) = (arrays.route, [arrays.view(pass), arrays.view(pass + 1)]);
+        let strides = |variable: Variable| {
+            [IN, OUT].map(|side| {
+                let stride = views[side].axes[variable.axis].stride.unsigned_abs() * u64::from(views[side].storage.bytes());
+                stride.saturating_mul(arrays.weight(variable, pass + side))
+            })
+        };
+        let jobs = &route.passes[pass];
+        let carried = route.variables().filter(|&variable| jobs.iter().all(|job| job.variable != variable));
+        let carried = carried.map(|variable| Carried { variable, extent: arrays.extent(variable, pass), strides: strides(variable) });
+        let mut carried: Vec<_> = carried.collect();
+        let statics = carried.len() - 1;
+        carried[..statics].sort_by_key(|carried| carried.variable.axis);
+        let density = |side: usize| {
+            let share = |job: &Job| {
+                let (view, axis) = (&views[side], job.variable.axis);
+                let whole = route.methods[axis].parts.iter().product::<u64>() as f64;
+                let is_halved = route.mirrors() || matches!(job.action, Action::Fold | Action::Unfold);
+                if is_halved { 1.0 } else { (view.axes[axis].limit as f64 / whole).min(1.0) }
+            };
+            jobs.iter().map(share).product()
+        };
+        let products = |job: &Job| match (job.action, job.variable.part) {
+            (Action::Convolve, 0) => 1,
+            (Action::Convolve, _) => 4,
+            (Action::Spread | Action::Gather, 0) => 1,
+            (_, part) => 2 * u32::from(part > 0),
+        };
+        Self {
+            jobs: jobs.iter().map(|&job| (job, strides(job.variable))).collect(),
+            carried,
+            access_bytes: views.each_ref().map(|view| u64::from(view.storage.bytes() << view.wide)),
+            accesses: views.each_ref().map(|view| if view.wide == 1 || view.form == Form::Real { 1 } else { 2 }),
+            density: [density(IN), density(OUT)],
+            products: jobs.iter().map(products).sum(),
+            real_bytes: arrays.problem.real_bytes(),
+            nests: route.passes.len() > 1,
+        }
+    }
+
+    /// Points in one line of the tile.
+    pub fn points(&self) -> u64 {
+        self.jobs.iter().map(|(job, _)| job.len).product()
+    }
+
+    /// Tiles in the whole pass.
+    pub fn tiles(&self, tiling: &Tiling) -> u64 {
+        self.carried.iter().zip(&tiling.widths).map(|(carried, &width)| carried.extent.div_ceil(width.into())).product()
+    }
+
+    /// Promising tilings of at most `capacity` values, none of them staged.
+    pub fn tilings(&self, capacity: u64, breadth: usize) -> Vec<Tiling> {
+        let options: Vec<_> = self.jobs.iter().map(|(job, _)| self.radix_orders(job, breadth)).collect();
+        if options.iter().any(Vec::is_empty) {
+            return Vec::new();
+        }
+        let choices = options.iter().map(Vec::len).max().unwrap_or(1);
+        let mut tilings = Vec::new();
+        for choice in 0..choices {
+            let radices: SmallVec<[Radices; 3]> = options.iter().map(|orders| orders[choice % orders.len()].clone()).collect();
+            if radices.iter().map(|radices| radices.len()).sum::<usize>() > 9 {
+                continue;
+            }
+            for lines in self.line_counts(&radices, capacity) {
+                let tiling = Tiling { radices: radices.clone(), widths: self.widths(lines), staged: [false; 2], powers_from: u32::MAX };
+                if tilings.last() != Some(&tiling) {
+                    tilings.push(tiling);
+                }
+            }
+        }
+        tilings
+    }
+
+    fn radix_orders(&self, job: &Job, breadth: usize) -> Vec<Radices> {
+        let mut orders = Vec::new();
+        for set in radix_sets(job.len, self.real_bytes, 2 + 2 * breadth).0 {
+            let (mut reversed, mut rotated) = (set.clone(), set.clone());
+            reversed.reverse();
+            rotated.rotate_left(1);
+            for order in [set, reversed, rotated] {
+                if !orders.contains(&order) {
+                    orders.push(order);
+                }
+            }
+        }
+        orders
+    }
+
+    /// How many lines a tile might hold.
+    fn line_counts(&self, radices: &[Radices], capacity: u64) -> Vec<u64> {
+        let points = self.points();
+        let most = (capacity / points).min(self.carried.iter().map(|carried| carried.extent.next_power_of_two()).fold(1, u64::saturating_mul));
+        let is_contiguous = |side: usize| self.jobs.iter().any(|job| job.1[side] <= self.access_bytes[side] * self.accesses[side]);
+        let largest = if (is_contiguous(IN) && is_contiguous(OUT) && !self.nests) || self.jobs.is_empty() { 4096 } else { 16384 };
+        let mut counts: Vec<u64> = (0..13).map(|power| 1 << power).collect();
+        if !self.nests {
+            // Counts whose items just fill some warps.
+            let items = points / u64::from(radices.iter().flatten().copied().max().unwrap_or(1));
+            counts.extend([64, 96, 128, 192, 256].map(|threads| threads / items));
+        }
+        let least = (most / 16).min(512 / points).max(1);
+        counts.retain(|&lines| (least..=most).contains(&lines) && (lines == 1 || lines * points <= largest.max(32 * points.min(64))));
+        counts.sort_unstable();
+        counts.dedup();
+        counts
+    }
+
+    /// Spreads `lines` over the carried variables: first along what is contiguous in the source and in the sink.
+    fn widths(&self, lines: u64) -> SmallVec<[u32; 8]> {
+        let mut widths: SmallVec<[u32; 8]> = smallvec![1; self.carried.len()];
+        let finest = |side: usize, widths: &[u32]| {
+            let open = (0..widths.len()).filter(|&index| u64::from(widths[index]) < self.carried[index].extent);
+            open.min_by_key(|&index| self.carried[index].strides[side])
+        };
+        let is_inside_jobs = |side: usize, index: usize| self.jobs.iter().all(|job| self.carried[index].strides[side] < job.1[side]);
+        let mut sides: SmallVec<[usize; 2]> =
+            [IN, OUT].into_iter().filter(|&side| finest(side, &widths).is_some_and(|index| is_inside_jobs(side, index))).collect();
+        if sides.is_empty() {
+            sides.push(OUT);
+        }
+        let mut left = lines;
+        for &side in sides.iter().cycle() {
+            let Some(index) = finest(side, &widths).filter(|_| left > 1) else { break };
+            let room = if self.nests { u64::MAX } else { self.carried[index].extent };
+            let width = u64::from(widths[index]);
+            let grown = (width * if left.is_multiple_of(2) { 2 } else { left }).min(room);
+            (widths[index], left) = (grown as u32, left * width / grown);
+        }
+        widths
+    }
+
+    pub fn shape(&self, tiling: &Tiling) -> Shape {
+        let mut shape = Shape { dims: SmallVec::new(), steps: SmallVec::new(), orders: Default::default() };
+        for (index, ((job, strides), radices)) in self.jobs.iter().zip(&tiling.radices).enumerate() {
+            shape.add_job(index, job, *strides, radices, tiling.staged);
+        }
+        let unit = shape.dims.len();
+        shape.dims.push(TileDim { tile: 1, slots: 1, digit: None, strides: [0; 2] });
+        let carried = self.carried.iter().zip(&tiling.widths);
+        shape.dims.extend(carried.map(|(carried, &tile)| TileDim { tile, slots: tile, digit: None, strides: carried.strides }));
+        let mover = StepShape { digit: unit, radix: 1, role: Role::Move, pairing: Pairing::None, span: 1, lanes: Lanes::new() };
+        if tiling.staged[IN] || shape.steps.is_empty() {
+            shape.steps.insert(0, mover.clone());
+        }
+        if tiling.staged[OUT] {
+            shape.steps.push(mover);
+        }
+        shape.orders = [IN, OUT].map(|side| {
+            let mut order: SmallVec<[usize; 8]> = (0..shape.dims.len()).filter(|&dim| shape.dims[dim].tile > 1).collect();
+            order.sort_by_key(|&dim| shape.dims[dim].strides[side].wrapping_sub(1));
+            order
+        });
+        for step in 0..shape.steps.len() {
+            shape.arrange(step, if step > 0 && step + 1 == shape.steps.len() { OUT } else { IN });
+        }
+        shape
+    }
+}
+
+impl Shape {
+    fn add_job(&mut self, index: usize, job: &Job, strides: [u64; 2], radices: &[u32], staged: [bool; 2]) {
+        let (first_step, mut span, mut done) = (self.steps.len(), job.len, 1);
+        for (position, &radix) in radices.iter().enumerate() {
+            let (is_last, inner) = (position + 1 == radices.len(), span / u64::from(radix));
+            let (pairing, has_extra_bin) = match job.action {
+                Action::Fold if is_last => (Pairing::Fold, staged[OUT]),
+                Action::Unfold if position == 0 => (Pairing::Unfold, staged[IN]),
+                _ => (Pairing::None, false),
+            };
+            let role = if is_last && job.action == Action::Convolve { Role::Turn } else { Role::Descend };
+            self.steps.push(StepShape { digit: self.dims.len(), radix, role, pairing, span: span as u32, lanes: Lanes::new() });
+            let weights = [inner, if job.action == Action::Convolve { inner } else { done }];
+            let (slots, strides) = (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
+            self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
+            (span, done) = (inner, done * u64::from(radix));
+        }
+        if job.action == Action::Convolve {
+            for step in (first_step..self.steps.len() - 1).rev() {
+                self.steps.push(StepShape { role: Role::Ascend, ..self.steps[step].clone() });
+            }
+        }
+    }
+
+    /// Numbers a step's items in the order of the source or the sink.
+    pub fn arrange(&mut self, step: usize, side: usize) {
+        let (digit, role, pairing) = (self.steps[step].digit, self.steps[step].role, self.steps[step].pairing);
+        // Only the lower half of the real axis leads a pair, and its top digit is the one beside the step's.
+        let halved = match pairing {
+            Pairing::None => None,
+            Pairing::Fold => digit.checked_sub(1),
+            Pairing::Unfold => Some(digit + 1),
+        };
+        let job = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
+        let lane = |&dim: &usize| {
+            let TileDim { tile, slots, .. } = self.dims[dim];
+            let is_halved = halved == Some(dim) && job(dim) == job(digit);
+            Lane { dim: dim as u32, extent: if is_halved { tile / 2 + 1 } else if role == Role::Move { slots } else { tile } }
+        };
+        self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
+    }
+
+    /// Values in shared memory, before padding.
+    pub fn slots(&self) -> u64 {
+        if self.steps.len() == 1 { 0 } else { self.dims.iter().map(|dim| u64::from(dim.slots)).product() }
+    }
+
+    /// Whether a step must load all its items before it stores any: in several dimensions, the first item of the real
+    /// axis reads a mirror image that another thread rewrites.
+    pub fn holds_all(&self, step: usize) -> bool {
+        let has_other_axes = self.dims.iter().any(|dim| dim.digit.is_some_and(|digit| digit.0 > 0));
+        self.steps[step].pairing != Pairing::None && has_other_axes && step > 0 && step + 1 < self.steps.len()
+    }
+
+    /// Whether each warp reads after this step only what it wrote itself.
+    pub fn stays_in_warp(&self, step: usize) -> bool {
+        let [before, after] = [&self.steps[step], &self.steps[step + 1]];
+        let common = before.lanes.iter().rev().zip(after.lanes.iter().rev()).take_while(|(a, b)| a == b);
+        let slow: u32 = common.map(|(lane, _)| lane.extent).product();
+        let are_plain = before.pairing == Pairing::None && after.pairing == Pairing::None;
+        are_plain && before.items() == after.items() && fft_common::WARP.is_multiple_of(before.items() / slow)
+    }
+}

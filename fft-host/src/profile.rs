@@ -1,0 +1,81 @@
+//! What the planner knows about a GPU.
+
+use crate::error::{Error, Result};
+
+const KIB: u32 = 1024;
+
+/// The limits of a GPU, which is all that planning needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Profile {
+    pub(crate) sm: u32,
+    pub(crate) multiprocessors: u32,
+    pub(crate) shared_bytes: u32,
+    pub(crate) l2_bytes: u64,
+}
+
+impl Profile {
+    /// An H100.
+    pub(crate) const DEFAULT: Self = Self { sm: 90, multiprocessors: 132, shared_bytes: 227 * KIB, l2_bytes: 50 << 20 };
+
+    /// A typical GPU of compute capability `sm`, such as 75, 80, 86 or 90.
+    pub fn for_sm(sm: u32) -> Result<Self> {
+        let (multiprocessors, shared_kib, l2_mib) = match sm {
+            ..75 => return Err(Error::Unsupported { what: "the GPU's generation (sm)", given: sm.into(), least: 75 }),
+            75..80 => (40, 64, 4),
+            80 | 87 => (108, 163, 40),
+            90..120 => return Ok(Self { sm, ..Self::DEFAULT }),
+            81..=86 | 88 => (82, 99, 6),
+            _ => (128, 99, 72),
+        };
+        Ok(Self { sm, multiprocessors, shared_bytes: shared_kib * KIB, l2_bytes: l2_mib << 20 })
+    }
+
+    /// The same GPU with another size of L2 cache.
+    pub fn with_l2_bytes(self, l2_bytes: u64) -> Self {
+        Self { l2_bytes: l2_bytes.max(1), ..self }
+    }
+
+    /// The same GPU with another number of multiprocessors, from 1 to 4096.
+    pub fn with_multiprocessors(self, multiprocessors: u32) -> Self {
+        Self { multiprocessors: multiprocessors.clamp(1, 4096), ..self }
+    }
+
+    /// The compute capability, such as 90.
+    pub fn sm(&self) -> u32 {
+        self.sm
+    }
+
+    /// The most shared memory that a block can have.
+    pub fn shared_bytes(&self) -> usize {
+        self.shared_bytes as usize
+    }
+
+    /// What the driver keeps of each block's shared memory.
+    fn reserved_shared(&self) -> u32 {
+        if self.sm >= 80 { KIB } else { 0 }
+    }
+
+    /// The shared memory that each of `blocks` on one multiprocessor can have.
+    pub(crate) fn shared_per_block(&self, blocks: u32) -> u32 {
+        (self.shared_bytes + self.reserved_shared()) / blocks / 128 * 128 - self.reserved_shared()
+    }
+
+    /// Refuses a program that a GPU with this profile could not launch.
+    pub(crate) fn check_fits(&self, program: &fft_common::Program) -> Result<()> {
+        match self.resident_blocks(program.threads, program.shared_bytes) {
+            0 => Err(Error::Internal(format!("a block needs {} bytes of shared memory", program.shared_bytes))),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many blocks fit on a multiprocessor, registers aside.
+    pub(crate) fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> u32 {
+        let (most_threads, most_blocks) = match self.sm {
+            75..80 => (1024, 16),
+            80 | 90..110 => (2048, 32),
+            _ => (1536, 16),
+        };
+        let each = (shared_bytes + self.reserved_shared()).next_multiple_of(128).max(1);
+        ((self.shared_bytes + self.reserved_shared()) / each).min(most_threads / threads).min(most_blocks)
+    }
+}

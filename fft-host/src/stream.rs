@@ -1,0 +1,100 @@
+//! Queues of device work.
+
+use crate::backend::{Allocation, Backend, Place, place_name};
+use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use std::{ffi::c_void, fmt, sync::Arc};
+
+/// A queue of work on a device, and the workspace that this work uses.
+///
+/// Calls on one stream run in order, so they can share a workspace; calls on different streams cannot race for one.
+/// On the CPU device each call finishes before it returns.
+pub struct Stream {
+    backend: Arc<dyn Backend>,
+    pub(crate) raw: usize,
+    is_owned: bool,
+    pub(crate) workspace: Option<Allocation>,
+}
+
+pub(crate) fn check_place(what: &'static str, found: Place, expected: Place) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::WrongDevice { what, found: place_name(found), expected: place_name(expected) })
+}
+
+impl Stream {
+    pub(crate) fn new(backend: &Arc<dyn Backend>) -> Result<Self> {
+        Ok(Self { raw: backend.create_stream()?, backend: Arc::clone(backend), is_owned: true, workspace: None })
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.backend.place()
+    }
+
+    /// Wraps a `CUstream` or `cudaStream_t` that something else owns.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be null or a stream of `device`'s primary context, and must outlive the result.
+    pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Self {
+        Self { backend: Arc::clone(&device.backend), raw: raw as usize, is_owned: false, workspace: None }
+    }
+
+    /// The `CUstream`, for other CUDA libraries.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.raw as *mut c_void
+    }
+
+    /// Waits for the queued work.
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is live for as long as `self` is.
+        unsafe { self.backend.synchronize(self.raw) }
+    }
+
+    /// The size of the workspace.
+    pub fn workspace_bytes(&self) -> usize {
+        self.workspace.as_ref().map_or(0, |workspace| workspace.bytes)
+    }
+
+    /// Grows the workspace to at least `bytes`. If that fails, the stream is left with none.
+    pub fn reserve_workspace(&mut self, bytes: usize) -> Result<()> {
+        if bytes > self.workspace_bytes() {
+            self.release_workspace()?;
+            self.workspace = Some(Allocation::new(&self.backend, bytes)?);
+        }
+        Ok(())
+    }
+
+    /// Makes a buffer of the caller's the workspace, in place of the present one.
+    pub fn set_workspace(&mut self, buffer: Buffer<f32>) -> Result<()> {
+        check_place("workspace", buffer.allocation.backend.place(), self.place())?;
+        self.release_workspace()?;
+        self.workspace = Some(buffer.allocation);
+        Ok(())
+    }
+
+    /// Waits for the queued work and gives up the workspace, whose contents mean nothing. Drop it to free it.
+    pub fn release_workspace(&mut self) -> Result<Option<Buffer<f32>>> {
+        if self.workspace.is_some() {
+            self.synchronize()?;
+        }
+        Ok(self.workspace.take().map(Buffer::new))
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.is_owned {
+            // SAFETY: this is the stream's one owner. The driver lets its queued work finish.
+            unsafe { self.backend.destroy_stream(self.raw) };
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({}, {} bytes of workspace)", place_name(self.place()), self.workspace_bytes())
+    }
+}

@@ -1,0 +1,216 @@
+//! The GPU's side of [`Thread`], and the library's entry points. The only assembly in the project is here.
+
+use crate::{Access, Thread};
+use core::arch::asm;
+use fft_common::{Arguments, Cache, Program, Storage};
+
+#[unsafe(no_mangle)]
+extern "C" fn ptxfft_f32(program: &Program, arguments: &Arguments) {
+    crate::run::<f32>(&Gpu, program, arguments);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ptxfft_f64(program: &Program, arguments: &Arguments) {
+    crate::run::<f64>(&Gpu, program, arguments);
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: stops the kernel.
+    unsafe { asm!("trap;", options(noreturn)) }
+}
+
+/// An instruction with no effect beyond its one result.
+macro_rules! pure {
+    ($text:expr, $class:ident $(, $($operands:tt)*)?) => {{
+        let result;
+        // SAFETY: the instruction touches only its operands.
+        unsafe { asm!($text, out($class) result, $($($operands)*,)? options(pure, nomem, nostack)) };
+        result
+    }};
+}
+
+/// An instruction that touches memory or other threads.
+macro_rules! effect {
+    ($($arguments:tt)*) => {
+        // SAFETY: the planner keeps every address inside its region, which the CPU device checks on the same code.
+        unsafe { asm!($($arguments)*, options(nostack)) }
+    };
+}
+
+/// An instruction that runs only where the operand `on` is not zero.
+macro_rules! guarded {
+    ($on:expr, [$($text:tt)*], $($operands:tt)*) => {
+        effect!(
+            concat!("{{ .reg .pred %on; setp.ne.u32 %on, {on}, 0; @%on ", $($text)*, "; }}"),
+            $($operands)*,
+            on = in(reg32) $on as u32
+        )
+    };
+}
+
+macro_rules! load_words {
+    ($opcode:literal, $suffix:literal, $word:ty, $class:ident, $space:ident, $on:expr, $at:expr, $access:expr) => {{
+        let (mut first, mut second): ($word, $word) = (0, 0);
+        if $access.words == 1 {
+            guarded!($on, [$opcode, $suffix, " {}, [{}]"], inout($class) first, in($space) $at);
+        } else {
+            guarded!(
+                $on, [$opcode, ".v2", $suffix, " {{{}, {}}}, [{}]"],
+                inout($class) first, inout($class) second, in($space) $at
+            );
+        }
+        [first as u64, second as u64]
+    }};
+}
+
+macro_rules! store_words {
+    ($opcode:literal, $suffix:literal, $word:ty, $class:ident, $space:ident, $on:expr, $at:expr, $access:expr,
+     $words:expr) => {
+        if $access.words == 1 {
+            guarded!($on, [$opcode, $suffix, " [{}], {}"], in($space) $at, in($class) $words[0] as $word)
+        } else {
+            guarded!(
+                $on, [$opcode, ".v2", $suffix, " [{}], {{{}, {}}}"],
+                in($space) $at, in($class) $words[0] as $word, in($class) $words[1] as $word
+            )
+        }
+    };
+}
+
+/// Expands `load_words` or `store_words` for each size of word.
+macro_rules! by_size {
+    ($form:ident, $opcode:literal, $space:ident, $on:expr, $at:expr, $access:expr $(, $words:expr)?) => {
+        match $access.word_bytes {
+            2 => $form!($opcode, ".b16", u16, reg16, $space, $on, $at, $access $(, $words)?),
+            4 => $form!($opcode, ".b32", u32, reg32, $space, $on, $at, $access $(, $words)?),
+            _ => $form!($opcode, ".b64", u64, reg64, $space, $on, $at, $access $(, $words)?),
+        }
+    };
+}
+
+struct Gpu;
+
+impl Thread for Gpu {
+    fn thread_idx_x(&self) -> u32 {
+        pure!("mov.u32 {}, %tid.x;", reg32)
+    }
+
+    fn block_idx_x(&self) -> u32 {
+        pure!("mov.u32 {}, %ctaid.x;", reg32)
+    }
+
+    fn sync_threads(&self) {
+        effect!("bar.sync 0;");
+    }
+
+    fn sync_warp(&self) {
+        effect!("bar.warp.sync -1;");
+    }
+
+    #[inline(always)]
+    fn keep_loop(&self) {
+        effect!(".pragma \"nounroll\";");
+    }
+
+    fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
+        match cache {
+            Cache::Default => by_size!(load_words, "ld.global", reg64, on, address, access),
+            Cache::Streaming => by_size!(load_words, "ld.global.cs", reg64, on, address, access),
+            Cache::Coherent => by_size!(load_words, "ld.global.cg", reg64, on, address, access),
+            Cache::Table => by_size!(load_words, "ld.global.nc", reg64, on, address, access),
+            Cache::Bypass => by_size!(load_words, "ld.global.L1::no_allocate", reg64, on, address, access),
+        }
+    }
+
+    fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]) {
+        match cache {
+            Cache::Streaming => by_size!(store_words, "st.global.cs", reg64, on, address, access, words),
+            Cache::Coherent => by_size!(store_words, "st.global.cg", reg64, on, address, access, words),
+            _ => by_size!(store_words, "st.global", reg64, on, address, access, words),
+        }
+    }
+
+    fn prefetch(&self, on: bool, address: u64) {
+        guarded!(on, ["prefetch.global.L2 [{}]"], in(reg64) address);
+    }
+
+    fn load_shared(&self, on: bool, offset: u32, access: Access) -> [u64; 2] {
+        by_size!(load_words, "ld.shared", reg32, on, shared_address(offset), access)
+    }
+
+    fn store_shared(&self, on: bool, offset: u32, access: Access, words: [u64; 2]) {
+        by_size!(store_words, "st.shared", reg32, on, shared_address(offset), access, words)
+    }
+
+    fn take_ticket(&self, address: u64) -> u32 {
+        let ticket;
+        effect!("atom.relaxed.gpu.global.add.u32 {}, [{}], 1;", out(reg32) ticket, in(reg64) address);
+        ticket
+    }
+
+    fn release(&self, address: u64) {
+        effect!("red.release.gpu.global.add.u32 [{}], 1;", in(reg64) address);
+    }
+
+    fn acquire(&self, address: u64) -> u32 {
+        let count;
+        effect!("ld.acquire.gpu.global.u32 {}, [{}];", out(reg32) count, in(reg64) address);
+        count
+    }
+
+    fn peek(&self, address: u64) -> u32 {
+        let count;
+        effect!("ld.relaxed.gpu.global.u32 {}, [{}];", out(reg32) count, in(reg64) address);
+        count
+    }
+
+    fn widen(&self, storage: Storage, bits: u16) -> f32 {
+        match storage {
+            Storage::F16 => pure!("cvt.f32.f16 {}, {};", reg32, in(reg16) bits),
+            _ => f32::from_bits(u32::from(bits) << 16),
+        }
+    }
+
+    fn narrow(&self, storage: Storage, sm: u32, value: f32) -> u16 {
+        match storage {
+            Storage::F16 => pure!("cvt.rn.f16.f32 {}, {};", reg16, in(reg32) value),
+            _ if sm >= 80 => pure!("cvt.rn.bf16.f32 {}, {};", reg16, in(reg32) value),
+            _ => crate::complex::round_to_bf16(value),
+        }
+    }
+}
+
+/// The linker declares `shared_memory` in each kernel.
+fn shared_address(offset: u32) -> u32 {
+    let base: u32 = pure!("mov.u32 {}, shared_memory;", reg32);
+    base.wrapping_add(offset)
+}
+
+/// In assembly because LLVM would turn the remainder into a subtraction, which hides its range.
+#[inline(always)]
+pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
+    (
+        pure!("div.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
+        pure!("rem.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
+    )
+}
+
+macro_rules! float_instructions {
+    ($type:ty, $class:ident, $fma:ident, $select:ident) => {
+        #[inline(always)]
+        pub fn $fma(a: $type, b: $type, c: $type) -> $type {
+            pure!(concat!("fma.rn.", stringify!($type), " {}, {}, {}, {};"), $class, in($class) a, in($class) b, in($class) c)
+        }
+
+        #[inline(always)]
+        pub fn $select(condition: bool, yes: $type, no: $type) -> $type {
+            pure!(
+                concat!("{{ .reg .pred %on; setp.ne.u32 %on, {3}, 0; selp.", stringify!($type), " {0}, {1}, {2}, %on; }}"),
+                $class, in($class) yes, in($class) no, in(reg32) condition as u32
+            )
+        }
+    };
+}
+float_instructions!(f32, reg32, fma_f32, select_f32);
+float_instructions!(f64, reg64, fma_f64, select_f64);

@@ -1,0 +1,34 @@
+//! ptxfft's kernels.
+//!
+//! There is one kernel, [`run`], which carries out a [`Program`](fft_common::Program). On the CPU device it runs as it
+//! stands. For the GPU it is compiled once to PTX, and `fft-host`'s linker specialises that PTX for each program:
+//! whatever depends only on the program is evaluated then, so loops unroll, arrays become registers and the branches
+//! not taken vanish.
+//!
+//! The linker refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or more,
+//! which LLVM does byte by byte; and a loop whose trip count is unknown until run time, unless it begins with
+//! [`Thread::keep_loop`] and has one exit.
+//!
+//! Everything here is internal to ptxfft: programs should depend on `fft-host`, which pins this crate's exact version.
+#![doc(hidden)]
+#![cfg_attr(target_arch = "nvptx64", no_std, no_builtins, feature(asm_experimental_arch))]
+
+#[cfg(target_arch = "nvptx64")]
+mod arch;
+mod butterfly;
+mod complex;
+mod factor;
+mod global;
+mod pairing;
+mod schedule;
+mod step;
+mod thread;
+mod tile;
+
+pub use complex::Real;
+pub use schedule::run;
+pub use thread::{Access, Thread};
+
+/// The kernels as gzipped PTX, made by `cargo xtask ptx`.
+#[cfg(not(target_arch = "nvptx64"))]
+pub const LIBRARY_PTX_GZ: &[u8] = include_bytes!("../generated/library.ptx.gz");

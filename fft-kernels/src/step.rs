@@ -1,0 +1,216 @@
+//! Runs the steps of a pass on one tile.
+
+use crate::complex::{Complex, Real};
+use crate::global::Cursor;
+use crate::pairing::{self, Pair};
+use crate::thread::Thread;
+use crate::tile::{Item, Tile};
+use crate::{butterfly, factor};
+use fft_common::{Barrier, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Step, View};
+
+/// A thread's working values.
+pub struct Registers<T> {
+    values: [Complex<T>; MAX_VALUES],
+    scratch: [Complex<T>; 2 * MAX_RADIX],
+}
+
+impl<T: Real> Registers<T> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { values: [Complex::ZERO; MAX_VALUES], scratch: [Complex::ZERO; 2 * MAX_RADIX] }
+    }
+}
+
+/// Transforms a tile. `after_first_loads` runs once its first loads are under way.
+#[inline(always)]
+pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>, after_first_loads: impl Fn()) {
+    let pass = tile.pass;
+    for (index, step) in pass.steps.iter().enumerate() {
+        let mut worker = Worker {
+            tile,
+            step,
+            source: (index == 0).then_some(&pass.source),
+            sink: (index + 1 == pass.steps.len()).then_some(&pass.sink),
+            item: Item::new(),
+            partner: Item::new(),
+            pair: None,
+        };
+        let width = step.radix as usize * if step.pairing == Pairing::None { 1 } else { 2 };
+        let (rounds, ahead) = (step.items.div_ceil(tile.program.threads), step.rounds_ahead);
+        for round in 0..rounds {
+            if ahead > 0 && round % ahead == 0 {
+                for early in round..rounds.min(round + ahead) {
+                    let active = worker.seek(early);
+                    worker.load(active, &mut registers.values[(early - round) as usize * width..][..width]);
+                }
+                if index == 0 && round == 0 {
+                    after_first_loads();
+                }
+                wait(tile.thread, step.after_loads);
+            }
+            let values = &mut registers.values[(round % ahead.max(1)) as usize * width..][..width];
+            if worker.seek(round) {
+                worker.finish_round(values, &mut registers.scratch);
+            }
+        }
+        wait(tile.thread, step.after_stores);
+    }
+}
+
+/// Asks L2 for what the first step will read from a tile, if `on`.
+pub fn prefetch_tile<G: Thread>(tile: &Tile<G>, on: bool) {
+    let (step, mut item) = (&tile.pass.steps[0], Item::new());
+    for round in 0..step.items.div_ceil(tile.program.threads) {
+        let active = item.seek(step, round * tile.program.threads + tile.thread.thread_idx_x());
+        let cursor = Cursor::new(tile, &tile.pass.source, &item, step.digit);
+        let on = on & active & tile.contains(&item);
+        for leg in 0..step.radix {
+            cursor.prefetch(on, leg.into());
+        }
+    }
+}
+
+#[inline(always)]
+fn wait(thread: &impl Thread, barrier: Barrier) {
+    match barrier {
+        Barrier::None => {}
+        Barrier::Warp => thread.sync_warp(),
+        Barrier::Block => thread.sync_threads(),
+    }
+}
+
+/// One thread in one step. A missing view means shared memory.
+struct Worker<'a, G> {
+    tile: &'a Tile<'a, G>,
+    step: &'a Step,
+    source: Option<&'a View>,
+    sink: Option<&'a View>,
+    item: Item,
+    partner: Item,
+    pair: Option<Pair>,
+}
+
+impl<G: Thread> Worker<'_, G> {
+    /// Moves to this thread's item of `round`, and says whether it has one.
+    #[inline(never)]
+    fn seek(&mut self, round: u32) -> bool {
+        let active = self.item.seek(self.step, round * self.tile.program.threads + self.tile.thread.thread_idx_x());
+        if self.step.pairing == Pairing::None {
+            return active;
+        }
+        let pair = Pair::find(self.tile.pass, self.step, &self.item, &mut self.partner);
+        self.pair = Some(pair);
+        active & pair.leads()
+    }
+
+    #[inline(never)]
+    fn finish_round<T: Real>(&self, values: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+        if self.step.rounds_ahead == 0 {
+            self.load(true, values);
+        }
+        let (own, partner) = values.split_at_mut(self.step.radix as usize);
+        for operation in self.step.operations.iter() {
+            match self.pair {
+                Some(pair) if operation.kind == OperationKind::Combine => {
+                    pairing::combine(self.tile, self.step, operation, &self.item, pair, own, partner, scratch);
+                }
+                Some(_) => {
+                    self.apply(operation, &self.item, own, scratch);
+                    self.apply(operation, &self.partner, partner, scratch);
+                }
+                None => self.apply(operation, &self.item, own, scratch),
+            }
+        }
+        self.write(true, &self.item, 0, own);
+        match self.pair {
+            Some(pair) if self.step.pairing == Pairing::Fold => {
+                // Of the first item's mirror images only the last, bin n, is new.
+                let (lower, last) = partner.split_at(partner.len() - 1);
+                self.write(pair.is_proper(), &self.partner, 0, lower);
+                let leg = lower.len() as u64 + pairing::carry(pair);
+                self.write(pair.is_proper() | pair.is_first(), &self.partner, leg, last);
+            }
+            Some(pair) => self.write(pair.is_proper(), &self.partner, 0, partner),
+            None => {}
+        }
+    }
+
+    #[inline(never)]
+    fn apply<T: Real>(&self, operation: &Operation, item: &Item, values: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+        let (tile, digit) = (self.tile, self.step.digit);
+        match operation.kind {
+            OperationKind::Forward | OperationKind::Inverse => {
+                let roots = &tile.program.roots[self.step.roots as usize..][..values.len()];
+                butterfly::dft(values, operation.kind == OperationKind::Inverse, roots, scratch);
+            }
+            OperationKind::Multiply => factor::multiply(tile, operation, item, digit, values),
+            OperationKind::MultiplyByPowers => factor::multiply_by_powers(tile, operation, item, digit, values, scratch),
+            OperationKind::Scale => values.iter_mut().for_each(|value| *value = value.scaled(T::of(operation.scale))),
+            OperationKind::Combine => unreachable!("only a pair is combined"),
+        }
+    }
+
+    #[inline(never)]
+    fn load<T: Real>(&self, on: bool, values: &mut [Complex<T>]) {
+        let (own, partner) = values.split_at_mut(self.step.radix as usize);
+        self.read(on, &self.item, 0, own);
+        let Some(pair) = self.pair else { return };
+        if self.step.pairing == Pairing::Fold {
+            return self.read(on, &self.partner, 0, partner);
+        }
+        self.read(on, &self.partner, pairing::carry(pair), partner);
+        // Bins 0 and n of a real signal are their own mirror images; whatever else the input has there is dropped.
+        let (first, last) = (pair.is_first(), own.len() - 1);
+        let mut edges = [own[0], partner[last]];
+        if self.step.mirror_periods.len() == 1 {
+            edges[0].im = T::ZERO;
+            edges[1].im = T::ZERO;
+        } else {
+            self.read(on & first, &self.partner, 0, &mut edges[..1]);
+            self.read(on & first, &self.item, own.len() as u64, &mut edges[1..]);
+            edges = [pairing::symmetric_part(own[0], edges[0]), pairing::symmetric_part(partner[last], edges[1])];
+        }
+        own[0] = Complex::select(first, edges[0], own[0]);
+        partner[last] = Complex::select(first, edges[1], partner[last]);
+    }
+
+    /// Reads the points of `item` from `first_leg` on.
+    #[inline(never)]
+    fn read<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &mut [Complex<T>]) {
+        if let Some(view) = self.source {
+            let (cursor, on) = (Cursor::new(self.tile, view, item, self.step.digit), on & self.tile.contains(item));
+            for (leg, value) in values.iter_mut().enumerate() {
+                *value = cursor.load(on, first_leg + leg as u64);
+            }
+        } else {
+            let (start, stride) = self.shared_offsets::<T>(item, first_leg);
+            for (leg, value) in values.iter_mut().enumerate() {
+                let words = self.tile.thread.load_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS);
+                *value = Complex::from_words(words);
+            }
+        }
+    }
+
+    /// Writes the points of `item` from `first_leg` on.
+    #[inline(never)]
+    fn write<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &[Complex<T>]) {
+        if let Some(view) = self.sink {
+            let (cursor, on) = (Cursor::new(self.tile, view, item, self.step.digit), on & self.tile.contains(item));
+            for (leg, value) in values.iter().enumerate() {
+                cursor.store(on, first_leg + leg as u64, *value);
+            }
+        } else {
+            let (start, stride) = self.shared_offsets::<T>(item, first_leg);
+            for (leg, value) in values.iter().enumerate() {
+                self.tile.thread.store_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS, value.to_words());
+            }
+        }
+    }
+
+    /// The byte offset of point `leg` of `item` in shared memory, and the bytes between its points.
+    #[inline(always)]
+    fn shared_offsets<T: Real>(&self, item: &Item, leg: u64) -> (u32, u32) {
+        let stride = self.tile.pass.dims[self.step.digit as usize].shared_stride * Complex::<T>::BYTES;
+        (self.tile.shared_index(item) * Complex::<T>::BYTES + leg as u32 * stride, stride)
+    }
+}

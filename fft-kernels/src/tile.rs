@@ -1,0 +1,98 @@
+//! Coordinates: where a block's tile lies, and which item of it a thread has.
+
+use crate::thread::{Thread, div_rem};
+use fft_common::{Arguments, MAX_DIMS, Pass, Program, RUN_TIME, Region, Step};
+
+/// One thread's view of the tile that its block is working on.
+pub struct Tile<'a, G> {
+    pub thread: &'a G,
+    pub program: &'a Program,
+    pub arguments: &'a Arguments,
+    pub pass: &'a Pass,
+    /// How many groups back this one lies in a ring.
+    pub ring_rewind: u64,
+    /// The coordinates of the tile's first point.
+    origin: [u64; MAX_DIMS],
+}
+
+/// The first point of an item.
+pub struct Item {
+    /// The position in the tile along each dimension of the pass.
+    pub position: [u32; MAX_DIMS],
+}
+
+impl Item {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { position: [0; MAX_DIMS] }
+    }
+
+    /// Moves to item `number` of `step`, and says whether the step has that many.
+    pub fn seek(&mut self, step: &Step, number: u32) -> bool {
+        let mut rest = u64::from(number);
+        for (index, lane) in step.lanes.iter().enumerate() {
+            let is_last = index + 1 == step.lanes.len();
+            let (quotient, position) = if is_last { (0, rest) } else { div_rem(rest, lane.extent.into()) };
+            (rest, self.position[lane.dim as usize]) = (quotient, position as u32);
+        }
+        number < step.items
+    }
+}
+
+impl<'a, G: Thread> Tile<'a, G> {
+    /// The first tile of a pass.
+    #[inline(always)]
+    pub fn new(thread: &'a G, program: &'a Program, arguments: &'a Arguments, pass: &'a Pass) -> Self {
+        Self { thread, program, arguments, pass, ring_rewind: 0, origin: [0; MAX_DIMS] }
+    }
+
+    /// Moves to tile `index` of group `group`.
+    pub fn seek(&mut self, group: u64, index: u64) {
+        let slots = u64::from(self.program.ring_slots);
+        self.ring_rewind = if slots == 0 { 0 } else { div_rem(group, slots).0 * slots };
+        let (mut groups_left, mut tiles_left) = (group, index);
+        for (d, dim) in self.pass.dims.iter().enumerate() {
+            let (group, index);
+            (tiles_left, index) = div_rem(tiles_left, dim.tiles.into());
+            let is_last = d + 1 == self.pass.dims.len();
+            (groups_left, group) = if is_last { (0, groups_left) } else { div_rem(groups_left, dim.groups.into()) };
+            self.origin[d] = (group * u64::from(dim.tiles) + index) * u64::from(dim.tile);
+        }
+    }
+
+    #[inline(always)]
+    pub fn address(&self, region: Region) -> u64 {
+        self.arguments.addresses[region as usize]
+    }
+
+    #[inline(always)]
+    pub fn coordinate(&self, item: &Item, d: usize) -> u64 {
+        self.origin[d] + u64::from(item.position[d])
+    }
+
+    /// Whether the item is inside the array, which the last tile along a dimension may overhang.
+    pub fn contains(&self, item: &Item) -> bool {
+        let mut inside = true;
+        for (d, dim) in self.pass.dims.iter().enumerate() {
+            let span = u64::from(dim.tile) * u64::from(dim.tiles);
+            if dim.extent == RUN_TIME {
+                inside &= (span == 1) | (item.position[d] < self.room(d, self.arguments.count.into()));
+            } else if span * u64::from(dim.groups) > dim.extent {
+                inside &= item.position[d] < self.room(d, dim.extent);
+            }
+        }
+        inside
+    }
+
+    /// How much of the tile is below `extent` in dimension `d`. It is small, so comparing with it takes 32 bits.
+    #[inline(always)]
+    fn room(&self, d: usize, extent: u64) -> u32 {
+        extent.saturating_sub(self.origin[d]).min(self.pass.dims[d].tile.into()) as u32
+    }
+
+    /// The item's place in shared memory, in complex values.
+    pub fn shared_index(&self, item: &Item) -> u32 {
+        let terms = self.pass.dims.iter().zip(&item.position);
+        terms.map(|(dim, &position)| position * dim.shared_stride).sum()
+    }
+}

@@ -1,0 +1,41 @@
+//! What the tests share: the choice of device.
+//!
+//! Tests run on the GPU where there is one and on the CPU device otherwise. `PTXFFT_REQUIRE_GPU=1` makes a missing
+//! GPU a failure.
+
+use ptxfft::{Device, Profile};
+use std::io::Write;
+
+/// The GPU, or else the CPU device.
+pub fn device() -> Device {
+    let device = Device::auto().unwrap();
+    let is_required = std::env::var("PTXFFT_REQUIRE_GPU").is_ok_and(|value| value == "1");
+    assert!(device.is_gpu() || !is_required, "PTXFFT_REQUIRE_GPU=1, but {}", Device::cuda(0).unwrap_err());
+    device
+}
+
+/// The GPU, for a test that means nothing without one.
+pub fn gpu_or_skip(test: &str) -> Option<Device> {
+    Some(device()).filter(Device::is_gpu).or_else(|| skip(test, "there is no GPU"))
+}
+
+/// Says that a test is skipped, past the test runner's capture.
+pub fn skip<T>(test: &str, why: &str) -> Option<T> {
+    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
+    None
+}
+
+/// A GPU so small that transforms of a size that the CPU device can afford need every multi-pass mechanism.
+pub fn tiny_gpu() -> Profile {
+    Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
+}
+
+/// Runs `check` on every item, on all cores.
+pub fn in_parallel<T: Sync>(items: &[T], check: impl Fn(&T) + Sync) {
+    let (threads, check) = (std::thread::available_parallelism().map_or(1, usize::from), &check);
+    std::thread::scope(|scope| {
+        for first in 0..threads {
+            scope.spawn(move || items.iter().skip(first).step_by(threads).for_each(check));
+        }
+    });
+}
