@@ -25,6 +25,7 @@ const RUSTFLAGS: &[&str] = &[
     "-Cllvm-args=-unroll-runtime=false",
     "-Cllvm-args=-disable-nvptx-load-store-vectorizer",
     "-Cllvm-args=-disable-lsr",
+    "-Cllvm-args=-mem-intrinsic-expand-size=127",
 ];
 
 fn main() -> Result<()> {

@@ -73,7 +73,7 @@ pub fn butterfly_flops(radix: u32) -> f64 {
 fn effort(radices: &[u64], comfortable: u64) -> f64 {
     let step = |&radix: &u64| {
         let crowding = (radix as f64 / comfortable as f64 - 1.0).max(0.0);
-        butterfly_flops(radix as u32) / radix as f64 + 10.0 + 16.0 / radix as f64 + 5.0 * crowding * crowding.max(1.0)
+        butterfly_flops(radix as u32) / radix as f64 + 10.0 + 16.0 / radix as f64 + 7.0 * crowding * crowding.max(1.0)
     };
     radices.iter().map(step).sum()
 }

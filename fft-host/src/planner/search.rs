@@ -57,7 +57,7 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Reci
         });
         let passes: Vec<_> = passes.collect();
         let search = Search { passes: passes.iter().map(|&index| &known[index]).collect(), arrays: &arrays, profile };
-        let keep = if breadth == 1 { 1 } else { 100 * breadth };
+        let keep = if breadth == 1 { 1 } else { 200 * breadth };
         recipes.extend(search.plans(keep).into_iter().map(|launches| Recipe { route: route.clone(), launches }));
     }
     recipes.sort_by(|a, b| a.cycles().total_cmp(&b.cycles()));
@@ -175,7 +175,7 @@ impl Search<'_> {
             // The passes share one occupancy, so try each as a floor for all of them.
             let ranked: Vec<_> = passes.clone().map(|pass| self.ranked(pass, &[threads], misses(pass, 0.0))).collect();
             let mut tried = Vec::new();
-            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.min(4)).map(move |skip| (floor, skip))) {
+            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.min(8)).map(move |skip| (floor, skip))) {
                 let picks = ranked.iter().map(|ranked| ranked.iter().filter(|pick| pick.2.blocks >= floor).nth(skip));
                 let Some(picks) = picks.collect::<Option<Vec<_>>>().filter(|picks| !tried.contains(picks)) else { continue };
                 let chosen: Vec<_> = passes.clone().zip(&picks).map(|(pass, pick)| (pass, &self.passes[pass].tilings[pick.1])).collect();
