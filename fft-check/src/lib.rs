@@ -5,12 +5,14 @@
 
 mod case;
 mod oracle;
+mod parallel;
 mod random;
 mod reference;
 mod run;
 mod sample;
 
 pub use case::{Case, Kind, Precision, Visitor};
+pub use parallel::in_parallel;
 pub use random::{random_case, sweep_lengths};
 pub use reference::{Array, Exact};
 pub use run::Outcome;

@@ -75,8 +75,8 @@ pub struct Program {
     pub ring_slots: u32,
     /// If not zero, a block asks L2 for the input of the tile that is this many tiles (or beats) ahead of its own.
     pub prefetch: u32,
-    /// Experiment switches.
-    pub experiment: u32,
+    /// Keeps the struct free of padding.
+    pub zero: u32,
     /// The passes. Within a group, each reads what the one before it wrote.
     pub passes: List<Pass, MAX_FUSED_PASSES>,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`].

@@ -133,4 +133,8 @@ pub enum Cache {
     Table,
     /// Used once by this block: leave L1 to the tables.
     Bypass,
+    /// x
+    Keep,
+    /// x
+    Wide,
 }

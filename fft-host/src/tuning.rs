@@ -18,7 +18,7 @@ pub fn plan<I: Format, O: Format>(fft: &Fft<I, O>, device: &Device, recipe: &Rec
 
 /// What the cost model knows of each pass of a recipe, as Rust's debug text.
 pub fn explain<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &Recipe) -> Result<Vec<String>> {
-    use crate::planner::{cost::Demand, groups::Groups, lower, tiling::Task, views::Arrays};
+    use crate::planner::{demand::Demand, groups::Groups, lower, tiling::Task, views::Arrays};
     let Some(problem) = fft.request.resolve()?.problem else { return Ok(Vec::new()) };
     let (schedule, mut passes) = (lower(&problem, profile, recipe)?, 0..);
     let arrays = Arrays::new(&problem, &recipe.route);

@@ -115,7 +115,8 @@ impl Thread for Gpu {
 
     fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
         match cache {
-            Cache::Default => by_size!(load_words, "ld.global", reg64, on, address, access),
+            Cache::Wide => by_size!(load_words, "ld.global.cs.L2::128B", reg64, on, address, access),
+            Cache::Default | Cache::Keep => by_size!(load_words, "ld.global", reg64, on, address, access),
             Cache::Streaming => by_size!(load_words, "ld.global.cs", reg64, on, address, access),
             Cache::Coherent => by_size!(load_words, "ld.global.cg", reg64, on, address, access),
             Cache::Table => by_size!(load_words, "ld.global.nc", reg64, on, address, access),
@@ -126,7 +127,7 @@ impl Thread for Gpu {
     fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]) {
         match cache {
             Cache::Streaming => by_size!(store_words, "st.global.cs", reg64, on, address, access, words),
-            Cache::Coherent => by_size!(store_words, "st.global.cg", reg64, on, address, access, words),
+            Cache::Keep => by_size!(store_words, "st.global.L2::cache_hint", reg64, on, address, access, words),
             _ => by_size!(store_words, "st.global", reg64, on, address, access, words),
         }
     }
@@ -156,12 +157,6 @@ impl Thread for Gpu {
     fn acquire(&self, address: u64) -> u32 {
         let count;
         effect!("ld.acquire.gpu.global.u32 {}, [{}];", out(reg32) count, in(reg64) address);
-        count
-    }
-
-    fn peek(&self, address: u64) -> u32 {
-        let count;
-        effect!("ld.relaxed.gpu.global.u32 {}, [{}];", out(reg32) count, in(reg64) address);
         count
     }
 
@@ -197,10 +192,15 @@ pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
 }
 
 macro_rules! float_instructions {
-    ($type:ty, $class:ident, $fma:ident, $select:ident) => {
+    ($type:ty, $class:ident, $fma:ident, $negate:ident, $select:ident) => {
         #[inline(always)]
         pub fn $fma(a: $type, b: $type, c: $type) -> $type {
             pure!(concat!("fma.rn.", stringify!($type), " {}, {}, {}, {};"), $class, in($class) a, in($class) b, in($class) c)
+        }
+
+        #[inline(always)]
+        pub fn $negate(value: $type) -> $type {
+            pure!(concat!("neg.", stringify!($type), " {}, {};"), $class, in($class) value)
         }
 
         #[inline(always)]
@@ -212,5 +212,5 @@ macro_rules! float_instructions {
         }
     };
 }
-float_instructions!(f32, reg32, fma_f32, select_f32);
-float_instructions!(f64, reg64, fma_f64, select_f64);
+float_instructions!(f32, reg32, fma_f32, negate_f32, select_f32);
+float_instructions!(f64, reg64, fma_f64, negate_f64, select_f64);

@@ -4,7 +4,7 @@ use crate::thread::Access;
 use core::ops::{Add, Mul, Neg, Sub};
 
 /// A type that kernels compute in.
-pub trait Real: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self> {
+pub trait Real: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     /// Zero.
     const ZERO: Self;
     /// The nearest value to `value`.
@@ -19,12 +19,14 @@ pub trait Real: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Se
     fn to_word(self) -> u64;
     /// `self * b + c`, rounded once. rustc never contracts the two by itself.
     fn fma(self, b: Self, c: Self) -> Self;
+    /// `-self`. LLVM would flip the sign of a loaded value with an XOR, which costs an instruction.
+    fn negated(self) -> Self;
     /// `if condition { yes } else { no }`. LLVM would choose between two values in an array by choosing an index.
     fn select(condition: bool, yes: Self, no: Self) -> Self;
 }
 
 macro_rules! real {
-    ($type:ty, $bits:ty, $fma:ident, $select:ident) => {
+    ($type:ty, $bits:ty, $fma:ident, $negate:ident, $select:ident) => {
         impl Real for $type {
             const ZERO: Self = 0.0;
 
@@ -62,6 +64,14 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn negated(self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                return crate::arch::$negate(self);
+                #[cfg(not(target_arch = "nvptx64"))]
+                -self
+            }
+
+            #[inline(always)]
             fn select(condition: bool, yes: Self, no: Self) -> Self {
                 #[cfg(target_arch = "nvptx64")]
                 return crate::arch::$select(condition, yes, no);
@@ -71,8 +81,8 @@ macro_rules! real {
         }
     };
 }
-real!(f32, u32, fma_f32, select_f32);
-real!(f64, u64, fma_f64, select_f64);
+real!(f32, u32, fma_f32, negate_f32, select_f32);
+real!(f64, u64, fma_f64, negate_f64, select_f64);
 
 /// Rounds to nearest, ties to even, for GPUs that have no instruction for it.
 #[cfg(any(target_arch = "nvptx64", test))]
@@ -106,12 +116,12 @@ impl<T: Real> Complex<T> {
 
     #[inline(always)]
     pub fn conj(self) -> Self {
-        Self { re: self.re, im: -self.im }
+        Self { re: self.re, im: self.im.negated() }
     }
 
     #[inline(always)]
     pub fn times_minus_i(self) -> Self {
-        Self { re: self.im, im: -self.re }
+        Self { re: self.im, im: self.re.negated() }
     }
 
     #[inline(always)]
@@ -154,7 +164,7 @@ impl<T: Real> Neg for Complex<T> {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        Self { re: -self.re, im: -self.im }
+        Self { re: self.re.negated(), im: self.im.negated() }
     }
 }
 
@@ -163,7 +173,7 @@ impl<T: Real> Mul for Complex<T> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self { re: self.re.fma(other.re, -(self.im * other.im)), im: self.re.fma(other.im, self.im * other.re) }
+        Self { re: self.re.fma(other.re, (self.im * other.im).negated()), im: self.re.fma(other.im, self.im * other.re) }
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
             words[1] = thread.load(on & inside, address, self.access(), view.cache)[0];
         }
         let mut value = Complex::<T> { re: self.decode(words[0]), im: self.decode(words[1]) };
-        value.im = T::select(spot.mirrored, -value.im, value.im);
+        value.im = T::select(spot.mirrored, value.im.negated(), value.im);
         if half.n != 0 {
             let bin = self.index(half.axis, leg, false);
             let is_edge = (bin == 0) | (2 * bin == half.n);
@@ -116,7 +116,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
             let class = div_rem(self.index(half.axis, leg, false), half.fold).1;
             on &= !(spot.mirrored & ((class == 0) | (class == half.fold / 2)));
         }
-        let words = [self.encode(value.re), self.encode(T::select(spot.mirrored, -value.im, value.im))];
+        let words = [self.encode(value.re), self.encode(T::select(spot.mirrored, value.im.negated(), value.im))];
         let address = self.address(self.tile.address(view.region), &spot);
         thread.store(on & spot.inside, address, self.access(), view.cache, words);
         if view.wide == 0 && view.form != Form::Real {

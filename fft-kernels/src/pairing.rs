@@ -86,7 +86,7 @@ pub fn combine<T: Real, G: Thread>(
     for leg in 0..radix {
         let (sum, turned) = (own[leg] + images[leg], (own[leg] - images[leg]) * reader.at(leg));
         own[leg] = turned.add_scaled(sum, scale);
-        partner[radix - 1 - leg] = (-turned).add_scaled(sum, scale).conj();
+        partner[radix - 1 - leg] = (-turned).conj().add_scaled(sum.conj(), scale);
     }
 }
 

@@ -21,7 +21,7 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         let ((group, index), ahead) = (div_rem(number, tiles), div_rem(number + u64::from(program.prefetch), tiles));
         return block.work(0, group, index, ahead, &mut registers);
     }
-    let ticket = if program.experiment & 1 == 1 { thread.block_idx_x() } else { block.draw_ticket() };
+    let ticket = block.draw_ticket();
     let (beat, seat) = div_rem(ticket.into(), program.tickets_per_beat().into());
     let mut first_seat = 0;
     for (number, pass) in program.passes.iter().enumerate() {
@@ -102,8 +102,7 @@ impl<G: Thread> Block<'_, G> {
     fn spin(&self, counter: u64, tiles: u32) {
         loop {
             self.thread.keep_loop();
-            let count = if self.program.experiment & 2 == 2 { self.thread.peek(counter) } else { self.thread.acquire(counter) };
-            if count >= tiles {
+            if self.thread.acquire(counter) >= tiles {
                 break;
             }
         }

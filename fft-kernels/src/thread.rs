@@ -40,8 +40,6 @@ pub trait Thread {
     fn release(&self, address: u64);
     /// Reads a counter, and sees the writes released to it.
     fn acquire(&self, address: u64) -> u32;
-    /// Experiment.
-    fn peek(&self, address: u64) -> u32;
     /// The value of a 16-bit float.
     fn widen(&self, storage: Storage, bits: u16) -> f32;
     /// The nearest 16-bit float, on a GPU of generation `sm`.

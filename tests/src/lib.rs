@@ -29,13 +29,3 @@ pub fn skip<T>(test: &str, why: &str) -> Option<T> {
 pub fn tiny_gpu() -> Profile {
     Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
 }
-
-/// Runs `check` on every item, on all cores.
-pub fn in_parallel<T: Sync>(items: &[T], check: impl Fn(&T) + Sync) {
-    let (threads, check) = (std::thread::available_parallelism().map_or(1, usize::from), &check);
-    std::thread::scope(|scope| {
-        for first in 0..threads {
-            scope.spawn(move || items.iter().skip(first).step_by(threads).for_each(check));
-        }
-    });
-}

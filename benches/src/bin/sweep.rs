@@ -3,11 +3,10 @@
 use anyhow::Result;
 use clap::Parser;
 use fft_benches::{Bench, Benchmark, Workload, load_cases};
-use fft_check::{Sample, Visitor};
+use fft_check::{Sample, Visitor, in_parallel};
 use ptxfft::tuning::{self, Cache, Recipe};
-use ptxfft::{Fft, Plan};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, path::PathBuf, thread, time::Instant};
+use ptxfft::Fft;
+use std::{fs, path::PathBuf, time::Instant};
 
 #[derive(Parser)]
 struct Options {
@@ -61,7 +60,8 @@ impl Visitor for Sweep<'_> {
         let peer_ms = workload.time_peer()?;
         let mut time = |recipes: Vec<(String, Recipe)>| -> Result<Vec<(f64, Recipe)>> {
             let mut times = Vec::new();
-            for (plan, (label, recipe)) in plan_all(&fft, bench, &recipes).into_iter().zip(recipes) {
+            let device = &bench.device;
+            for (plan, (label, recipe)) in in_parallel(&recipes, |(_, recipe)| tuning::plan(&fft, device, recipe)).into_iter().zip(recipes) {
                 let ms = workload.time(&plan?, 5)?;
                 let line = serde_json::json!({
                     "group": benchmark.group, "shape": benchmark.shape, "label": label, "ms": ms, "peer_ms": peer_ms,
@@ -105,20 +105,20 @@ fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
             all.push((label.to_owned(), varied));
         }
     };
-    for prefetch in [0.0, 0.4, 1.0] {
+    for prefetch in [0.0, 0.2, 0.4] {
         vary(&format!("prefetch {prefetch}"), &|launch| launch.prefetch = prefetch);
     }
-    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Bypass, Cache::Streaming]] {
+    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Bypass, Cache::Streaming], [Cache::Default, Cache::Streaming], [Cache::Wide, Cache::Streaming]] {
         vary(&format!("{caches:?}"), &|launch| launch.caches = caches);
     }
     vary("fewer blocks", &|launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1));
     vary("more blocks", &|launch| launch.occupancy.blocks += launch.occupancy.blocks.div_ceil(4));
     if recipe.launches.iter().any(|launch| launch.tilings.len() > 1) {
-        for margin in [0.5, 0.8, 1.8] {
+        for margin in [0.8, 1.6] {
             vary(&format!("margin {margin}"), &|launch| launch.margin = margin);
         }
-        for experiment in [1, 2, 3] {
-            vary(&format!("experiment {experiment}"), &|launch| launch.experiment = experiment);
+        for inner in [[Cache::Streaming, Cache::Default], [Cache::Bypass, Cache::Default], [Cache::Coherent, Cache::Keep], [Cache::Streaming, Cache::Keep]] {
+            vary(&format!("inner {inner:?}"), &|launch| launch.inner = inner);
         }
         let mut through_scratch = recipe.clone();
         if std::mem::take(&mut through_scratch.route.through_output) {
@@ -126,19 +126,4 @@ fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
         }
     }
     all
-}
-
-/// Plans on every core, since compiling takes far longer than timing.
-fn plan_all<I: Sample, O: Sample>(fft: &Fft<I, O>, bench: &Bench, recipes: &[(String, Recipe)]) -> Vec<ptxfft::Result<Plan<I, O>>> {
-    let (next, device) = (AtomicUsize::new(0), &bench.device);
-    let work = || {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < recipes.len());
-        claimed.map(|index| (index, tuning::plan(fft, device, &recipes[index].1))).collect::<Vec<_>>()
-    };
-    let mut plans: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("planning does not panic")).collect()
-    });
-    plans.sort_by_key(|plan| plan.0);
-    plans.into_iter().map(|plan| plan.1).collect()
 }

@@ -15,6 +15,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 const STACK_BYTES: usize = 128 << 10;
 /// Blocks that are resident together where they wait for each other.
 const RESIDENT_BLOCKS: u32 = 4;
+/// Fewer are resident where they would have more threads than this, since each thread needs a stack mapped.
+const RESIDENT_THREADS: u32 = 2048;
 /// Turns in a row spent only on polling that count as a deadlock.
 const PATIENCE: u32 = 10_000;
 
@@ -37,7 +39,7 @@ struct Resident<'a> {
 pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
     let (fault, mut random) = (OnceCell::new(), fastrand::Rng::with_seed(blocks.into()));
     let block = || Block { index: Cell::new(0), shared: vec![Cell::new(POISON); program.shared_bytes as usize], bounds, fault: &fault };
-    let places = if program.passes.len() > 1 { RESIDENT_BLOCKS.min(blocks) } else { 1 };
+    let places = if program.passes.len() > 1 { RESIDENT_BLOCKS.min(RESIDENT_THREADS / program.threads).min(blocks) } else { 1 };
     let places: Vec<_> = (0..places).map(|_| block()).collect();
     let mut residents = places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
 

@@ -156,10 +156,6 @@ impl Thread for CpuThread<'_> {
         self.load(true, address, COUNTER, Cache::Default)[0] as u32
     }
 
-    fn peek(&self, address: u64) -> u32 {
-        self.acquire(address)
-    }
-
     fn widen(&self, storage: Storage, bits: u16) -> f32 {
         if storage == Storage::F16 { f16::from_bits(bits).to_f32() } else { bf16::from_bits(bits).to_f32() }
     }

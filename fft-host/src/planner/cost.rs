@@ -1,176 +1,13 @@
-//! Estimates a launch's time from what it asks of each part of the GPU.
+//! Estimates a launch's time from its tiles' demands.
+//!
+//! Five resources can be the limit: instruction issue, the shared memory and L1 pipe, L2, device memory, and a
+//! block's latency over the blocks that hide it. They overlap imperfectly, so the estimate is a norm of the five.
 
-use super::factorise::butterfly_flops;
+use super::demand::{Demand, Occupancy};
 use super::problem::{IN, OUT};
-use super::tiling::{Role, Shape, StepShape, Task, Tiling};
+use super::weights as w;
 use crate::profile::Profile;
-use fft_common::{MAX_VALUES, Pairing, WARP};
-use smallvec::SmallVec;
-
-/// What one tile asks for, whatever the size of the block.
-#[derive(Clone, Debug, Default)]
-pub struct Demand {
-    /// Warp instructions.
-    pub flops: f64,
-    pub accesses: f64,
-    /// Warps' items, each of which needs its addresses.
-    pub warp_items: f64,
-    /// Cycles of the shared memory and L1 pipe.
-    pub shared_cycles: f64,
-    pub table_cycles: f64,
-    /// Bytes of tables that stay the same from tile to tile, and bytes of tables read for a tile.
-    pub table_footprint: f64,
-    pub table_bytes: f64,
-    /// For the source and the sink.
-    pub traffic: [Traffic; 2],
-    pub block_barriers: f64,
-    pub shared_bytes: u32,
-    pub steps: SmallVec<[StepDemand; 6]>,
-    /// Registers for one value.
-    pub value_registers: u32,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Traffic {
-    pub bytes: f64,
-    /// The 32-byte sectors and 128-byte lines that warps' requests touch.
-    pub sectors: f64,
-    pub lines: f64,
-    /// The separate stretches of memory in the tile.
-    pub stretches: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct StepDemand {
-    pub items: u32,
-    pub values: u32,
-    pub instructions: f64,
-    pub holds_all: bool,
-}
-
-/// A block's size, and how many share a multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Occupancy {
-    pub threads: u32,
-    pub blocks: u32,
-}
-
-/// Registers that a thread needs besides its values.
-const SPARE_REGISTERS: u32 = 24;
-
-impl Occupancy {
-    /// How many values a thread has registers for.
-    pub fn values(self, value_registers: u32) -> u32 {
-        let warps_per_scheduler = (self.blocks * self.threads / WARP).div_ceil(4);
-        ((512 / warps_per_scheduler / 8 * 8).min(255).saturating_sub(SPARE_REGISTERS) / value_registers).min(MAX_VALUES as u32)
-    }
-}
-
-impl Demand {
-    pub fn new(task: &Task, tiling: &Tiling, shape: &Shape) -> Self {
-        let value_bytes = f64::from(2 * task.real_bytes);
-        let mut demand = Self { value_registers: task.real_bytes / 2, ..Self::default() };
-        let last = shape.steps.len() - 1;
-        for (index, step) in shape.steps.iter().enumerate() {
-            let (radix, values, warps) = (f64::from(step.radix), f64::from(step.values()), f64::from(step.items().div_ceil(WARP)));
-            let butterflies = values / radix * [1.0, 2.0][usize::from(step.role == Role::Turn)];
-            let (mut flops, mut reads) = (butterflies * butterfly_flops(step.radix), 0.0);
-            if step.span > step.radix {
-                let run = step.powers_read(tiling);
-                let read = f64::from(run - 1 + (step.radix - 1) / run);
-                flops += butterflies * 4.0 * (2.0 * (radix - 1.0) - read);
-                let entries = f64::from(step.span / step.radix);
-                demand.table_footprint += if step.role == Role::Descend { entries * read * value_bytes } else { 0.0 };
-                demand.table_cycles += warps * butterflies * read * (entries.min(32.0) * value_bytes / 128.0).max(1.0);
-                reads += butterflies * read;
-            }
-            let mut products = if index == usize::from(tiling.staged[IN]).min(last) { f64::from(task.products) } else { 0.0 };
-            products += f64::from(u8::from(step.role == Role::Turn || step.pairing != Pairing::None));
-            flops += radix * (4.0 * products + if step.pairing == Pairing::None { 0.0 } else { 10.0 });
-            reads += radix * products.min(2.0);
-            demand.table_cycles += warps * radix * products.min(2.0) * value_bytes / 4.0;
-            demand.table_footprint += if task.nests { 0.0 } else { products * task.points() as f64 * value_bytes * radix / values };
-            demand.table_bytes += warps * reads * 32.0 * value_bytes;
-            let mut accesses = reads;
-            for (side, is_global) in [(IN, index == 0), (OUT, index == last)] {
-                if is_global {
-                    demand.traffic[side] = Traffic::new(task, shape, step, side);
-                    accesses += values * task.accesses[side] as f64 * task.density[side];
-                } else {
-                    demand.shared_cycles += warps * values * value_bytes / 4.0;
-                    accesses += values;
-                }
-            }
-            let flops = flops * f64::from(task.real_bytes / 4);
-            demand.flops += warps * flops;
-            demand.accesses += warps * accesses;
-            demand.warp_items += warps * values / radix;
-            demand.block_barriers += f64::from(u8::from(index < last && !shape.stays_in_warp(index)));
-            let (items, values, holds_all) = (step.items(), step.values(), shape.holds_all(index));
-            demand.steps.push(StepDemand { items, values, instructions: flops + accesses, holds_all });
-        }
-        demand.shared_bytes = (shape.slots() as f64 * value_bytes * 1.04) as u32;
-        demand
-    }
-
-    /// The most blocks of `threads` that fit on a multiprocessor, if any do.
-    pub fn occupancy(&self, threads: u32, profile: &Profile) -> Option<Occupancy> {
-        let values = |(index, step): (usize, &StepDemand)| match step.items.div_ceil(threads) * step.values {
-            all if step.holds_all => all,
-            // Loads from device memory need to be in flight together.
-            all if index == 0 => step.values.max(all.min(64 / self.value_registers / step.values * step.values)),
-            _ => step.values,
-        };
-        let values = self.steps.iter().enumerate().map(values).max()?;
-        let most = profile.resident_blocks(threads, self.shared_bytes.min(profile.shared_bytes));
-        (1..=most).rev().map(|blocks| Occupancy { threads, blocks }).find(|fit| fit.values(self.value_registers) >= values)
-    }
-
-    /// The instructions that the busiest thread runs.
-    pub fn path(&self, threads: u32) -> f64 {
-        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (step.instructions + 20.0)).sum()
-    }
-}
-
-impl Traffic {
-    fn new(task: &Task, shape: &Shape, step: &StepShape, side: usize) -> Self {
-        let (access, accesses) = (task.access_bytes[side], task.accesses[side]);
-        let stride = |dim: usize| shape.dims[dim].strides[side];
-        // How far `dims` continue each other, in bytes, and how many of them do.
-        let run = |dims: &mut dyn Iterator<Item = (usize, u32)>| {
-            let (mut bytes, mut count) = (access, 0);
-            for (dim, extent) in dims {
-                if stride(dim) != bytes && (count > 0 || stride(dim) != access * accesses) {
-                    break;
-                }
-                (bytes, count) = (stride(dim) * u64::from(extent), count + 1);
-            }
-            (bytes, count)
-        };
-        let (bytes, joined) = run(&mut step.lanes.iter().map(|lane| (lane.dim as usize, lane.extent)));
-        let spacing = if joined == 0 { access } else { stride(step.lanes[0].dim as usize) };
-        let run_bytes = bytes.min(spacing * u64::from(WARP));
-        let runs = (spacing * u64::from(WARP)) as f64 / run_bytes as f64;
-        let outside = (0..shape.dims.len()).filter(|&dim| step.lanes[..joined].iter().all(|lane| lane.dim as usize != dim));
-        let alignment = outside.fold(bytes, |alignment, dim| alignment | stride(dim)).trailing_zeros();
-        let alignment = if step.pairing == Pairing::None || bytes > 2 * run_bytes { 1 << alignment.min(7) } else { access };
-        let pieces = |size: u64| {
-            let apart = runs * (run_bytes + size - alignment.min(size)) as f64 / size as f64;
-            let next = step.lanes.get(joined).map_or(u64::MAX, |lane| stride(lane.dim as usize));
-            apart.min(runs * next as f64 / size as f64 + 0.5)
-        };
-        let points = f64::from(step.items() * step.values()) * task.density[side];
-        let requests = points / f64::from(WARP) * accesses as f64;
-        let bytes = shape.dims.iter().map(|dim| f64::from(dim.tile)).product::<f64>() * task.density[side] * (access * accesses) as f64;
-        let stretch = run(&mut shape.orders[side].iter().map(|&dim| (dim, shape.dims[dim].tile))).0;
-        Self { bytes, sectors: requests * pieces(32), lines: requests * pieces(128), stretches: bytes / stretch as f64 }
-    }
-
-    /// Sectors touched over the fewest possible.
-    pub fn waste(&self) -> f64 {
-        (self.sectors * 32.0 / self.bytes).max(self.lines * 64.0 / self.bytes)
-    }
-}
+use fft_common::WARP;
 
 /// One pass as part of a launch.
 pub struct Share<'a> {
@@ -180,28 +17,44 @@ pub struct Share<'a> {
     pub misses: [f64; 2],
 }
 
-/// Cycles for one multiprocessor's part of a launch, for each resource that could be the limit.
-fn limits(share: &Share, occupancy: Occupancy, shared_bytes: u32, profile: &Profile) -> [f64; 5] {
-    let (demand, [source, sink]) = (share.demand, &share.demand.traffic);
-    let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
-    let l1_bytes = f64::from(profile.shared_bytes + 29 * 1024) - f64::from(occupancy.blocks * (shared_bytes + 1024));
-    let table_misses = (2.0 * demand.table_footprint / l1_bytes - 1.0).clamp(0.0, 1.0);
-    let issue = 0.27 * (demand.flops + 1.5 * demand.accesses + 20.0 * demand.warp_items);
-    let pipe = 1.15 * demand.shared_cycles + demand.table_cycles + 1.2 * (source.lines + sink.lines);
-    let l2 = 1.0 * source.sectors + 1.1 * sink.sectors + table_misses * demand.table_bytes / 32.0;
-    let memory = |side: usize| share.misses[side] * (demand.traffic[side].bytes + 12.0 * demand.traffic[side].stretches) / 12.5;
-    let latency = 1500.0 + 100.0 * demand.block_barriers + 2.0 * demand.path(occupancy.threads) + 0.5 * (issue + pipe);
-    [issue, pipe, l2, memory(IN) + memory(OUT), latency / f64::from(occupancy.blocks).min(tiles)].map(|cycles| cycles * tiles)
+/// The share of `bytes` that falls out of L2 between its writing and its reading.
+pub fn misses(bytes: u64, profile: &Profile) -> f64 {
+    (w::M1 * bytes as f64 / profile.l2_bytes as f64 - w::M0).clamp(0.0, 1.0)
 }
 
 /// The estimated cycles of a launch.
 pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 {
     let shared_bytes = shares.iter().map(|share| share.demand.shared_bytes).max().unwrap_or(0).min(profile.shared_bytes);
-    let mut totals = [0.0; 5];
+    let code: f64 = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
+    let l1_bytes = (f64::from(profile.shared_bytes + 29 * 1024) - f64::from(occupancy.blocks * (shared_bytes + 1024))).max(1.0);
+    let (mut totals, is_fused) = ([0.0; 5], f64::from(u8::from(shares.len() > 1)));
     for share in shares {
-        totals.iter_mut().zip(limits(share, occupancy, shared_bytes, profile)).for_each(|(total, cycles)| *total += cycles);
+        let (demand, [source, sink]) = (share.demand, &share.demand.traffic);
+        let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
+        let blocks = f64::from(occupancy.blocks).min(tiles);
+        let warps = blocks * f64::from(occupancy.threads / WARP);
+        let held = f64::from(demand.steps.iter().map(|step| step.values).max().unwrap_or(1) * demand.value_registers);
+        let crowding = (held / f64::from(occupancy.registers())).powi(4) * held / 64.0;
+        let issue = (w::FLOP * demand.flops + w::ACCESS * demand.accesses + w::ITEM * demand.warp_items)
+            * (1.0 + w::FEW / warps)
+            * (1.0 + w::CROWD * crowding + w::CODE * code / 2000.0)
+            + w::TILE;
+        let is_odd = f64::from(u8::from(demand.steps.iter().any(|step| !step.items.is_power_of_two())));
+        let pipe = demand.shared_cycles * (w::SHARED + w::ODD * is_odd) + w::TABLE * demand.table_cycles + w::ILINE * source.lines + w::OLINE * sink.lines;
+        let table_misses = (w::L1 * demand.table_footprint / l1_bytes - 1.0).clamp(0.0, 1.0);
+        let l2 = w::ISEC * source.sectors + w::OSEC * sink.sectors + w::L2LINE * (source.lines + sink.lines) + w::TMISS * table_misses * demand.table_bytes / 32.0;
+        let memory = |side: usize| {
+            let traffic = &demand.traffic[side];
+            let waste = (traffic.sectors - traffic.bytes / 32.0).max(0.0);
+            share.misses[side] * (w::BYTE * traffic.bytes + [w::ISTR, w::OSTR][side] * traffic.stretches + [w::IWASTE, w::OWASTE][side] * waste)
+        };
+        let first = demand.steps[0];
+        let trips = first.items.div_ceil(occupancy.threads).div_ceil((occupancy.values(demand.value_registers) / first.values).max(1));
+        let latency = w::LAT + w::ROUND * f64::from(trips) + w::FUSE * is_fused + w::BAR * demand.block_barriers
+            + w::PATH * demand.path(occupancy.threads) + w::BUSY * (issue + pipe) + w::XFER * (source.bytes + sink.bytes);
+        let limits = [issue, pipe, l2, memory(IN) + memory(OUT), latency / blocks];
+        totals.iter_mut().zip(limits).for_each(|(total, cycles)| *total += cycles * tiles);
     }
-    // Resources overlap, but not perfectly.
-    let overlapped = totals.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt();
-    overlapped + if shares.len() > 1 { 12000.0 } else { 3000.0 }
+    let norm = totals.iter().map(|cycles| cycles.powf(w::P)).sum::<f64>().powf(1.0 / w::P);
+    norm + w::LSUM * totals[..3].iter().sum::<f64>() + w::LAUNCH + w::FUSED * is_fused
 }

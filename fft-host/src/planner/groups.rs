@@ -1,7 +1,7 @@
 //! Cuts a launch of several passes into groups: independent pieces, each small enough to wait in L2.
 
 use super::route::Variable;
-use super::tiling::{Task, Tiling};
+use super::tiling::{Carried, Task, Tiling};
 
 /// Groups are made at least this large, which keeps their counters few.
 const LEAST_BYTES: u64 = 256 << 10;
@@ -17,20 +17,21 @@ pub struct Groups {
 impl Groups {
     /// `item_bytes` is the intermediate for one item of the run-time batch.
     pub fn new(passes: &[(&Task, &Tiling)], item_bytes: u64) -> Self {
-        let width = |(task, tiling): &(&Task, &Tiling), variable: Variable, extent: u64| {
-            let index = task.carried.iter().position(|carried| carried.variable == variable && carried.extent == extent)?;
+        let width = |(task, tiling): &(&Task, &Tiling), wanted: &Carried| {
+            let key = |carried: &Carried| (carried.variable, carried.extent, carried.is_merged);
+            let index = task.carried.iter().position(|carried| key(carried) == key(wanted))?;
             Some(u64::from(tiling.widths[index]))
         };
         let mut free: Vec<_> = (passes[0].0.carried.iter())
             .filter_map(|carried| {
-                let widths: Option<Vec<_>> = passes.iter().map(|pass| width(pass, carried.variable, carried.extent)).collect();
+                let widths: Option<Vec<_>> = passes.iter().map(|pass| width(pass, carried)).collect();
                 Some((carried, widths?.into_iter().max()?))
             })
             .collect();
         let (run_time, statics) = (free[free.len() - 1].0, free.len() - 1);
         free[..statics].sort_by_key(|(carried, _)| carried.strides[0].min(carried.strides[1]));
         let whole = item_bytes as f64 * run_time.extent as f64;
-        let share = |free: &[(&super::tiling::Carried, u64)]| {
+        let share = |free: &[(&Carried, u64)]| {
             free.iter().map(|(carried, span)| (*span as f64 / carried.extent as f64).min(1.0)).product::<f64>()
         };
         for index in 0..free.len() {

@@ -1,7 +1,7 @@
 //! Turns a recipe into programs.
 
 use super::banks;
-use super::cost::Occupancy;
+use super::demand::Occupancy;
 use super::groups::Groups;
 use super::operations::{Context, Writer};
 use super::problem::{IN, OUT, Problem};
@@ -13,7 +13,7 @@ use super::views::Arrays;
 use crate::error::{Error, Result};
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{Barrier, Cache, Dim, Pairing, Pass, Program, RUN_TIME, Step, Term, WARP};
+use fft_common::{Barrier, Dim, Pairing, Pass, Program, RUN_TIME, Step, Term, WARP};
 
 /// A batch whose intermediate is larger than this is done a piece at a time.
 const SCRATCH_TARGET_BYTES: u64 = 512 << 20;
@@ -98,7 +98,6 @@ impl Lowering<'_> {
         };
         let mut program = Box::new(Program::zeroed());
         (program.threads, program.real_bytes, program.sm) = (launch.occupancy.threads, arrays.problem.real_bytes(), self.profile.sm);
-        program.experiment = launch.experiment;
         let mut conflicts = Vec::new();
         for (task, tiling) in passes {
             conflicts.push(self.pass(&mut program, task, tiling, &groups, launch.occupancy)?);
@@ -108,8 +107,8 @@ impl Lowering<'_> {
         program.blocks_per_multiprocessor = launch.occupancy.blocks.min(self.profile.resident_blocks(program.threads, program.shared_bytes));
         let last = program.passes.len() - 1;
         for (index, pass) in program.passes.iter_mut().enumerate() {
-            pass.source.cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
-            pass.sink.cache = if index == last { launch.caches[OUT] } else { Cache::Default };
+            pass.source.cache = if index == 0 { launch.caches[IN] } else { launch.inner[IN] };
+            pass.sink.cache = if index == last { launch.caches[OUT] } else { launch.inner[OUT] };
         }
         let resident = f64::from(self.profile.multiprocessors * program.blocks_per_multiprocessor);
         let span = groups.span(run_time).unwrap_or(1);
@@ -138,6 +137,8 @@ impl Lowering<'_> {
         let context = Context { arrays, task, tiling, shape: &shape };
         [pass.source, pass.sink] = [IN, OUT].map(|side| {
             let mut view = arrays.view(number + side);
+            // A carried axis may run on into the next one, and `contains` bounds it.
+            task.carried.iter().filter(|carried| carried.is_merged).for_each(|carried| view.axes[carried.variable.axis].limit = 0);
             for (dim, variable, weight) in context.members(side) {
                 view.terms[dim] = Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side) };
             }

@@ -7,6 +7,7 @@
 
 mod banks;
 pub mod cost;
+pub mod demand;
 mod factorise;
 pub mod groups;
 mod lower;
@@ -17,6 +18,7 @@ pub mod search;
 pub mod tables;
 pub mod tiling;
 pub mod views;
+mod weights;
 
 pub use lower::{Kernel, Schedule, lower};
 pub use problem::Problem;

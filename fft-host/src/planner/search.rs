@@ -1,7 +1,8 @@
 //! Ranks whole recipes: a route, its passes' tilings, and which passes share a launch.
 #![allow(missing_docs, reason = "public only to the benchmarks")]
 
-use super::cost::{self, Demand, Occupancy, Share};
+use super::cost::{self, Share};
+use super::demand::{Demand, Occupancy};
 use super::groups::Groups;
 use super::problem::{IN, OUT, Problem};
 use super::route::{Route, routes, tile_capacity};
@@ -29,13 +30,13 @@ pub struct Launch {
     pub prefetch: f64,
     /// The hints for the launch's first reads and last writes.
     pub caches: [Cache; 2],
-    pub experiment: u32,
+    pub inner: [Cache; 2],
     /// The estimated time.
     pub cycles: f64,
 }
 
 const BLOCK_SIZES: [u32; 20] = [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024];
-const FUSED_BLOCK_SIZES: [u32; 7] = [128, 160, 192, 256, 320, 384, 512];
+const FUSED_BLOCK_SIZES: [u32; 8] = [128, 160, 192, 256, 320, 384, 512, 1024];
 
 impl Recipe {
     pub fn cycles(&self) -> f64 {
@@ -126,7 +127,7 @@ impl Search<'_> {
 
     /// The share of `bytes` that falls out of L2 between its writing and its reading.
     fn misses(&self, bytes: u64) -> f64 {
-        (2.5 * bytes as f64 / self.profile.l2_bytes as f64 - 0.35).clamp(0.0, 1.0)
+        cost::misses(bytes, self.profile)
     }
 
     /// The share of the data at a boundary between launches that goes through device memory.
@@ -157,9 +158,9 @@ impl Search<'_> {
             tilings: vec![self.passes[pass].tilings[index].0.clone()],
             occupancy,
             margin: 0.0,
-            prefetch: 0.0,
-            caches: [Cache::Bypass, Cache::Default],
-            experiment: 0,
+            prefetch: if occupancy.blocks == 1 && self.passes.len() == 1 { 0.4 } else { 0.0 },
+            caches: [if self.arrays.side(pass).is_some() { Cache::Default } else { Cache::Streaming }, if self.arrays.side(pass + 1).is_some() { Cache::Streaming } else { Cache::Default }],
+            inner: [Cache::Coherent, Cache::Default],
             cycles,
         };
         ranked.into_iter().take(keep).map(launch).collect()
@@ -167,7 +168,7 @@ impl Search<'_> {
 
     fn fused(&self, passes: Range<usize>, keep: usize) -> Vec<Launch> {
         let mut launches = Vec::new();
-        if self.misses(self.arrays.item_bytes().saturating_mul(self.arrays.problem.count())) == 0.0 {
+        if self.arrays.item_bytes().saturating_mul(self.arrays.problem.count()) <= self.profile.l2_bytes / 4 {
             return launches;
         }
         let misses = |pass: usize, inner: f64| [pass == passes.start, pass + 1 == passes.end].map(|is_end| if is_end { 1.0 } else { inner });
@@ -181,19 +182,19 @@ impl Search<'_> {
                 let chosen: Vec<_> = passes.clone().zip(&picks).map(|(pass, pick)| (pass, &self.passes[pass].tilings[pick.1])).collect();
                 let tasks: Vec<_> = chosen.iter().map(|&(pass, (tiling, _))| (&self.passes[pass].task, tiling)).collect();
                 let groups = Groups::new(&tasks, self.arrays.item_bytes());
-                let inner = self.misses(groups.bytes * (passes.len() as u64 - 1));
+                let inner = self.misses(groups.bytes * (passes.len() as u64 - 1)) + if self.arrays.route.through_output { 0.08 } else { 0.15 };
                 let share = |&(pass, (tiling, demand)): &(usize, &'_ (Tiling, Demand))| (pass, self.passes[pass].task.tiles(tiling), demand.clone());
                 let shares: Vec<_> = chosen.iter().map(share).collect();
                 let shares: Vec<_> = shares.iter().map(|(pass, tiles, demand)| Share { demand, tiles: *tiles, misses: misses(*pass, inner) }).collect();
                 let occupancy = Occupancy { threads, blocks: picks.iter().map(|pick| pick.2.blocks).min().unwrap_or(1) };
-                if groups.count > 1 && inner < 1.0 {
+                if groups.count > 1 && groups.bytes < self.profile.l2_bytes * 3 / 4 {
                     launches.push(Launch {
                         tilings: tasks.iter().map(|task| task.1.clone()).collect(),
                         occupancy,
                         margin: 1.2,
                         prefetch: 0.0,
                         caches: [Cache::Streaming; 2],
-                        experiment: 0,
+                        inner: [Cache::Coherent, Cache::Default],
                         cycles: cost::cycles(&shares, occupancy, self.profile),
                     });
                 }

@@ -4,7 +4,7 @@ use super::factorise::{Radices, radix_sets};
 use super::problem::{IN, OUT};
 use super::route::{Action, Job, Variable};
 use super::views::Arrays;
-use fft_common::{Form, Lane, Pairing};
+use fft_common::{Form, Lane, Pairing, View};
 use smallvec::{SmallVec, smallvec};
 
 /// What a pass has to do, and how its source ([`IN`]) and sink ([`OUT`]) lie in memory.
@@ -32,6 +32,8 @@ pub struct Carried {
     pub variable: Variable,
     pub extent: u64,
     pub strides: [u64; 2],
+    /// Whether it takes in the axes after it, which are then left with an extent of 1.
+    pub is_merged: bool,
 }
 
 /// The choices for one pass.
@@ -118,10 +120,11 @@ impl Task {
         };
         let jobs = &route.passes[pass];
         let carried = route.variables().filter(|&variable| jobs.iter().all(|job| job.variable != variable));
-        let carried = carried.map(|variable| Carried { variable, extent: arrays.extent(variable, pass), strides: strides(variable) });
+        let carried = carried.map(|variable| Carried { variable, extent: arrays.extent(variable, pass), strides: strides(variable), is_merged: false });
         let mut carried: Vec<_> = carried.collect();
-        let statics = carried.len() - 1;
-        carried[..statics].sort_by_key(|carried| carried.variable.axis);
+        // Outer axes stay apart, so that passes can share groups along them.
+        let inner = carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
+        merge_dense(&mut carried[..inner], arrays, &views);
         let density = |side: usize| {
             let share = |job: &Job| {
                 let (view, axis) = (&views[side], job.variable.axis);
@@ -268,6 +271,26 @@ impl Task {
     }
 }
 
+/// Joins whole axes that continue each other in both views, so that tiles need not stop at the end of a row.
+fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
+    let is_plain = |carried: &Carried| {
+        let index = carried.variable.axis;
+        let is_unbounded = |view: &View| {
+            let axis = view.axes[index];
+            view.half.n == 0 && axis.period == 0 && (axis.limit == 0 || axis.limit >= carried.extent)
+        };
+        arrays.route.methods[index].parts.len() == 1 && views.iter().all(is_unbounded)
+    };
+    for outer in (1..carried.len()).rev() {
+        let (inner, next) = (carried[outer - 1], carried[outer]);
+        let continues = |view: &View| view.axes[inner.variable.axis].stride * inner.extent as i64 == view.axes[next.variable.axis].stride;
+        if is_plain(&inner) && (next.is_merged || is_plain(&next)) && views.iter().all(continues) {
+            carried[outer - 1] = Carried { extent: inner.extent * next.extent, is_merged: true, ..inner };
+            carried[outer].extent = 1;
+        }
+    }
+}
+
 impl Shape {
     fn add_job(&mut self, index: usize, job: &Job, strides: [u64; 2], radices: &[u32], staged: [bool; 2]) {
         let (first_step, mut span, mut done) = (self.steps.len(), job.len, 1);
@@ -301,11 +324,13 @@ impl Shape {
             Pairing::Fold => digit.checked_sub(1),
             Pairing::Unfold => Some(digit + 1),
         };
+        let spectrum = if step == 0 { Pairing::Unfold } else { Pairing::Fold };
+        let moves_bins = role == Role::Move && self.steps.iter().any(|step| step.pairing == spectrum);
         let job = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
         let lane = |&dim: &usize| {
             let TileDim { tile, slots, .. } = self.dims[dim];
             let is_halved = halved == Some(dim) && job(dim) == job(digit);
-            Lane { dim: dim as u32, extent: if is_halved { tile / 2 + 1 } else if role == Role::Move { slots } else { tile } }
+            Lane { dim: dim as u32, extent: if is_halved { tile / 2 + 1 } else if moves_bins { slots } else { tile } }
         };
         self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
     }

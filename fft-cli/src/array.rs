@@ -1,0 +1,36 @@
+//! An array read from a file.
+
+use crate::{npy, wav};
+use anyhow::{Context, Result, bail};
+use ptxfft::{Complex32, Complex64};
+use std::{fs, path::Path};
+
+pub struct Array {
+    pub shape: Vec<usize>,
+    /// In elements. A file's order is kept, since a transform takes any strides.
+    pub strides: Vec<isize>,
+    pub values: Values,
+    /// In hertz, for a recording.
+    pub sample_rate: Option<u32>,
+}
+
+pub enum Values {
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+    C32(Vec<Complex32>),
+    C64(Vec<Complex64>),
+}
+
+impl Array {
+    /// Reads a .npy or WAV file, which it tells apart by their contents.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || match &fs::read(path)?[..] {
+            bytes @ [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => npy::parse(bytes),
+            bytes @ [b'R', b'I', b'F', b'F', ..] => wav::parse(bytes),
+            [] => bail!("it is empty"),
+            [b'P', b'K', ..] => bail!("it is a zip archive, such as .npz; save one array with numpy.save"),
+            _ => bail!("it is neither a .npy nor a WAV file"),
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+}

@@ -1,0 +1,58 @@
+//! The `ptxfft` command. It exits with 2 for a bad command line and 1 for any other failure.
+
+mod array;
+mod bench;
+mod device;
+mod npy;
+mod output;
+mod plan;
+mod selftest;
+mod spectrogram;
+mod transform;
+mod wav;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+use transform::Kind;
+
+/// FFTs of any length on NVIDIA GPUs
+#[derive(Parser)]
+#[command(name = "ptxfft", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Forward transform of real or complex data
+    Fft(transform::Options),
+    /// Inverse transform
+    Ifft(transform::Options),
+    /// Forward transform of real data, to n/2 + 1 bins
+    Rfft(transform::Options),
+    /// Inverse of rfft; give -n for an odd length
+    Irfft(transform::Options),
+    /// Draw a recording's spectrogram, in frames of 25 ms
+    Spectrogram(spectrogram::Options),
+    /// Print how a transform would run, and optionally write its PTX; needs no GPU
+    Plan(plan::Options),
+    /// Check the accuracy of every kind of transform over many lengths
+    Selftest(selftest::Options),
+    /// Time the benchmark beside cuFFT
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Fft(options) => transform::run(Kind::Fft, &options),
+        Command::Ifft(options) => transform::run(Kind::Ifft, &options),
+        Command::Rfft(options) => transform::run(Kind::Rfft, &options),
+        Command::Irfft(options) => transform::run(Kind::Irfft, &options),
+        Command::Spectrogram(options) => spectrogram::run(&options),
+        Command::Plan(options) => plan::run(&options),
+        Command::Selftest(options) => selftest::run(&options),
+        Command::Bench(options) => bench::run(&options),
+    };
+    outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,83 @@
+//! `ptxfft spectrogram`: time runs to the right and frequency up, with one pixel for each frame and bin.
+
+use crate::array::{Array, Values};
+use crate::device::DeviceOption;
+use crate::output;
+use anyhow::{Result, bail, ensure};
+use ptxfft::Fft;
+use std::f64::consts::{PI, TAU};
+use std::path::PathBuf;
+
+const FRAME_SECONDS: f64 = 0.025;
+const HOP_SECONDS: f64 = 0.010;
+/// Colours span this many decibels below the loudest bin.
+const RANGE_DB: f32 = 80.0;
+/// Above any audio rate, and low enough that one frame is small.
+const MAX_RATE: u32 = 100_000_000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A WAV file; its channels are averaged
+    #[arg(required_unless_present = "demo", value_name = "IN.wav")]
+    input: Option<PathBuf>,
+    /// Use a made-up signal instead: a rising sweep, and a tone with vibrato and overtones
+    #[arg(long, conflicts_with = "input")]
+    demo: bool,
+    /// The picture to write
+    #[arg(short, long, value_name = "OUT.png")]
+    output: PathBuf,
+    #[command(flatten)]
+    device: DeviceOption,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (samples, rate) = match &options.input {
+        Some(path) => mono(Array::read(path)?)?,
+        None => demo(),
+    };
+    let [frame, hop] = [FRAME_SECONDS, HOP_SECONDS].map(|seconds| ((seconds * f64::from(rate)).round() as usize).max(1));
+    // A last frame that overhangs the recording is padded with zeros.
+    let (frames, bins) = (samples.len().saturating_sub(frame).div_ceil(hop) + 1, frame / 2 + 1);
+    let hann: Vec<_> = (0..frame).map(|index| (PI * index as f64 / frame as f64).sin().powi(2) as f32).collect();
+    let sample = |index: usize| samples.get(index / frame * hop + index % frame).map_or(0.0, |sample| sample * hann[index % frame]);
+    let windowed: Vec<_> = (0..frames * frame).map(sample).collect();
+
+    // These strides write the spectra as the picture's columns, with the highest bin on top.
+    let fft = Fft::real_forward(&[frames, frame]).output_strides(&[1, -(frames as isize)]);
+    let levels: Vec<_> = fft.run(&options.device.open()?, &windowed)?.iter().map(|bin| 20.0 * bin.norm().log10()).collect();
+    let loudest = levels.iter().copied().fold(f32::MIN, f32::max);
+    let colour = |level: &f32| colorous::MAGMA.eval_continuous((1.0 + (level - loudest) / RANGE_DB).clamp(0.0, 1.0).into()).into_array();
+    let pixels: Vec<_> = levels.iter().flat_map(colour).collect();
+    output::write_file(&options.output, |file| {
+        let mut encoder = png::Encoder::new(file, frames.try_into()?, bins.try_into()?);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&pixels)?;
+        Ok(writer.finish()?)
+    })?;
+    output::print(format!("{}: {frames} frames of {frame} samples, 0 to {} Hz", options.output.display(), rate / 2))
+}
+
+fn mono(array: Array) -> Result<(Vec<f32>, u32)> {
+    let (Values::F32(values), Some(rate)) = (array.values, array.sample_rate) else {
+        bail!("a spectrogram needs a WAV file, for its sample rate");
+    };
+    ensure!((1..=MAX_RATE).contains(&rate), "the sample rate is {rate} Hz, and must be from 1 to {MAX_RATE}");
+    ensure!(!values.is_empty(), "the recording has no samples");
+    let channels = if array.shape.len() == 2 { array.shape[0] } else { 1 };
+    if let Some(index) = values.iter().position(|value| !value.is_finite()) {
+        bail!("sample {} of the recording is {}", index / channels, values[index]);
+    }
+    Ok((values.chunks(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32).collect(), rate))
+}
+
+fn demo() -> (Vec<f32>, u32) {
+    const RATE: u32 = 16_000;
+    let sample = |index: u32| {
+        let time = f64::from(index) / f64::from(RATE);
+        let tone = TAU * 700.0 * time + 60.0 * (TAU * 1.5 * time).sin();
+        let overtones: f64 = (1..=5).map(|k| (f64::from(k) * tone).sin() / f64::from(k * k)).sum();
+        (0.3 * (TAU * 650.0 * time * time).sin() + 0.4 * overtones) as f32
+    };
+    ((0..6 * RATE).map(sample).collect(), RATE)
+}
