@@ -1,12 +1,14 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Factor, List, MAX_DIMS, Step, View};
+use crate::{Factor, Lane, List, MAX_DIMS, Step, View};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most passes that share one launch.
 pub const MAX_FUSED_PASSES: usize = 4;
 /// The most steps in a pass.
 pub const MAX_STEPS: usize = 12;
+/// Bytes in a cache line.
+pub const LINE_BYTES: u64 = 128;
 /// Bytes between two counters, so that each has a cache sector to itself.
 pub const COUNTER_BYTES: u64 = 32;
 /// The [`Dim::extent`] that stands for [`Arguments::count`].
@@ -75,8 +77,8 @@ pub struct Program {
     pub ring_slots: u32,
     /// If not zero, a block asks L2 for the input of the tile that is this many tiles (or beats) ahead of its own.
     pub prefetch: u32,
-    /// Keeps the struct free of padding.
-    pub zero: u32,
+    /// 1 if the last pass drops its source from L2 once it has read it, which spares writing it to device memory.
+    pub discard: u32,
     /// The passes. Within a group, each reads what the one before it wrote.
     pub passes: List<Pass, MAX_FUSED_PASSES>,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`].
@@ -124,6 +126,10 @@ pub struct Pass {
     pub source: View,
     /// Where the last step writes.
     pub sink: View,
+    /// The tile's points in the order of the source, for requests that are made once for each cache line.
+    pub source_order: List<Lane, MAX_DIMS>,
+    /// How many of them share a line.
+    pub points_per_line: u64,
     /// What a block does with its tile.
     pub steps: List<Step, MAX_STEPS>,
     /// The factors that the steps' operations refer to.

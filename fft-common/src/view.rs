@@ -131,10 +131,4 @@ pub enum Cache {
     Coherent,
     /// Constant during the launch and worth keeping in L1.
     Table,
-    /// Used once by this block: leave L1 to the tables.
-    Bypass,
-    /// x
-    Keep,
-    /// x
-    Wide,
 }

@@ -50,7 +50,7 @@ impl Executable {
     ///
     /// # Safety
     ///
-    /// The addresses must be of this device, aligned to a real (the workspace to 16 bytes) and as large as the
+    /// The addresses must be of this device, aligned to a real (the workspace to a cache line) and as large as the
     /// blueprint says. The output must not overlap the input, unless they are the same and the plan is in place.
     pub unsafe fn run(&self, call: &Call) -> Result<()> {
         let Some(work) = &self.blueprint.work else { return Ok(()) };

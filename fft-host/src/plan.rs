@@ -9,11 +9,10 @@ use crate::error::{Error, Result};
 use crate::executable::{Call, Executable};
 use crate::planner::problem::{IN, OUT};
 use crate::stream::{Stream, check_place};
-use fft_common::Form;
+use fft_common::{Form, LINE_BYTES};
 use std::{ffi::c_void, fmt, marker::PhantomData, sync::Arc};
 
 const NAMES: [&str; 2] = ["input", "output"];
-const WORKSPACE_ALIGNMENT: u64 = 16;
 
 /// A transform that is ready to run. It never changes, so threads and streams can share it; clones are cheap.
 ///
@@ -61,7 +60,7 @@ impl RawCall {
         self
     }
 
-    /// The workspace, aligned to 16 bytes; to 128 for full speed.
+    /// The workspace, aligned to 128 bytes.
     pub fn workspace(self, address: u64, bytes: usize) -> Self {
         Self { workspace: (address, bytes), ..self }
     }
@@ -192,7 +191,7 @@ impl<I: Format, O: Format> Plan<I, O> {
             return Err(Error::WorkspaceTooSmall { given: given as u64, needed: needed as u64 });
         }
         if needed > 0 {
-            check("workspace", workspace, WORKSPACE_ALIGNMENT)?;
+            check("workspace", workspace, LINE_BYTES)?;
         }
         // SAFETY: alignment and the workspace's size are checked above, and the caller vouches for the rest.
         unsafe { self.executable.run(&Call { arrays, workspace, stream: call.stream }) }

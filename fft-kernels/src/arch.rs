@@ -115,25 +115,26 @@ impl Thread for Gpu {
 
     fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
         match cache {
-            Cache::Wide => by_size!(load_words, "ld.global.cs.L2::128B", reg64, on, address, access),
-            Cache::Default | Cache::Keep => by_size!(load_words, "ld.global", reg64, on, address, access),
+            Cache::Default => by_size!(load_words, "ld.global", reg64, on, address, access),
             Cache::Streaming => by_size!(load_words, "ld.global.cs", reg64, on, address, access),
             Cache::Coherent => by_size!(load_words, "ld.global.cg", reg64, on, address, access),
             Cache::Table => by_size!(load_words, "ld.global.nc", reg64, on, address, access),
-            Cache::Bypass => by_size!(load_words, "ld.global.L1::no_allocate", reg64, on, address, access),
         }
     }
 
     fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]) {
         match cache {
             Cache::Streaming => by_size!(store_words, "st.global.cs", reg64, on, address, access, words),
-            Cache::Keep => by_size!(store_words, "st.global.L2::cache_hint", reg64, on, address, access, words),
             _ => by_size!(store_words, "st.global", reg64, on, address, access, words),
         }
     }
 
     fn prefetch(&self, on: bool, address: u64) {
         guarded!(on, ["prefetch.global.L2 [{}]"], in(reg64) address);
+    }
+
+    fn discard(&self, on: bool, address: u64) {
+        guarded!(on, ["discard.global.L2 [{}], 128"], in(reg64) address);
     }
 
     fn load_shared(&self, on: bool, offset: u32, access: Access) -> [u64; 2] {

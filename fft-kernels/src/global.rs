@@ -125,10 +125,10 @@ impl<'a, G: Thread> Cursor<'a, G> {
         }
     }
 
-    /// Asks L2 for point `leg` if `on`.
-    pub fn prefetch(&self, on: bool, leg: u64) {
-        let spot = self.locate(leg, false);
-        self.tile.thread.prefetch(on & spot.inside, self.address(self.tile.address(self.view.region), &spot));
+    /// Whether the item's first point is inside the array, and its address.
+    pub fn first_point(&self) -> (bool, u64) {
+        let spot = self.locate(0, false);
+        (spot.inside, self.address(self.tile.address(self.view.region), &spot))
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 //! whatever order the GPU starts its blocks.
 
 use crate::complex::Real;
-use crate::step::{Registers, prefetch_tile, run_tile};
+use crate::step::{Registers, for_source_lines, run_tile};
 use crate::thread::{Access, Thread, div_rem};
 use crate::tile::Tile;
 use fft_common::{Arguments, COUNTER_BYTES, Program, Region};
@@ -63,11 +63,13 @@ impl<G: Thread> Block<'_, G> {
     fn work<T: Real>(&self, pass: usize, group: u64, index: u64, ahead: (u64, u64), registers: &mut Registers<T>) {
         let mut tile = self.first_tile(pass);
         tile.seek(group, index);
-        run_tile(&tile, registers, || {
+        let discards = self.program.discard == 1 && pass + 1 == self.program.passes.len();
+        run_tile(&tile, registers, discards, || {
             if pass == 0 && self.program.prefetch != 0 {
                 let mut later = self.first_tile(pass);
                 later.seek(ahead.0, ahead.1);
-                prefetch_tile(&later, self.exists(pass, ahead.0, ahead.1));
+                let exists = self.exists(pass, ahead.0, ahead.1);
+                for_source_lines(&later, |on, address| self.thread.prefetch(on & exists, address));
             }
         });
     }

@@ -21,9 +21,10 @@ impl<T: Real> Registers<T> {
     }
 }
 
-/// Transforms a tile. `after_first_loads` runs once its first loads are under way.
+/// Transforms a tile. `after_first_loads` runs once its first loads are under way. If `discards`, the source is given
+/// up after the first step, which must end with a barrier of the block.
 #[inline(always)]
-pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>, after_first_loads: impl Fn()) {
+pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>, discards: bool, after_first_loads: impl Fn()) {
     let pass = tile.pass;
     for (index, step) in pass.steps.iter().enumerate() {
         let mut worker = Worker {
@@ -54,19 +55,22 @@ pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>
             }
         }
         wait(tile.thread, step.after_stores);
+        if index == 0 && discards {
+            for_source_lines(tile, |on, address| tile.thread.discard(on, address));
+        }
     }
 }
 
-/// Asks L2 for what the first step will read from a tile, if `on`.
-pub fn prefetch_tile<G: Thread>(tile: &Tile<G>, on: bool) {
-    let (step, mut item) = (&tile.pass.steps[0], Item::new());
-    for round in 0..step.items.div_ceil(tile.program.threads) {
-        let active = item.seek(step, round * tile.program.threads + tile.thread.thread_idx_x());
-        let cursor = Cursor::new(tile, &tile.pass.source, &item, step.digit);
-        let on = on & active & tile.contains(&item);
-        for leg in 0..step.radix {
-            cursor.prefetch(on, leg.into());
-        }
+/// Shares out the cache lines of a tile's source, and calls `visit` with whether this thread has one and where it is.
+#[inline(always)]
+pub fn for_source_lines<G: Thread>(tile: &Tile<G>, visit: impl Fn(bool, u64)) {
+    let (pass, threads, mut item) = (tile.pass, tile.program.threads, Item::new());
+    let (points, step) = (pass.source_order.iter().map(|lane| lane.extent).product::<u32>(), pass.points_per_line as u32);
+    for round in 0..points.div_ceil(step * threads) {
+        let number = (round * threads + tile.thread.thread_idx_x()) * step;
+        item.seek(&pass.source_order, number);
+        let (inside, address) = Cursor::new(tile, &pass.source, &item, 0).first_point();
+        visit((number < points) & inside & tile.contains(&item), address);
     }
 }
 
@@ -94,7 +98,9 @@ impl<G: Thread> Worker<'_, G> {
     /// Moves to this thread's item of `round`, and says whether it has one.
     #[inline(never)]
     fn seek(&mut self, round: u32) -> bool {
-        let active = self.item.seek(self.step, round * self.tile.program.threads + self.tile.thread.thread_idx_x());
+        let number = round * self.tile.program.threads + self.tile.thread.thread_idx_x();
+        let active = number < self.step.items;
+        self.item.seek(&self.step.lanes, number);
         if self.step.pairing == Pairing::None {
             return active;
         }

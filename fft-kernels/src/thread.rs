@@ -30,6 +30,8 @@ pub trait Thread {
     fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]);
     /// Asks L2 for the data at `address` if `on`.
     fn prefetch(&self, on: bool, address: u64);
+    /// Gives up the contents of the cache line that starts at `address` if `on`. Needs sm_80.
+    fn discard(&self, on: bool, address: u64);
     /// Reads the block's shared memory if `on`; else gives zeros.
     fn load_shared(&self, on: bool, offset: u32, access: Access) -> [u64; 2];
     /// Writes the block's shared memory if `on`.

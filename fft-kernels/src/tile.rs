@@ -1,7 +1,7 @@
 //! Coordinates: where a block's tile lies, and which item of it a thread has.
 
 use crate::thread::{Thread, div_rem};
-use fft_common::{Arguments, MAX_DIMS, Pass, Program, RUN_TIME, Region, Step};
+use fft_common::{Arguments, Lane, MAX_DIMS, Pass, Program, RUN_TIME, Region};
 
 /// One thread's view of the tile that its block is working on.
 pub struct Tile<'a, G> {
@@ -27,15 +27,14 @@ impl Item {
         Self { position: [0; MAX_DIMS] }
     }
 
-    /// Moves to item `number` of `step`, and says whether the step has that many.
-    pub fn seek(&mut self, step: &Step, number: u32) -> bool {
+    /// Moves to the item that `lanes` give this number.
+    pub fn seek(&mut self, lanes: &[Lane], number: u32) {
         let mut rest = u64::from(number);
-        for (index, lane) in step.lanes.iter().enumerate() {
-            let is_last = index + 1 == step.lanes.len();
+        for (index, lane) in lanes.iter().enumerate() {
+            let is_last = index + 1 == lanes.len();
             let (quotient, position) = if is_last { (0, rest) } else { div_rem(rest, lane.extent.into()) };
             (rest, self.position[lane.dim as usize]) = (quotient, position as u32);
         }
-        number < step.items
     }
 }
 

@@ -86,7 +86,7 @@ impl Visitor for Sweep<'_> {
 
 /// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
 fn sample(choice: Recipe, mut rest: Vec<Recipe>, options: &Options) -> Vec<(String, Recipe)> {
-    rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.7 * choice.cycles());
+    rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.35 * choice.cycles());
     let (mut picks, mut random) = (vec![("choice".into(), choice)], fastrand::Rng::with_seed(1));
     for draw in 1..(options.best + options.others).min(rest.len() + 1) {
         let index = if draw < options.best { 0 } else { (rest.len() as f64 * random.f64().powi(2)) as usize };
@@ -105,21 +105,18 @@ fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
             all.push((label.to_owned(), varied));
         }
     };
-    for prefetch in [0.0, 0.2, 0.4] {
+    for prefetch in [0.0, 0.1, 0.2, 0.4] {
         vary(&format!("prefetch {prefetch}"), &|launch| launch.prefetch = prefetch);
     }
-    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Bypass, Cache::Streaming], [Cache::Default, Cache::Streaming], [Cache::Wide, Cache::Streaming]] {
+    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Default, Cache::Streaming]] {
         vary(&format!("{caches:?}"), &|launch| launch.caches = caches);
     }
     vary("fewer blocks", &|launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1));
-    vary("more blocks", &|launch| launch.occupancy.blocks += launch.occupancy.blocks.div_ceil(4));
     if recipe.launches.iter().any(|launch| launch.tilings.len() > 1) {
-        for margin in [0.8, 1.6] {
+        for margin in [0.6, 0.9, 1.2] {
             vary(&format!("margin {margin}"), &|launch| launch.margin = margin);
         }
-        for inner in [[Cache::Streaming, Cache::Default], [Cache::Bypass, Cache::Default], [Cache::Coherent, Cache::Keep], [Cache::Streaming, Cache::Keep]] {
-            vary(&format!("inner {inner:?}"), &|launch| launch.inner = inner);
-        }
+        vary("no discard", &|launch| launch.discard = false);
         let mut through_scratch = recipe.clone();
         if std::mem::take(&mut through_scratch.route.through_output) {
             all.push(("scratch".into(), through_scratch));

@@ -2,7 +2,7 @@
 
 use crate::backend::Bounds;
 use corosensei::Yielder;
-use fft_common::{Cache, Region, Storage};
+use fft_common::{Cache, LINE_BYTES, Region, Storage};
 use fft_kernels::{Access, Thread};
 use half::{bf16, f16};
 use std::cell::{Cell, OnceCell};
@@ -131,6 +131,14 @@ impl Thread for CpuThread<'_> {
 
     fn prefetch(&self, on: bool, address: u64) {
         self.load(on, address, Access { word_bytes: 2, words: 1 }, Cache::Default);
+    }
+
+    fn discard(&self, on: bool, address: u64) {
+        let line = Access { word_bytes: 8, words: LINE_BYTES as u32 / 8 };
+        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.bounds[WRITABLE], "discard")).flatten() {
+            // SAFETY: `check` found the line inside live memory that the launch may write.
+            unsafe { pointer.write_bytes(super::POISON, LINE_BYTES as usize) };
+        }
     }
 
     #[inline]

@@ -96,11 +96,15 @@ impl Gpu {
     }
 
     /// Makes the primary context current until the result is dropped.
-    fn enter(&self) -> Result<Restore> {
+    fn enter(&self) -> Result<Option<Restore>> {
         let restore = Restore::current()?;
+        if restore.0 == self.context.as_raw() {
+            std::mem::forget(restore);
+            return Ok(None);
+        }
         // SAFETY: `self` keeps the context alive.
         unsafe { sys::cuCtxSetCurrent(self.context.as_raw()) }.or_failed_to("enter the primary context")?;
-        Ok(restore)
+        Ok(Some(restore))
     }
 
     /// Makes one driver call in the primary context.

@@ -64,6 +64,7 @@ fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]
         ["st", "global"] => thread.store(true, address, shape, Cache::Default, [first, second]),
         ["red", _] => thread.release(address),
         ["prefetch", _] => thread.prefetch(true, address),
+        ["discard", _] => thread.discard(true, address),
         _ => panic!("cannot emulate {text}"),
     }
     [0; 2]

@@ -29,12 +29,12 @@ fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
     };
     let input: Vec<u8> = (0..2 * blueprint.input_len()).flat_map(|_| draw()).collect();
     let half = blueprint.output_len() * storage.bytes() as usize;
-    let mut memory = [input.len(), 2 * half, blueprint.workspace_bytes()].map(|bytes| vec![0u128; bytes / 16 + 1]);
+    let mut memory = [input.len(), 2 * half, blueprint.workspace_bytes() + 128].map(|bytes| vec![0u128; bytes / 16 + 1]);
     bytemuck::cast_slice_mut(&mut memory[0])[..input.len()].copy_from_slice(&input);
     let [from, to, workspace] = memory.each_mut().map(|words| words.as_mut_ptr() as u64);
     let arrays = [[from, from + input.len() as u64 / 2], [to, to + half as u64]];
     // SAFETY: the three vectors are apart, aligned and large enough for any form.
-    unsafe { executable.run(&Call { arrays, workspace, stream: 0 }) }.unwrap();
+    unsafe { executable.run(&Call { arrays, workspace: workspace.next_multiple_of(128), stream: 0 }) }.unwrap();
     match storage {
         Storage::F64 => bytemuck::cast_slice(&memory[1]).to_vec(),
         Storage::F32 => bytemuck::cast_slice::<_, f32>(&memory[1]).iter().map(|&value| value.into()).collect(),

@@ -188,9 +188,6 @@ impl<'a> Tracer<'a> {
                 self.algebra.argument(value, bits)
             });
         }
-        if instruction.text.contains("cache_hint") {
-            operands.push(Argument::Register(self.algebra.register(Value::Known(0x14F0000000000000), 64)));
-        }
         let results = instruction.results.iter().map(|&result| {
             let (cell, register) = (frame.first_register + result as usize, self.algebra.code.register(bits, u64::MAX));
             if guard.is_some() {

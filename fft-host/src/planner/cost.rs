@@ -37,7 +37,7 @@ pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 
         let crowding = (held / f64::from(occupancy.registers())).powi(4) * held / 64.0;
         let issue = (w::FLOP * demand.flops + w::ACCESS * demand.accesses + w::ITEM * demand.warp_items)
             * (1.0 + w::FEW / warps)
-            * (1.0 + w::CROWD * crowding + w::CODE * code / 2000.0)
+            * (1.0 + w::RAG * demand.steps.iter().filter(|step| step.items % occupancy.threads != 0).count() as f64 + w::BIG * (held / 64.0 - 1.0).max(0.0) + w::CROWD * crowding + w::CODE * code / 2000.0)
             + w::TILE;
         let is_odd = f64::from(u8::from(demand.steps.iter().any(|step| !step.items.is_power_of_two())));
         let pipe = demand.shared_cycles * (w::SHARED + w::ODD * is_odd) + w::TABLE * demand.table_cycles + w::ILINE * source.lines + w::OLINE * sink.lines;
@@ -52,7 +52,7 @@ pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 
         let trips = first.items.div_ceil(occupancy.threads).div_ceil((occupancy.values(demand.value_registers) / first.values).max(1));
         let latency = w::LAT + w::ROUND * f64::from(trips) + w::FUSE * is_fused + w::BAR * demand.block_barriers
             + w::PATH * demand.path(occupancy.threads) + w::BUSY * (issue + pipe) + w::XFER * (source.bytes + sink.bytes);
-        let limits = [issue, pipe, l2, memory(IN) + memory(OUT), latency / blocks];
+        let limits = [issue, pipe, l2, memory(IN) + memory(OUT) + w::TLB * (source.pages - 16.0).max(0.0) + w::OTLB * (sink.pages - 16.0).max(0.0), latency / blocks];
         totals.iter_mut().zip(limits).for_each(|(total, cycles)| *total += cycles * tiles);
     }
     let norm = totals.iter().map(|cycles| cycles.powf(w::P)).sum::<f64>().powf(1.0 / w::P);

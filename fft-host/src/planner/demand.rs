@@ -81,7 +81,9 @@ impl Demand {
         for (index, step) in shape.steps.iter().enumerate() {
             let (radix, values, warps) = (f64::from(step.radix), f64::from(step.values()), f64::from(step.items().div_ceil(WARP)));
             let butterflies = values / radix * [1.0, 2.0][usize::from(step.role == Role::Turn)];
-            let (mut flops, mut reads) = (butterflies * butterfly_flops(step.radix), 0.0);
+            // The linker prunes half of a butterfly whose input or output is real.
+            let is_pruned = (task.is_real[IN] && index == usize::from(tiling.staged[IN])) || (task.is_real[OUT] && index + usize::from(tiling.staged[OUT]) == last);
+            let (mut flops, mut reads) = (butterflies * butterfly_flops(step.radix) * if is_pruned { 0.5 } else { 1.0 }, 0.0);
             if step.span > step.radix {
                 let run = step.powers_read(tiling);
                 let read = f64::from(run - 1 + (step.radix - 1) / run);
@@ -125,7 +127,7 @@ impl Demand {
         let values = |(index, step): (usize, &StepDemand)| match step.items.div_ceil(threads) * step.values {
             all if step.holds_all => all,
             // Loads from device memory need to be in flight together.
-            all if index == 0 => step.values.max(all.min(64 / self.value_registers / step.values * step.values)),
+            all if index == 0 => step.values.max(all.min(96 / self.value_registers / step.values * step.values)),
             _ => step.values,
         };
         let values = self.steps.iter().enumerate().map(values).max()?;
@@ -143,18 +145,7 @@ impl Traffic {
     fn new(task: &Task, shape: &Shape, step: &StepShape, side: usize) -> Self {
         let (access, accesses) = (task.access_bytes[side], task.accesses[side]);
         let stride = |dim: usize| shape.dims[dim].strides[side];
-        // How far `dims` continue each other, in bytes, and how many of them do.
-        let run = |dims: &mut dyn Iterator<Item = (usize, u32)>| {
-            let (mut bytes, mut count) = (access, 0);
-            for (dim, extent) in dims {
-                if stride(dim) != bytes && (count > 0 || stride(dim) != access * accesses) {
-                    break;
-                }
-                (bytes, count) = (stride(dim) * u64::from(extent), count + 1);
-            }
-            (bytes, count)
-        };
-        let (bytes, joined) = run(&mut step.lanes.iter().map(|lane| (lane.dim as usize, lane.extent)));
+        let (bytes, joined) = shape.run(task, side, step.lanes.iter().map(|lane| (lane.dim as usize, lane.extent)));
         let spacing = if joined == 0 { access } else { stride(step.lanes[0].dim as usize) };
         let run_bytes = bytes.min(spacing * u64::from(WARP));
         let runs = (spacing * u64::from(WARP)) as f64 / run_bytes as f64;
@@ -169,7 +160,7 @@ impl Traffic {
         let points = f64::from(step.items() * step.values()) * task.density[side];
         let requests = points / f64::from(WARP) * accesses as f64;
         let bytes = shape.dims.iter().map(|dim| f64::from(dim.tile)).product::<f64>() * task.density[side] * (access * accesses) as f64;
-        let stretch = run(&mut shape.orders[side].iter().map(|&dim| (dim, shape.dims[dim].tile))).0;
+        let stretch = shape.stretch(task, side);
         let pages = shape.orders[side].iter().fold(1.0, |pages: f64, &dim| {
             let tile = f64::from(shape.dims[dim].tile);
             (pages * tile).min((pages + (tile - 1.0) * stride(dim) as f64 / f64::from(2 << 20)).floor())

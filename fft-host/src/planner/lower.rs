@@ -13,7 +13,7 @@ use super::views::Arrays;
 use crate::error::{Error, Result};
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{Barrier, Dim, Pairing, Pass, Program, RUN_TIME, Step, Term, WARP};
+use fft_common::{Barrier, Cache, Dim, LINE_BYTES, Lane, Pairing, Pass, Program, RUN_TIME, Step, Term, WARP};
 
 /// A batch whose intermediate is larger than this is done a piece at a time.
 const SCRATCH_TARGET_BYTES: u64 = 512 << 20;
@@ -73,7 +73,7 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sc
     // Even pieces keep the last one from being a short tail.
     let chunk = problem.count().div_ceil(problem.count().div_ceil(chunk));
     let counter_bytes = kernels.iter().map(|kernel| kernel.program.counter_bytes(kernel.groups(chunk))).max().unwrap_or(0);
-    let scratch_bytes = (items.min(chunk) * arrays.item_bytes()).next_multiple_of(16);
+    let scratch_bytes = (items.min(chunk) * arrays.item_bytes()).next_multiple_of(fft_common::COUNTER_BYTES);
     Ok(Schedule { kernels, tables: lowering.tables, chunk, scratch_bytes, counter_bytes })
 }
 
@@ -107,8 +107,8 @@ impl Lowering<'_> {
         program.blocks_per_multiprocessor = launch.occupancy.blocks.min(self.profile.resident_blocks(program.threads, program.shared_bytes));
         let last = program.passes.len() - 1;
         for (index, pass) in program.passes.iter_mut().enumerate() {
-            pass.source.cache = if index == 0 { launch.caches[IN] } else { launch.inner[IN] };
-            pass.sink.cache = if index == last { launch.caches[OUT] } else { launch.inner[OUT] };
+            pass.source.cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
+            pass.sink.cache = if index == last { launch.caches[OUT] } else { Cache::Default };
         }
         let resident = f64::from(self.profile.multiprocessors * program.blocks_per_multiprocessor);
         let span = groups.span(run_time).unwrap_or(1);
@@ -116,6 +116,11 @@ impl Lowering<'_> {
         if is_fused {
             let has_ring = !arrays.route.through_output && program.passes.len() == arrays.route.passes.len() && groups_per_span == 1;
             pipeline(&mut program, resident * launch.margin, has_ring.then(|| span * arrays.item_bytes()));
+        }
+        let (task, tiling) = (&tasks[last], &launch.tilings[last]);
+        let is_last_reader = self.next_pass == arrays.route.passes.len() && !arrays.route.through_output && is_fused;
+        if launch.discard && is_last_reader && self.profile.sm >= 80 && program.passes[last].steps.len() > 1 && task.owns_source_lines(tiling) {
+            (program.discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
         program.prefetch = (resident * launch.prefetch / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
         Ok(Kernel { program, span, groups_per_span, conflicts })
@@ -133,6 +138,10 @@ impl Lowering<'_> {
         pass.dims = dims(task, &shape, &layout.strides, groups)?.into_iter().collect();
         let tiles = pass.dims.iter().try_fold(1u32, |tiles, dim| tiles.checked_mul(dim.tiles));
         pass.tiles_per_group = tiles.ok_or(Error::TooLarge { what: "the number of tiles", limit: MOST })?;
+
+        let lane = |&dim: &usize| Lane { dim: dim as u32, extent: shape.source_extent(dim) };
+        pass.source_order = shape.orders[IN].iter().map(lane).collect();
+        pass.points_per_line = (shape.stretch(task, IN).min(LINE_BYTES) / (task.access_bytes[IN] * task.accesses[IN])).max(1);
 
         let context = Context { arrays, task, tiling, shape: &shape };
         [pass.source, pass.sink] = [IN, OUT].map(|side| {

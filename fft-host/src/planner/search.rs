@@ -30,7 +30,7 @@ pub struct Launch {
     pub prefetch: f64,
     /// The hints for the launch's first reads and last writes.
     pub caches: [Cache; 2],
-    pub inner: [Cache; 2],
+    pub discard: bool,
     /// The estimated time.
     pub cycles: f64,
 }
@@ -158,9 +158,9 @@ impl Search<'_> {
             tilings: vec![self.passes[pass].tilings[index].0.clone()],
             occupancy,
             margin: 0.0,
-            prefetch: if occupancy.blocks == 1 && self.passes.len() == 1 { 0.4 } else { 0.0 },
-            caches: [if self.arrays.side(pass).is_some() { Cache::Default } else { Cache::Streaming }, if self.arrays.side(pass + 1).is_some() { Cache::Streaming } else { Cache::Default }],
-            inner: [Cache::Coherent, Cache::Default],
+            prefetch: if occupancy.blocks <= 2 { 0.2 } else { 0.0 },
+            caches: [if self.arrays.side(pass).is_some() && occupancy.blocks > 2 { Cache::Default } else { Cache::Streaming }, if self.arrays.side(pass + 1).is_some() { Cache::Streaming } else { Cache::Default }],
+            discard: true,
             cycles,
         };
         ranked.into_iter().take(keep).map(launch).collect()
@@ -182,7 +182,7 @@ impl Search<'_> {
                 let chosen: Vec<_> = passes.clone().zip(&picks).map(|(pass, pick)| (pass, &self.passes[pass].tilings[pick.1])).collect();
                 let tasks: Vec<_> = chosen.iter().map(|&(pass, (tiling, _))| (&self.passes[pass].task, tiling)).collect();
                 let groups = Groups::new(&tasks, self.arrays.item_bytes());
-                let inner = self.misses(groups.bytes * (passes.len() as u64 - 1)) + if self.arrays.route.through_output { 0.08 } else { 0.15 };
+                let inner = self.misses(groups.bytes * (passes.len() as u64 - 1)) + if self.arrays.route.through_output { 0.06 } else { 0.1 };
                 let share = |&(pass, (tiling, demand)): &(usize, &'_ (Tiling, Demand))| (pass, self.passes[pass].task.tiles(tiling), demand.clone());
                 let shares: Vec<_> = chosen.iter().map(share).collect();
                 let shares: Vec<_> = shares.iter().map(|(pass, tiles, demand)| Share { demand, tiles: *tiles, misses: misses(*pass, inner) }).collect();
@@ -191,10 +191,10 @@ impl Search<'_> {
                     launches.push(Launch {
                         tilings: tasks.iter().map(|task| task.1.clone()).collect(),
                         occupancy,
-                        margin: 1.2,
+                        margin: if groups.bytes * 16 > self.profile.l2_bytes { 0.9 } else { 1.2 },
                         prefetch: 0.0,
                         caches: [Cache::Streaming; 2],
-                        inner: [Cache::Coherent, Cache::Default],
+                        discard: true,
                         cycles: cost::cycles(&shares, occupancy, self.profile),
                     });
                 }

@@ -4,7 +4,7 @@ use super::factorise::{Radices, radix_sets};
 use super::problem::{IN, OUT};
 use super::route::{Action, Job, Variable};
 use super::views::Arrays;
-use fft_common::{Form, Lane, Pairing, View};
+use fft_common::{Form, LINE_BYTES, Lane, Pairing, View};
 use smallvec::{SmallVec, smallvec};
 
 /// What a pass has to do, and how its source ([`IN`]) and sink ([`OUT`]) lie in memory.
@@ -18,6 +18,8 @@ pub struct Task {
     pub access_bytes: [u64; 2],
     /// Accesses for each point.
     pub accesses: [u64; 2],
+    /// Whether points have no imaginary part.
+    pub is_real: [bool; 2],
     /// The share of the tile's points that exist in memory.
     pub density: [f64; 2],
     /// Products with tables on entry or exit, for each point.
@@ -145,6 +147,7 @@ impl Task {
             carried,
             access_bytes: views.each_ref().map(|view| u64::from(view.storage.bytes() << view.wide)),
             accesses: views.each_ref().map(|view| if view.wide == 1 || view.form == Form::Real { 1 } else { 2 }),
+            is_real: views.each_ref().map(|view| view.form == Form::Real),
             density: [density(IN), density(OUT)],
             products: jobs.iter().map(products).sum(),
             real_bytes: arrays.problem.real_bytes(),
@@ -160,6 +163,14 @@ impl Task {
     /// Tiles in the whole pass.
     pub fn tiles(&self, tiling: &Tiling) -> u64 {
         self.carried.iter().zip(&tiling.widths).map(|(carried, &width)| carried.extent.div_ceil(width.into())).product()
+    }
+
+    /// Whether each tile's part of a dense, aligned source is whole cache lines.
+    pub fn owns_source_lines(&self, tiling: &Tiling) -> bool {
+        let shape = self.shape(tiling);
+        let (bytes, joined) = shape.run(self, IN, shape.orders[IN].iter().map(|&dim| (dim, shape.source_extent(dim))));
+        let mut others = (0..shape.dims.len()).filter(|dim| !shape.orders[IN][..joined].contains(dim));
+        bytes.is_multiple_of(LINE_BYTES) && others.all(|dim| shape.dims[dim].strides[IN].is_multiple_of(LINE_BYTES))
     }
 
     /// Promising tilings of at most `capacity` values, none of them staged.
@@ -333,6 +344,28 @@ impl Shape {
             Lane { dim: dim as u32, extent: if is_halved { tile / 2 + 1 } else if moves_bins { slots } else { tile } }
         };
         self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
+    }
+
+    /// A dimension's extent in the source, where an unfolded digit has one more bin.
+    pub fn source_extent(&self, dim: usize) -> u32 {
+        self.dims[dim].tile + u32::from(self.steps.iter().any(|step| step.digit == dim && step.pairing == Pairing::Unfold))
+    }
+
+    /// How far `dims` with these extents continue each other on one side, in bytes, and how many of them do.
+    pub fn run(&self, task: &Task, side: usize, dims: impl Iterator<Item = (usize, u32)>) -> (u64, usize) {
+        let (mut bytes, mut count) = (task.access_bytes[side], 0);
+        for (stride, extent) in dims.map(|(dim, extent)| (self.dims[dim].strides[side], extent)) {
+            if stride != bytes && (count > 0 || stride != bytes * task.accesses[side]) {
+                break;
+            }
+            (bytes, count) = (stride * u64::from(extent), count + 1);
+        }
+        (bytes, count)
+    }
+
+    /// The bytes in each unbroken stretch of the tile on one side.
+    pub fn stretch(&self, task: &Task, side: usize) -> u64 {
+        self.run(task, side, self.orders[side].iter().map(|&dim| (dim, self.dims[dim].tile))).0
     }
 
     /// Values in shared memory, before padding.
