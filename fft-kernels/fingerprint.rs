@@ -7,7 +7,8 @@ pub const SOURCES: [&str; 2] = ["src", "../fft-common/src"];
 
 /// The line of `generated/sources.txt` that describes `folder` as it is now.
 pub fn line(kernels: &Path, folder: &str) -> io::Result<String> {
-    let mut paths = fs::read_dir(kernels.join(folder))?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths =
+        fs::read_dir(kernels.join(folder))?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
     paths.sort();
     let mut hash = xxhash_rust::xxh3::Xxh3::new();

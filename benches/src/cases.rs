@@ -38,9 +38,13 @@ pub struct Benchmark {
 
 /// The FFT cases of a file's `text`, or of the project's own file: all of them, or those of the `groups` named.
 pub fn load_cases(text: Option<&str>, groups: &[String]) -> Result<Vec<Benchmark>> {
-    let file: File = serde_json::from_str(text.unwrap_or(OWN_CASES)).context("the cases are not in the form of cases.json")?;
+    let file: File =
+        serde_json::from_str(text.unwrap_or(OWN_CASES)).context("the cases are not in the form of cases.json")?;
     if let Some(unknown) = groups.iter().find(|&name| !file.fft.contains_key(name)) {
-        bail!("there is no group `{unknown}`; the groups are {}", file.fft.keys().cloned().collect::<Vec<_>>().join(", "));
+        bail!(
+            "there is no group `{unknown}`; the groups are {}",
+            file.fft.keys().cloned().collect::<Vec<_>>().join(", ")
+        );
     }
     let mut benchmarks = Vec::new();
     for (name, group) in file.fft.into_iter().filter(|(name, _)| groups.is_empty() || groups.contains(name)) {
@@ -71,7 +75,10 @@ impl Group {
         let (lengths, inner) = shape.split_at(shape.len().saturating_sub(self.middle.into()));
         ensure!(!lengths.is_empty() && batch > 0, "there is nothing to transform");
         // cuFFT does not scale its inverse.
-        let mut case = Case { norm: if kind == Kind::Irfft { Norm::Forward } else { Norm::Backward }, ..Case::new(kind, batch, lengths) };
+        let mut case = Case {
+            norm: if kind == Kind::Irfft { Norm::Forward } else { Norm::Backward },
+            ..Case::new(kind, batch, lengths)
+        };
         case.shape.extend(inner);
         Ok(case.with_precision(precision))
     }

@@ -71,7 +71,9 @@ impl Clock {
     pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize, stream: &Stream) -> Result<()> {
         ensure!(to != from, "a copy needs two buffers");
         // SAFETY: the signature is cuda.h's, and the caller vouches for the ranges.
-        unsafe { call!(self.driver, "cuMemcpyDtoDAsync_v2", to => u64, from => u64, bytes => usize, stream.as_raw() => Handle) };
+        unsafe {
+            call!(self.driver, "cuMemcpyDtoDAsync_v2", to => u64, from => u64, bytes => usize, stream.as_raw() => Handle)
+        };
         Ok(())
     }
 

@@ -21,7 +21,9 @@ pub struct CufftPlan<'a> {
 impl Cufft {
     pub fn open() -> Result<Self> {
         // SAFETY: cuFFT has no initialiser that needs anything of its caller.
-        let library = ["libcufft.so.12", "libcufft.so.11", "libcufft.so"].into_iter().find_map(|name| unsafe { Library::new(name) }.ok());
+        let library = ["libcufft.so.12", "libcufft.so.11", "libcufft.so"]
+            .into_iter()
+            .find_map(|name| unsafe { Library::new(name) }.ok());
         library.map(Self).context("cuFFT (libcufft.so.12) is not on the library path")
     }
 
@@ -70,7 +72,8 @@ impl CufftPlan<'_> {
         let (calls, [input_step, output_step]) = self.calls;
         for call in 0..calls {
             // SAFETY: the caller vouches for the arrays.
-            let status = unsafe { (self.execute)(self.handle, input + call * input_step, output + call * output_step, -1) };
+            let status =
+                unsafe { (self.execute)(self.handle, input + call * input_step, output + call * output_step, -1) };
             anyhow::ensure!(status == 0, "cuFFT failed with status {status}");
         }
         Ok(())

@@ -42,7 +42,9 @@ impl Bench {
         let from = device.upload(&random_values::<f32>(1 << 27, 0))?;
         let (to, bytes) = (device.zeros::<f32>(from.len())?, 4 * from.len());
         // SAFETY: both buffers are live and of this size.
-        let ms = clock.median_ms(stream.as_raw(), 5 * REPEATS, || unsafe { clock.copy(to.address(), from.address(), bytes, &stream) })?;
+        let ms = clock.median_ms(stream.as_raw(), 5 * REPEATS, || unsafe {
+            clock.copy(to.address(), from.address(), bytes, &stream)
+        })?;
         Ok(Self { device, clock, cufft, bytes_per_ms: 2.0 * bytes as f64 / ms })
     }
 
@@ -75,7 +77,8 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
         let (batch, item_len) = (case.shape[0], case.shape[1..].iter().product::<usize>());
         let output = bench.device.zeros(case.output_shape().iter().product())?;
         let mut input = bench.device.zeros::<I>(batch * item_len)?;
-        let values = random_values::<I>(RANDOM_ELEMENTS.max(if checked { item_len } else { 0 }).min(input.len()), case.seed);
+        let values =
+            random_values::<I>(RANDOM_ELEMENTS.max(if checked { item_len } else { 0 }).min(input.len()), case.seed);
         input.slice_mut(..values.len())?.copy_from(&values)?;
         let stream = bench.device.stream()?;
         for start in (0..input.len()).step_by(values.len()).skip(1) {
@@ -88,7 +91,8 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
         one.shape[0] = 1;
         let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(if checked { batch } else { 0 });
         let expected = (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(|item| {
-            let values = (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen()).collect();
+            let values =
+                (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen()).collect();
             (item, one.reference(&Array { shape: one.shape.clone(), values }, false))
         });
         Ok(Self { bench, case, expected: expected.collect(), input, output })
@@ -99,7 +103,9 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
         let mut stream = plan.stream()?;
         // SAFETY: the buffer is live and of this size.
         unsafe { self.bench.clock.poison(self.output.address(), self.output.len() * size_of::<O>())? };
-        self.bench.clock.median_ms(stream.as_raw(), repeats, || Ok(plan.execute(&mut stream, &self.input, &mut self.output)?))
+        self.bench
+            .clock
+            .median_ms(stream.as_raw(), repeats, || Ok(plan.execute(&mut stream, &self.input, &mut self.output)?))
     }
 
     /// The relative L2 error of the last result against `f64`, pooled over the checked items.
@@ -118,7 +124,9 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
         let stream = self.bench.device.stream()?;
         let plan = self.bench.cufft.plan(self.case, stream.as_raw())?;
         // SAFETY: the buffers are the case's, and are borrowed mutably.
-        self.bench.clock.median_ms(stream.as_raw(), REPEATS, || unsafe { plan.execute(self.input.address(), self.output.address()) })
+        self.bench.clock.median_ms(stream.as_raw(), REPEATS, || unsafe {
+            plan.execute(self.input.address(), self.output.address())
+        })
     }
 
     /// The time to read the input and write the output once, at the copy's bandwidth.

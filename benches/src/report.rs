@@ -47,12 +47,19 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.device)?;
-        writeln!(f, "{:<14} {:<14} {:>9} {:>9} {:>9} {:>8} {:>8}", "group", "shape", "ours ms", "cuFFT ms", "floor ms", "x cuFFT", "error")?;
+        writeln!(
+            f,
+            "{:<14} {:<14} {:>9} {:>9} {:>9} {:>8} {:>8}",
+            "group", "shape", "ours ms", "cuFFT ms", "floor ms", "x cuFFT", "error"
+        )?;
         for rows in self.rows.chunk_by(|a, b| a.group == b.group) {
             for row @ Row { group, ours_ms, floor_ms, error, .. } in rows {
                 let shape = row.shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
                 let (peer_ms, ratio) = (row.peer_ms.unwrap_or(f64::NAN), row.ratio());
-                writeln!(f, "{group:<14} {shape:<14} {ours_ms:>9.4} {peer_ms:>9.4} {floor_ms:>9.4} {ratio:>8.3} {error:>8.1e}")?;
+                writeln!(
+                    f,
+                    "{group:<14} {shape:<14} {ours_ms:>9.4} {peer_ms:>9.4} {floor_ms:>9.4} {ratio:>8.3} {error:>8.1e}"
+                )?;
             }
             let mean = (rows.iter().map(|row| row.ratio().ln()).sum::<f64>() / rows.len() as f64).exp();
             let least = rows.iter().map(Row::ratio).fold(f64::INFINITY, f64::min);

@@ -103,7 +103,9 @@ impl Case {
     /// otherwise, but at least 2 u. The 16-bit types add the rounding of their output.
     pub fn bound(&self) -> f64 {
         let is_smooth = |&len: &usize| {
-            let divide_out = |len: usize, prime: usize| std::iter::successors(Some(len), |len| (len % prime == 0).then(|| len / prime)).last();
+            let divide_out = |len: usize, prime: usize| {
+                std::iter::successors(Some(len), |len| (len % prime == 0).then(|| len / prime)).last()
+            };
             [2, 3, 5, 7, 11, 13].into_iter().try_fold(len, divide_out) == Some(1)
         };
         let factor = if self.lengths.iter().all(is_smooth) { 1.2 } else { 2.5 };

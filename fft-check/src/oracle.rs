@@ -7,6 +7,8 @@ use twofloat::TwoFloat;
 /// A complex number of about 32 digits.
 pub type Wide = Complex<TwoFloat>;
 
+type Dft = Box<dyn Fn(&mut [Wide])>;
+
 pub fn wide(value: Complex64) -> Wide {
     Wide::new(value.re.into(), value.im.into())
 }
@@ -16,7 +18,7 @@ pub fn rounded(value: Wide) -> Complex64 {
 }
 
 /// An unscaled DFT of lines of length `n`.
-pub fn dft(n: usize, inverse: bool, double_double: bool) -> Box<dyn Fn(&mut [Wide])> {
+pub fn dft(n: usize, inverse: bool, double_double: bool) -> Dft {
     if double_double {
         let forward = bluestein(n);
         return Box::new(move |line| {
@@ -80,7 +82,7 @@ fn bluestein(n: usize) -> impl Fn(&mut [Wide]) {
         let mut work: Vec<_> = line.iter().zip(&chirp).map(|(value, chirp)| value * chirp).collect();
         work.resize(padded, wide(Complex64::ZERO));
         radix_2(&mut work, &turns);
-        work.iter_mut().zip(&filter).for_each(|(value, filter)| *value = *value * filter);
+        work.iter_mut().zip(&filter).for_each(|(value, filter)| *value *= filter);
         radix_2(&mut work, &turns);
         line.iter_mut().enumerate().for_each(|(k, value)| *value = work[(padded - k) % padded] * chirp[k]);
     }

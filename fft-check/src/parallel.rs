@@ -7,14 +7,18 @@ use std::{panic, thread};
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let worker = || {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len());
+        let claimed =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len());
         claimed.map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
     };
     // The CPU device maps a stack for every GPU thread, and a process may have only so many mappings.
     let threads = thread::available_parallelism().map_or(1, usize::from).min(12);
     let mut results: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+            .collect()
     });
     results.sort_by_key(|result| result.0);
     results.into_iter().map(|result| result.1).collect()

@@ -72,17 +72,33 @@ pub fn random_case(seed: u64, points: usize) -> Case {
     if let (Kind::Irfft, Some(axis)) = (kind, real_axis) {
         case.shape[axis] = case.shape[axis] / 2 + 1;
     }
-    case.precision = [Precision::F32, Precision::F32, Precision::F32, Precision::F64, Precision::F64, Precision::F16, Precision::Bf16][random.usize(..7)];
+    case.precision = [
+        Precision::F32,
+        Precision::F32,
+        Precision::F32,
+        Precision::F64,
+        Precision::F64,
+        Precision::F16,
+        Precision::Bf16,
+    ][random.usize(..7)];
     // Dividing by a long transform's length would leave only subnormals in f16.
-    case.norm = if case.precision == Precision::F16 { Norm::Ortho } else { [Norm::Backward, Norm::Ortho, Norm::Forward][random.usize(..3)] };
+    case.norm = if case.precision == Precision::F16 {
+        Norm::Ortho
+    } else {
+        [Norm::Backward, Norm::Ortho, Norm::Forward][random.usize(..3)]
+    };
     let mut seldom = || random.u8(..5) == 0;
     (case.centred, case.unaligned, case.planar) = ([seldom(), seldom()], seldom(), seldom());
     case.in_place = (seldom() || seldom()) && !(case.planar && kind.is_real());
     let [resizes, reads_less, crops] = [seldom(), seldom(), seldom()];
     if resizes {
-        case.axes.iter().for_each(|&axis| case.shape[axis] = random.usize(case.shape[axis].div_ceil(2)..=case.shape[axis] * 5 / 4));
+        case.axes
+            .iter()
+            .for_each(|&axis| case.shape[axis] = random.usize(case.shape[axis].div_ceil(2)..=case.shape[axis] * 5 / 4));
     }
-    let mut most_of = |shape: &[usize], axes: &[usize]| axes.iter().map(|&axis| random.usize(shape[axis].div_ceil(2)..=shape[axis])).collect();
+    let mut most_of = |shape: &[usize], axes: &[usize]| {
+        axes.iter().map(|&axis| random.usize(shape[axis].div_ceil(2)..=shape[axis])).collect()
+    };
     case.read = reads_less.then(|| most_of(&case.shape, &case.axes));
     case.crop = crops.then(|| most_of(&case.output_shape(), &case.axes));
     case.strides = strides(random, &case, real_axis);
@@ -95,7 +111,9 @@ fn strides(random: &mut Rng, case: &Case, real_axis: Option<usize>) -> [Option<V
         return shapes.map(|shape| random.bool().then(|| layout(random, &shape, None, true)));
     }
     let is_real = |side: usize| case.kind == [Kind::Rfft, Kind::Irfft][side];
-    let room = |side: usize, axis: usize| shapes[side][axis].div_ceil(if is_real(side) && real_axis == Some(axis) { 2 } else { 1 });
+    let room = |side: usize, axis: usize| {
+        shapes[side][axis].div_ceil(if is_real(side) && real_axis == Some(axis) { 2 } else { 1 })
+    };
     let common: Vec<_> = (0..case.shape.len()).map(|axis| room(0, axis).max(room(1, axis))).collect();
     let strides = layout(random, &common, real_axis, shapes[0] == shapes[1]);
     let scale = |side: usize, axis: usize| if is_real(side) && real_axis != Some(axis) { 2 } else { 1 };

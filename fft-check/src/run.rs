@@ -34,7 +34,8 @@ impl Side {
         let contiguous = (1..=shape.len()).map(|next| shape[next..].iter().product::<usize>() as isize).collect();
         let (strides, mut places): (Vec<_>, _) = (case.strides[side].clone().unwrap_or(contiguous), vec![0]);
         for (&len, stride) in shape.iter().zip(strides) {
-            places = places.iter().flat_map(|place| (0..len as isize).map(move |index| place + index * stride)).collect();
+            places =
+                places.iter().flat_map(|place| (0..len as isize).map(move |index| place + index * stride)).collect();
         }
         let (lowest, reals) = (places.iter().copied().min().unwrap_or(0), if is_real || case.planar { 1 } else { 2 });
         let places: Vec<_> = places.iter().map(|place| (place - lowest) as usize * reals + case.start()).collect();
@@ -43,7 +44,8 @@ impl Side {
     }
 
     fn gather<T: Sample>(&self, buffers: &[Vec<T>; 2]) -> Vec<Complex64> {
-        let imaginary = |place: usize| self.imaginary.map_or(0.0, |(buffer, offset)| buffers[buffer][place + offset].widen().re);
+        let imaginary =
+            |place: usize| self.imaginary.map_or(0.0, |(buffer, offset)| buffers[buffer][place + offset].widen().re);
         self.places.iter().map(|&place| Complex64::new(buffers[0][place].widen().re, imaginary(place))).collect()
     }
 
@@ -64,7 +66,13 @@ impl Case {
     /// changes, or anything outside the output is written. A real case in place must give its strides.
     pub fn check(&self, device: &Device) -> Result<Outcome> {
         let outcome = self.measure(device)?;
-        ensure!(outcome.error <= self.bound(), "error {:.2e} is above {:.2e}\n{self:?}\n{}", outcome.error, self.bound(), outcome.plan);
+        ensure!(
+            outcome.error <= self.bound(),
+            "error {:.2e} is above {:.2e}\n{self:?}\n{}",
+            outcome.error,
+            self.bound(),
+            outcome.plan
+        );
         Ok(outcome)
     }
 
@@ -83,8 +91,12 @@ impl Case {
         let (shape, at) = (&self.shape[..], self.start()..);
         // Borrows one buffer as reals or as complex numbers, or both as the two parts.
         macro_rules! borrow {
-            (real, $buffers:ident, $how:ident) => { $buffers[0].$how(at.clone())? };
-            (complex, $buffers:ident, $how:ident) => { $buffers[0].$how(at.clone())?.cast::<Complex<T>>() };
+            (real, $buffers:ident, $how:ident) => {
+                $buffers[0].$how(at.clone())?
+            };
+            (complex, $buffers:ident, $how:ident) => {
+                $buffers[0].$how(at.clone())?.cast::<Complex<T>>()
+            };
             (planar, $buffers:ident, $how:ident) => {{
                 let [re, im] = $buffers;
                 (re.$how(at.clone())?, im.$how(at.clone())?)
@@ -123,13 +135,16 @@ impl Case {
         ensure!(plan.output_shape() == output_shape, "the output's shape is {:?}", plan.output_shape());
         let (from, to) = (Side::new(self, &self.shape, 0), Side::new(self, &output_shape, 1));
         let lens = if self.in_place { [from.len.max(to.len); 2] } else { [from.len, to.len] };
-        let [mut input, blank] = lens.map(|len| [vec![poison::<T>(); len], vec![poison(); if self.planar { len } else { 0 }]]);
+        let [mut input, blank] =
+            lens.map(|len| [vec![poison::<T>(); len], vec![poison(); if self.planar { len } else { 0 }]]);
         from.copy(&[0, 1].map(|part| random_values(input[part].len(), 2 * self.seed + part as u64)), &mut input);
         let before = if self.in_place { &input } else { &blank };
 
         let upload = |values: &[Vec<T>; 2]| anyhow::Ok([device.upload(&values[0])?, device.upload(&values[1])?]);
         let download = |buffers: &[Buffer<T>; 2]| anyhow::Ok([buffers[0].to_vec()?, buffers[1].to_vec()?]);
-        let same = |a: &[Vec<T>; 2], b: &[Vec<T>; 2]| a.iter().zip(b).all(|(a, b)| bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b));
+        let same = |a: &[Vec<T>; 2], b: &[Vec<T>; 2]| {
+            a.iter().zip(b).all(|(a, b)| bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b))
+        };
         let input_buffers = upload(&input)?;
         let run = || {
             let mut buffers = upload(before)?;
@@ -144,7 +159,10 @@ impl Case {
         to.copy(before, &mut untouched);
         ensure!(same(&untouched, before), "something outside the output was written\n{plan}");
 
-        let exact = self.reference(&Array { shape: self.shape.clone(), values: from.gather(&input) }, self.precision == Precision::F64);
+        let exact = self.reference(
+            &Array { shape: self.shape.clone(), values: from.gather(&input) },
+            self.precision == Precision::F64,
+        );
         Ok(Outcome { error: exact.error(to.gather(&output)), plan: plan.to_string() })
     }
 }

@@ -18,7 +18,8 @@ fn main() -> Result<()> {
     let fft = Fft::inverse(&shape).axes(&[1, 2]).input_strides(&strides).ifftshift_input().fftshift_output();
     let coils = fft.run(&device, &file.into_vec::<Complex32>()?)?;
 
-    let level = |pixel: usize| coils.iter().skip(pixel).step_by(rows * columns).map(Complex32::norm_sqr).sum::<f32>().sqrt();
+    let level =
+        |pixel: usize| coils.iter().skip(pixel).step_by(rows * columns).map(Complex32::norm_sqr).sum::<f32>().sqrt();
     let image: Vec<_> = (0..rows * columns).map(level).collect();
     let white = 0.7 * image.iter().copied().fold(0.0, f32::max);
     let mut writer = png::Encoder::new(File::create(output)?, columns.try_into()?, rows.try_into()?).write_header()?;

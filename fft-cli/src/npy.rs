@@ -19,9 +19,17 @@ pub fn parse(bytes: &[u8]) -> Result<Array> {
     let DType::Plain(kind) = header.dtype() else { bail!("it holds records, not numbers") };
     let needed = header.shape().iter().try_fold(kind.size_field(), |bytes, &len| bytes.checked_mul(len));
     let needed = needed.with_context(|| format!("its shape {:?} is impossibly large", header.shape()))?;
-    let is_number = matches!(kind.type_char(), TypeChar::Float | TypeChar::Complex | TypeChar::Int | TypeChar::Uint | TypeChar::Bool);
+    let is_number = matches!(
+        kind.type_char(),
+        TypeChar::Float | TypeChar::Complex | TypeChar::Int | TypeChar::Uint | TypeChar::Bool
+    );
     ensure!(is_number, "its type is {kind}, which is not a number");
-    ensure!(needed <= data.len() as u64, "it is cut short: shape {:?} needs {needed} bytes of data, and there are {}", header.shape(), data.len());
+    ensure!(
+        needed <= data.len() as u64,
+        "it is cut short: shape {:?} needs {needed} bytes of data, and there are {}",
+        header.shape(),
+        data.len()
+    );
 
     let shape = header.shape().iter().map(|&len| len as usize).collect();
     let strides = header.strides().iter().map(|&stride| stride as isize).collect();

@@ -34,7 +34,9 @@ pub fn run(options: &Options) -> Result<()> {
         given => given.iter().map(|&len| len as usize).collect(),
     };
     let (progress, mut failures) = (ProgressBar::new(8 * lengths.len() as u64), 0);
-    for (precision, kind) in [Precision::F32, Precision::F64].into_iter().flat_map(|precision| Kind::ALL.map(|kind| (precision, kind))) {
+    for (precision, kind) in
+        [Precision::F32, Precision::F64].into_iter().flat_map(|precision| Kind::ALL.map(|kind| (precision, kind)))
+    {
         let outcomes = fft_check::in_parallel(&lengths, |&len| {
             let case = Case::new(kind, (POINTS / len).max(2), &[len]).with_precision(precision);
             progress.inc(1);
@@ -46,7 +48,12 @@ pub fn run(options: &Options) -> Result<()> {
         }
         if let Some((share, error, len)) = outcomes.into_iter().flatten().max_by(|a, b| a.0.total_cmp(&b.0)) {
             let name = format!("{kind:?} {precision:?}").to_lowercase();
-            progress.suspend(|| print(format!("{name:<10} nearest its bound: length {len}, error {error:.2e}, {:.0}% of the bound", 100.0 * share)))?;
+            progress.suspend(|| {
+                print(format!(
+                    "{name:<10} nearest its bound: length {len}, error {error:.2e}, {:.0}% of the bound",
+                    100.0 * share
+                ))
+            })?;
         }
     }
     progress.finish_and_clear();

@@ -35,18 +35,24 @@ pub fn run(options: &Options) -> Result<()> {
         Some(path) => mono(Array::read(path)?)?,
         None => demo(),
     };
-    let [frame, hop] = [FRAME_SECONDS, HOP_SECONDS].map(|seconds| ((seconds * f64::from(rate)).round() as usize).max(1));
+    let [frame, hop] =
+        [FRAME_SECONDS, HOP_SECONDS].map(|seconds| ((seconds * f64::from(rate)).round() as usize).max(1));
     // A last frame that overhangs the recording is padded with zeros.
     let (frames, bins) = (samples.len().saturating_sub(frame).div_ceil(hop) + 1, frame / 2 + 1);
     let hann: Vec<_> = (0..frame).map(|index| (PI * index as f64 / frame as f64).sin().powi(2) as f32).collect();
-    let sample = |index: usize| samples.get(index / frame * hop + index % frame).map_or(0.0, |sample| sample * hann[index % frame]);
+    let sample = |index: usize| {
+        samples.get(index / frame * hop + index % frame).map_or(0.0, |sample| sample * hann[index % frame])
+    };
     let windowed: Vec<_> = (0..frames * frame).map(sample).collect();
 
     // These strides write the spectra as the picture's columns, with the highest bin on top.
     let fft = Fft::real_forward(&[frames, frame]).output_strides(&[1, -(frames as isize)]);
-    let levels: Vec<_> = fft.run(&options.device.open()?, &windowed)?.iter().map(|bin| 20.0 * bin.norm().log10()).collect();
+    let levels: Vec<_> =
+        fft.run(&options.device.open()?, &windowed)?.iter().map(|bin| 20.0 * bin.norm().log10()).collect();
     let loudest = levels.iter().copied().fold(f32::MIN, f32::max);
-    let colour = |level: &f32| colorous::MAGMA.eval_continuous((1.0 + (level - loudest) / RANGE_DB).clamp(0.0, 1.0).into()).into_array();
+    let colour = |level: &f32| {
+        colorous::MAGMA.eval_continuous((1.0 + (level - loudest) / RANGE_DB).clamp(0.0, 1.0).into()).into_array()
+    };
     let pixels: Vec<_> = levels.iter().flat_map(colour).collect();
     output::write_file(&options.output, |file| {
         let mut encoder = png::Encoder::new(file, frames.try_into()?, bins.try_into()?);

@@ -8,15 +8,24 @@ use hound::{SampleFormat, WavReader};
 pub fn parse(bytes: &[u8]) -> Result<Array> {
     let mut reader = WavReader::new(bytes).context("it is not a WAV file of PCM or 32-bit float samples")?;
     let (spec, samples) = (reader.spec(), reader.len() as usize);
-    ensure!((1..=32).contains(&spec.bits_per_sample), "its samples have {} bits, and the most is 32", spec.bits_per_sample);
+    ensure!(
+        (1..=32).contains(&spec.bits_per_sample),
+        "its samples have {} bits, and the most is 32",
+        spec.bits_per_sample
+    );
     let full_scale = 2f64.powi(i32::from(spec.bits_per_sample) - 1);
     let mut values = Vec::new();
     let read = match spec.sample_format {
         SampleFormat::Float => reader.samples().try_for_each(|sample| sample.map(|value| values.push(value))),
-        SampleFormat::Int => reader.samples().try_for_each(|sample| sample.map(|value: i32| values.push((f64::from(value) / full_scale) as f32))),
+        SampleFormat::Int => reader
+            .samples()
+            .try_for_each(|sample| sample.map(|value: i32| values.push((f64::from(value) / full_scale) as f32))),
     };
-    read.with_context(|| format!("it is cut short or damaged: only {} of its {samples} samples can be read", values.len()))?;
+    read.with_context(|| {
+        format!("it is cut short or damaged: only {} of its {samples} samples can be read", values.len())
+    })?;
     let (channels, frames) = (usize::from(spec.channels), reader.duration() as usize);
-    let (shape, strides) = if channels == 1 { (vec![frames], vec![1]) } else { (vec![channels, frames], vec![1, channels as isize]) };
+    let (shape, strides) =
+        if channels == 1 { (vec![frames], vec![1]) } else { (vec![channels, frames], vec![1, channels as isize]) };
     Ok(Array { shape, strides, values: Values::F32(values), sample_rate: Some(spec.sample_rate) })
 }

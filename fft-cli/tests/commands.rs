@@ -2,7 +2,6 @@
 
 use fft_check::{Array, Case, Kind};
 use ptxfft::{Complex32, Complex64};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
 use tempfile::TempDir;
@@ -20,7 +19,11 @@ impl Folder {
 
     /// The exit code, and everything printed.
     fn run(&self, arguments: &str) -> (i32, String) {
-        let run = Command::new(env!("CARGO_BIN_EXE_ptxfft")).current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
+        let run = Command::new(env!("CARGO_BIN_EXE_ptxfft"))
+            .current_dir(&self.0)
+            .args(arguments.split(' '))
+            .output()
+            .unwrap();
         (run.status.code().unwrap(), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
     }
 
@@ -31,12 +34,24 @@ impl Folder {
     }
 
     fn write_npy(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[u8]) {
-        let header = format!("{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}\n", if fortran { "True" } else { "False" });
-        fs::write(self.path(name), [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()).unwrap();
+        let header = format!(
+            "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}\n",
+            if fortran { "True" } else { "False" }
+        );
+        fs::write(
+            self.path(name),
+            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
+        )
+        .unwrap();
     }
 
     fn write_wav(&self, name: &str, channels: u16, bits: u16, samples: &[i32]) {
-        let spec = hound::WavSpec { channels, sample_rate: 8000, bits_per_sample: bits, sample_format: hound::SampleFormat::Int };
+        let spec = hound::WavSpec {
+            channels,
+            sample_rate: 8000,
+            bits_per_sample: bits,
+            sample_format: hound::SampleFormat::Int,
+        };
         let mut writer = hound::WavWriter::create(self.path(name), spec).unwrap();
         samples.iter().for_each(|&sample| writer.write_sample(sample).unwrap());
     }
@@ -55,7 +70,16 @@ fn complex(values: &[(f64, f64)]) -> Vec<Complex64> {
 fn npy_in_either_order_and_byte_order_and_any_number_type() {
     let folder = Folder::new();
     let (by_rows, by_columns) = ([1u8, 2, 3, 4, 0, 1, 0, 0], [1u8, 0, 2, 1, 3, 0, 4, 0]);
-    let expected = complex(&[(10.0, 0.0), (-2.0, 2.0), (-2.0, 0.0), (-2.0, -2.0), (1.0, 0.0), (0.0, -1.0), (-1.0, 0.0), (0.0, 1.0)]);
+    let expected = complex(&[
+        (10.0, 0.0),
+        (-2.0, 2.0),
+        (-2.0, 0.0),
+        (-2.0, -2.0),
+        (1.0, 0.0),
+        (0.0, -1.0),
+        (-1.0, 0.0),
+        (0.0, 1.0),
+    ]);
     let files: [(&str, bool, Vec<u8>); 5] = [
         ("<f8", false, by_rows.iter().flat_map(|&value| f64::from(value).to_le_bytes()).collect()),
         (">f8", true, by_columns.iter().flat_map(|&value| f64::from(value).to_be_bytes()).collect()),
@@ -74,7 +98,13 @@ fn npy_in_either_order_and_byte_order_and_any_number_type() {
 fn axes_lengths_and_norms_follow_numpy() {
     let folder = Folder::new();
     let values: Vec<_> = (0..60u8).map(f32::from).collect();
-    folder.write_npy("in.npy", "<f4", false, "4, 3, 5", &values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
+    folder.write_npy(
+        "in.npy",
+        "<f4",
+        false,
+        "4, 3, 5",
+        &values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>(),
+    );
     folder.succeed("fft in.npy -o a.npy --axes 0,2 -n 8,6 --norm forward --device cpu");
     let (shape, spectrum) = folder.read::<Complex32>("a.npy");
     assert_eq!(shape, [8, 3, 6]);
@@ -98,14 +128,19 @@ fn a_stereo_recording_is_one_row_for_each_channel() {
 #[test]
 fn a_tone_is_a_bright_line_at_its_frequency() {
     let folder = Folder::new();
-    let tone: Vec<_> = (0..8000).map(|index| (9000.0 * (std::f64::consts::TAU * f64::from(index) / 8.0).sin()) as i32).collect();
+    let tone: Vec<_> =
+        (0..8000).map(|index| (9000.0 * (std::f64::consts::TAU * f64::from(index) / 8.0).sin()) as i32).collect();
     folder.write_wav("tone.wav", 1, 16, &tone);
     assert!(folder.succeed("spectrogram tone.wav -o tone.png").contains("frames of 200 samples"));
-    let mut reader = png::Decoder::new(std::io::Cursor::new(fs::read(folder.path("tone.png")).unwrap())).read_info().unwrap();
+    let mut reader =
+        png::Decoder::new(std::io::Cursor::new(fs::read(folder.path("tone.png")).unwrap())).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let frame = reader.next_frame(&mut pixels).unwrap();
     assert_eq!((frame.width, frame.height), (99, 101));
-    let brightest = pixels.chunks(frame.line_size).enumerate().max_by_key(|(_, row)| row.iter().map(|&level| u32::from(level)).sum::<u32>());
+    let brightest = pixels
+        .chunks(frame.line_size)
+        .enumerate()
+        .max_by_key(|(_, row)| row.iter().map(|&level| u32::from(level)).sum::<u32>());
     assert_eq!(brightest.unwrap().0, 100 - 25, "1000 Hz is bin 25, counted from the bottom");
     assert!(folder.succeed("spectrogram --demo -o demo.png").contains("frames of 400 samples"));
 }
@@ -163,12 +198,13 @@ fn errors_name_their_cause_and_leave_files_as_they_were() {
 fn real_speech_agrees_with_float64() {
     let speech = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/speech.wav");
     let Ok(mut reader) = hound::WavReader::open(&speech) else {
-        return writeln!(std::io::stderr(), "SKIPPED real_speech_agrees_with_float64: no {}", speech.display()).unwrap();
+        return fft_tests::skip("real_speech_agrees_with_float64", &format!("there is no {}", speech.display()));
     };
-    let values: Vec<Complex64> = reader.samples::<i16>().map(|sample| (f64::from(sample.unwrap()) / 32768.0).into()).collect();
+    let values: Vec<Complex64> =
+        reader.samples::<i16>().map(|sample| (f64::from(sample.unwrap()) / 32768.0).into()).collect();
     let (folder, case) = (Folder::new(), Case::new(Kind::Rfft, 1, &[values.len()]));
     fs::copy(speech, folder.path("speech.wav")).unwrap();
-    folder.succeed("rfft speech.wav -o out.npy");
+    assert!(folder.succeed("rfft speech.wav -o out.npy").contains(&fft_tests::device().to_string()));
     let spectrum = folder.read::<Complex32>("out.npy").1.into_iter().map(fft_check::Sample::widen);
     let error = case.reference(&Array { shape: case.shape.clone(), values }, false).error(spectrum);
     assert!(error < 2.5e-7, "{error}");

@@ -9,8 +9,10 @@ pub const MAX_FUSED_PASSES: usize = 4;
 pub const MAX_STEPS: usize = 12;
 /// Bytes in a cache line.
 pub const LINE_BYTES: u64 = 128;
-/// Bytes between two counters, so that each has a cache sector to itself.
-pub const COUNTER_BYTES: u64 = 32;
+/// Bytes in a sector, the least that a cache fetches.
+pub const SECTOR_BYTES: u64 = 32;
+/// Bytes between two counters, so that each has a sector to itself.
+pub const COUNTER_BYTES: u64 = SECTOR_BYTES;
 /// The [`Dim::extent`] that stands for [`Arguments::count`].
 pub const RUN_TIME: u64 = 0;
 
@@ -126,10 +128,10 @@ pub struct Pass {
     pub source: View,
     /// Where the last step writes.
     pub sink: View,
-    /// The tile's points in the order of the source, for requests that are made once for each cache line.
+    /// The tile's points in the order of the source, for requests that are made once for each sector or cache line.
     pub source_order: List<Lane, MAX_DIMS>,
-    /// How many of them share a line.
-    pub points_per_line: u64,
+    /// How many of them share a sector.
+    pub points_per_sector: u64,
     /// What a block does with its tile.
     pub steps: List<Step, MAX_STEPS>,
     /// The factors that the steps' operations refer to.

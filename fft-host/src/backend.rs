@@ -58,7 +58,8 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
         let address = if bytes == 0 { Some(0) } else { backend.allocate(bytes)? };
-        let address = address.ok_or_else(|| Error::OutOfMemory { device: place_name(backend.place()), needed: bytes as u64 })?;
+        let address =
+            address.ok_or_else(|| Error::OutOfMemory { device: place_name(backend.place()), needed: bytes as u64 })?;
         Ok(Self { backend: Arc::clone(backend), address, bytes })
     }
 

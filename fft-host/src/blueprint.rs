@@ -28,7 +28,11 @@ impl Blueprint {
     }
 
     /// With the recipe that `choose` picks.
-    pub(crate) fn with(resolved: Resolved, profile: &Profile, choose: impl FnOnce(&Problem) -> Result<Recipe>) -> Result<Self> {
+    pub(crate) fn with(
+        resolved: Resolved,
+        profile: &Profile,
+        choose: impl FnOnce(&Problem) -> Result<Recipe>,
+    ) -> Result<Self> {
         let work = resolved.problem.clone().map(|problem| {
             let recipe = choose(&problem)?;
             Ok(Work { schedule: planner::lower(&problem, profile, &recipe)?, problem, recipe })
@@ -104,7 +108,13 @@ impl fmt::Display for Blueprint {
         let storage = format!("{:?}", request.storage).to_lowercase();
         let planar = if request.forms.contains(&Form::Planar) { ", planar" } else { "" };
         let place = if request.in_place { ", in place" } else { "" };
-        writeln!(f, "{name} {:?} -> {:?} on axes {:?}, {storage}{planar}{place}", request.shape, self.output_shape(), request.axes)?;
+        writeln!(
+            f,
+            "{name} {:?} -> {:?} on axes {:?}, {storage}{planar}{place}",
+            request.shape,
+            self.output_shape(),
+            request.axes
+        )?;
         let Some(Work { problem, recipe, schedule }) = &self.work else { return write!(f, "  nothing to launch") };
         for (axis, method) in problem.axes.iter().zip(&recipe.route.methods) {
             let how = match method.algorithm {
@@ -119,7 +129,13 @@ impl fmt::Display for Blueprint {
         for (number, kernel) in schedule.kernels.iter().enumerate() {
             let program = &kernel.program;
             let blocks = program.blocks(kernel.groups(schedule.chunk));
-            writeln!(f, "  kernel {}: {blocks} blocks of {} threads, {} bytes shared", number + 1, program.threads, program.shared_bytes)?;
+            writeln!(
+                f,
+                "  kernel {}: {blocks} blocks of {} threads, {} bytes shared",
+                number + 1,
+                program.threads,
+                program.shared_bytes
+            )?;
             for (pass, jobs) in program.passes.iter().zip(&mut jobs) {
                 let job = |job: &planner::route::Job| match job.action {
                     Action::Fold | Action::Unfold => format!("real {}", 2 * job.len),

@@ -123,7 +123,11 @@ impl<'a, E: Element> SliceMut<'a, E> {
     /// Overwrites the elements with as many from the host.
     pub fn copy_from(&mut self, values: &[E]) -> Result<()> {
         if values.len() != self.0.len {
-            return Err(Error::WrongLength { what: "host slice", given: values.len() as u64, needed: self.0.len as u64 });
+            return Err(Error::WrongLength {
+                what: "host slice",
+                given: values.len() as u64,
+                needed: self.0.len as u64,
+            });
         }
         if values.is_empty() {
             return Ok(());
@@ -152,7 +156,11 @@ pub trait Output<F>: Spans {}
 
 impl<E: Element> Spans for Slice<'_, E> {
     fn spans(&self) -> [Span; 2] {
-        [Span { place: self.allocation.backend.place(), address: self.address, bytes: (self.len * size_of::<E>()) as u64 }; 2]
+        [Span {
+            place: self.allocation.backend.place(),
+            address: self.address,
+            bytes: (self.len * size_of::<E>()) as u64,
+        }; 2]
     }
 }
 

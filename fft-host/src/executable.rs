@@ -66,7 +66,8 @@ impl Executable {
         let is_wide = passes.all(|pass| is_aligned(&pass.source) && is_aligned(&pass.sink));
         let kernels = if is_wide { &self.kernels } else { self.narrow_kernels()? };
 
-        let [input_bytes, output_bytes] = [IN, OUT].map(|side| resolved.spans[side] * resolved.request.element_bytes(side));
+        let [input_bytes, output_bytes] =
+            [IN, OUT].map(|side| resolved.spans[side] * resolved.request.element_bytes(side));
         let (counters, table_bytes) = (call.workspace + schedule.scratch_bytes, self.tables.bytes as u64);
         let regions = [
             (call.arrays[IN][0], input_bytes),
@@ -102,7 +103,7 @@ impl Executable {
     }
 }
 
-fn load(backend: &Arc<dyn Backend>, blueprint: &Blueprint, adjust: impl Fn(&mut Program) + Sync) -> Result<Kernels> {
+fn load(backend: &Arc<dyn Backend>, blueprint: &Blueprint, adjust: impl Fn(&mut Program)) -> Result<Kernels> {
     let load = |kernel: &crate::planner::Kernel| {
         let mut program = kernel.program.clone();
         adjust(&mut program);

@@ -153,7 +153,8 @@ impl<I: Format, O: Format> Plan<I, O> {
             }
         }
         let workspace = stream.workspace.as_ref().map_or((0, 0), |workspace| (workspace.address, workspace.bytes));
-        let call = RawCall { arrays: arrays.map(|spans| spans.map(|span| span.address)), workspace, stream: stream.raw };
+        let call =
+            RawCall { arrays: arrays.map(|spans| spans.map(|span| span.address)), workspace, stream: stream.raw };
         // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep them apart. The
         // workspace is the stream's own. Freeing any of them waits for the GPU.
         unsafe { self.execute_raw(&call) }
@@ -172,7 +173,9 @@ impl<I: Format, O: Format> Plan<I, O> {
         if self.blueprint().work.is_none() {
             return Ok(());
         }
-        let check = |what: &'static str, address: u64, alignment: u64| match address != 0 && address.is_multiple_of(alignment) {
+        let check = |what: &'static str, address: u64, alignment: u64| match address != 0
+            && address.is_multiple_of(alignment)
+        {
             true => Ok(()),
             false => Err(Error::BadAddress { what, address, alignment }),
         };

@@ -108,7 +108,11 @@ impl Request {
                 axis.sides[side].stride = stride as i64 * self.reals(side) as i64;
             }
         }
-        let array = |side: usize| Array { storage: self.storage, form: self.forms[side], offset: extents[side].0 * self.reals(side) };
+        let array = |side: usize| Array {
+            storage: self.storage,
+            form: self.forms[side],
+            offset: extents[side].0 * self.reals(side),
+        };
         let arrays = [array(IN), array(OUT)];
         if self.in_place {
             self.check_in_place(shapes, &strides, real_axis, arrays)?;
@@ -120,7 +124,12 @@ impl Request {
             _ => 1.0,
         };
         let problem = Problem { inverse: self.is_inverse(), axes, real_axis, arrays, scale, in_place: self.in_place };
-        Ok(Resolved { request: self.clone(), problem: Some(problem.simplified()), output_shape, spans: extents.map(|extent| extent.1) })
+        Ok(Resolved {
+            request: self.clone(),
+            problem: Some(problem.simplified()),
+            output_shape,
+            spans: extents.map(|extent| extent.1),
+        })
     }
 
     /// The axes to work on, counted from the first.
@@ -188,7 +197,9 @@ impl Request {
         }
         // One array of complex elements holds both sides, and a real side sees twice its strides.
         let is_real = |side: usize| real_axis.is_some() && self.forms[side] == Form::Real;
-        let room = |side: usize, axis: usize| shapes[side][axis].div_ceil(1 + usize::from(is_real(side) && real_axis == Some(axis)));
+        let room = |side: usize, axis: usize| {
+            shapes[side][axis].div_ceil(1 + usize::from(is_real(side) && real_axis == Some(axis)))
+        };
         let common: Vec<_> = (0..self.shape.len()).map(|axis| room(IN, axis).max(room(OUT, axis))).collect();
         let convert = |strides: &[isize], from_real: bool, to_real: bool| -> Vec<isize> {
             let each = |(axis, &stride): (usize, &isize)| match (from_real, to_real) {
@@ -207,7 +218,13 @@ impl Request {
     }
 
     /// In place, each row must be read and written within memory that no other row touches.
-    fn check_in_place(&self, shapes: [&[usize]; 2], strides: &[Vec<isize>; 2], real_axis: Option<usize>, arrays: [Array; 2]) -> Result<()> {
+    fn check_in_place(
+        &self,
+        shapes: [&[usize]; 2],
+        strides: &[Vec<isize>; 2],
+        real_axis: Option<usize>,
+        arrays: [Array; 2],
+    ) -> Result<()> {
         let fail = |cause| Err(Error::InPlace { cause });
         if matches!(self.kind, Kind::Roll(_)) {
             return fail("a circular shift needs a separate output");
@@ -222,7 +239,9 @@ impl Request {
                 if strides.iter().any(|strides| strides[axis] != 1) {
                     return fail("the real axis must have stride 1, so by default it must be the last");
                 }
-                shape.push((shapes[IN][axis] * self.reals(IN) as usize).max(shapes[OUT][axis] * self.reals(OUT) as usize));
+                shape.push(
+                    (shapes[IN][axis] * self.reals(IN) as usize).max(shapes[OUT][axis] * self.reals(OUT) as usize),
+                );
                 common.push(1);
             } else {
                 shape.push(shapes[IN][axis].max(shapes[OUT][axis]));
@@ -235,7 +254,8 @@ impl Request {
         if arrays[IN].offset != arrays[OUT].offset {
             return fail("an axis with a negative stride changes its length");
         }
-        check_overlap(&shape, &common).or_else(|_| fail("its rows are too close together to hold both input and output"))
+        check_overlap(&shape, &common)
+            .or_else(|_| fail("its rows are too close together to hold both input and output"))
     }
 }
 

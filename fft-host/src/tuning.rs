@@ -1,9 +1,13 @@
 //! The planner's alternatives, for the project's own benchmarks and tests. Not a stable interface.
 
+use crate::planner::{demand::Demand, search::Site, tiling::Task, views::Arrays, weights::WEIGHTS};
 use crate::{Blueprint, Device, Fft, Format, Plan, Profile, Result};
 
 pub use crate::planner::search::{Launch, Recipe};
 pub use fft_common::Cache;
+
+/// See [`terms`].
+pub type Term = (String, &'static str, f64, f64);
 
 /// Recipes for a transform, in the planner's order of preference. A larger `breadth` looks at more.
 pub fn recipes<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, breadth: usize) -> Result<Vec<Recipe>> {
@@ -16,18 +20,19 @@ pub fn plan<I: Format, O: Format>(fft: &Fft<I, O>, device: &Device, recipe: &Rec
     Plan::new(device, Blueprint::with(fft.request.resolve()?, device.profile(), |_| Ok(recipe.clone()))?)
 }
 
-/// What the cost model knows of each pass of a recipe, as Rust's debug text.
-pub fn explain<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &Recipe) -> Result<Vec<String>> {
-    use crate::planner::{demand::Demand, groups::Groups, lower, tiling::Task, views::Arrays};
-    let Some(problem) = fft.request.resolve()?.problem else { return Ok(Vec::new()) };
-    let (schedule, mut passes) = (lower(&problem, profile, recipe)?, 0..);
-    let arrays = Arrays::new(&problem, &recipe.route);
-    let explain = |(launch, kernel): (&Launch, &crate::planner::Kernel)| {
-        let tasks: Vec<_> = launch.tilings.iter().zip(&mut passes).map(|(tiling, pass)| (Task::new(&arrays, pass), tiling)).collect();
-        let groups = Groups::new(&tasks.iter().map(|(task, tiling)| (task, *tiling)).collect::<Vec<_>>(), arrays.item_bytes());
-        let shares: Vec<_> = tasks.iter().map(|(task, tiling)| (task.tiles(tiling), Demand::new(task, tiling, &task.shape(tiling)))).collect();
-        let program = &kernel.program;
-        format!("{:?}", (program.threads, program.blocks_per_multiprocessor, program.shared_bytes, groups.bytes, &kernel.conflicts, shares))
+/// For each launch of a recipe, the cost model's terms: resource, name, count and weight.
+pub fn terms<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &Recipe) -> Result<Vec<Vec<Term>>> {
+    let Some(problem) = fft.request.resolve()?.problem.map(|problem| problem.typical()) else { return Ok(Vec::new()) };
+    let (arrays, mut next) = (Arrays::new(&problem, &recipe.route), 0);
+    let terms = |launch: &Launch| {
+        let tasks: Vec<_> = (next..next + launch.tilings.len()).map(|pass| Task::new(&arrays, pass)).collect();
+        let tilings = tasks.iter().zip(&launch.tilings);
+        let demands: Vec<_> =
+            tilings.clone().map(|(task, tiling)| Demand::new(task, tiling, &task.shape(tiling))).collect();
+        let passes: Vec<_> = tilings.zip(&demands).map(|((task, tiling), demand)| (task, tiling, demand)).collect();
+        let (terms, _) = Site { arrays: &arrays, profile }.terms(next, &passes, launch.occupancy);
+        next += passes.len();
+        terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
     };
-    Ok(recipe.launches.iter().zip(&schedule.kernels).map(explain).collect())
+    Ok(recipe.launches.iter().map(terms).collect())
 }

@@ -173,7 +173,10 @@ impl<T: Real> Mul for Complex<T> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self { re: self.re.fma(other.re, (self.im * other.im).negated()), im: self.re.fma(other.im, self.im * other.re) }
+        Self {
+            re: self.re.fma(other.re, (self.im * other.im).negated()),
+            im: self.re.fma(other.im, self.im * other.re),
+        }
     }
 }
 

@@ -6,10 +6,10 @@
 //! whatever order the GPU starts its blocks.
 
 use crate::complex::Real;
-use crate::step::{Registers, for_source_lines, run_tile};
+use crate::step::{Registers, for_source_pieces, run_tile};
 use crate::thread::{Access, Thread, div_rem};
 use crate::tile::Tile;
-use fft_common::{Arguments, COUNTER_BYTES, Program, Region};
+use fft_common::{Arguments, COUNTER_BYTES, Program, Region, SECTOR_BYTES};
 
 /// The kernel: what one thread does for a program.
 pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
@@ -69,14 +69,21 @@ impl<G: Thread> Block<'_, G> {
                 let mut later = self.first_tile(pass);
                 later.seek(ahead.0, ahead.1);
                 let exists = self.exists(pass, ahead.0, ahead.1);
-                for_source_lines(&later, |on, address| self.thread.prefetch(on & exists, address));
+                for_source_pieces(&later, SECTOR_BYTES, |on, address| self.thread.prefetch(on & exists, address));
             }
         });
     }
 
     /// Does the [`work`](Self::work) once the tiles that it depends on are finished, and counts it as finished.
     #[inline(never)]
-    fn run_in_turn<T: Real>(&self, pass: usize, group: u64, index: u64, ahead: (u64, u64), registers: &mut Registers<T>) {
+    fn run_in_turn<T: Real>(
+        &self,
+        pass: usize,
+        group: u64,
+        index: u64,
+        ahead: (u64, u64),
+        registers: &mut Registers<T>,
+    ) {
         let (slots, last) = (u64::from(self.program.ring_slots), self.program.passes.len() - 1);
         if pass > 0 {
             self.wait_for(true, pass - 1, group);

@@ -6,7 +6,9 @@ use crate::pairing::{self, Pair};
 use crate::thread::Thread;
 use crate::tile::{Item, Tile};
 use crate::{butterfly, factor};
-use fft_common::{Barrier, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Step, View};
+use fft_common::{
+    Barrier, LINE_BYTES, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, SECTOR_BYTES, Step, View,
+};
 
 /// A thread's working values.
 pub struct Registers<T> {
@@ -24,7 +26,12 @@ impl<T: Real> Registers<T> {
 /// Transforms a tile. `after_first_loads` runs once its first loads are under way. If `discards`, the source is given
 /// up after the first step, which must end with a barrier of the block.
 #[inline(always)]
-pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>, discards: bool, after_first_loads: impl Fn()) {
+pub fn run_tile<T: Real, G: Thread>(
+    tile: &Tile<G>,
+    registers: &mut Registers<T>,
+    discards: bool,
+    after_first_loads: impl Fn(),
+) {
     let pass = tile.pass;
     for (index, step) in pass.steps.iter().enumerate() {
         let mut worker = Worker {
@@ -56,16 +63,20 @@ pub fn run_tile<T: Real, G: Thread>(tile: &Tile<G>, registers: &mut Registers<T>
         }
         wait(tile.thread, step.after_stores);
         if index == 0 && discards {
-            for_source_lines(tile, |on, address| tile.thread.discard(on, address));
+            for_source_pieces(tile, LINE_BYTES, |on, address| tile.thread.discard(on, address));
         }
     }
 }
 
-/// Shares out the cache lines of a tile's source, and calls `visit` with whether this thread has one and where it is.
+/// Shares out a tile's source in pieces of `bytes`, a whole number of sectors, and calls `visit` with whether this
+/// thread has a piece and where it is.
 #[inline(always)]
-pub fn for_source_lines<G: Thread>(tile: &Tile<G>, visit: impl Fn(bool, u64)) {
+pub fn for_source_pieces<G: Thread>(tile: &Tile<G>, bytes: u64, visit: impl Fn(bool, u64)) {
     let (pass, threads, mut item) = (tile.pass, tile.program.threads, Item::new());
-    let (points, step) = (pass.source_order.iter().map(|lane| lane.extent).product::<u32>(), pass.points_per_line as u32);
+    let (points, step) = (
+        pass.source_order.iter().map(|lane| lane.extent).product::<u32>(),
+        (pass.points_per_sector * (bytes / SECTOR_BYTES)) as u32,
+    );
     for round in 0..points.div_ceil(step * threads) {
         let number = (round * threads + tile.thread.thread_idx_x()) * step;
         item.seek(&pass.source_order, number);
@@ -142,7 +153,13 @@ impl<G: Thread> Worker<'_, G> {
     }
 
     #[inline(never)]
-    fn apply<T: Real>(&self, operation: &Operation, item: &Item, values: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn apply<T: Real>(
+        &self,
+        operation: &Operation,
+        item: &Item,
+        values: &mut [Complex<T>],
+        scratch: &mut [Complex<T>],
+    ) {
         let (tile, digit) = (self.tile, self.step.digit);
         match operation.kind {
             OperationKind::Forward | OperationKind::Inverse => {
@@ -150,7 +167,9 @@ impl<G: Thread> Worker<'_, G> {
                 butterfly::dft(values, operation.kind == OperationKind::Inverse, roots, scratch);
             }
             OperationKind::Multiply => factor::multiply(tile, operation, item, digit, values),
-            OperationKind::MultiplyByPowers => factor::multiply_by_powers(tile, operation, item, digit, values, scratch),
+            OperationKind::MultiplyByPowers => {
+                factor::multiply_by_powers(tile, operation, item, digit, values, scratch)
+            }
             OperationKind::Scale => values.iter_mut().for_each(|value| *value = value.scaled(T::of(operation.scale))),
             OperationKind::Combine => unreachable!("only a pair is combined"),
         }

@@ -16,16 +16,24 @@ pub fn device() -> Device {
 
 /// The GPU, for a test that means nothing without one.
 pub fn gpu_or_skip(test: &str) -> Option<Device> {
-    Some(device()).filter(Device::is_gpu).or_else(|| skip(test, "there is no GPU"))
+    let gpu = Some(device()).filter(Device::is_gpu);
+    if gpu.is_none() {
+        skip(test, "there is no GPU");
+    }
+    gpu
 }
 
 /// Says that a test is skipped, past the test runner's capture.
-pub fn skip<T>(test: &str, why: &str) -> Option<T> {
-    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
-    None
+pub fn skip(test: &str, why: &str) {
+    std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
 }
 
 /// A GPU so small that transforms of a size that the CPU device can afford need every multi-pass mechanism.
 pub fn tiny_gpu() -> Profile {
     Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
 }
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;

@@ -50,13 +50,23 @@ fn every_size_of_shared_memory() {
     for (sm, kib) in [(75, 64), (86, 99), (80, 163), (90, 227)] {
         let profile = Profile::for_sm(sm).unwrap();
         assert_eq!(profile.shared_bytes(), kib << 10);
-        check_all(&Device::cpu_like(profile), &[360, 4093, 6007, 8191, 8192, 12288, 15015, 16384], &Kind::ALL, Precision::F32);
+        check_all(
+            &Device::cpu_like(profile),
+            &[360, 4093, 6007, 8191, 8192, 12288, 15015, 16384],
+            &Kind::ALL,
+            Precision::F32,
+        );
     }
 }
 
 #[test]
 fn short_lengths_take_one_trip_through_memory_on_sm_80_and_sm_90() {
-    let is_smooth = |len: usize| [2, 3, 5, 7, 11, 13].iter().fold(len, |len, prime| (0..14).fold(len, |len, _| if len % prime == 0 { len / prime } else { len })) == 1;
+    let is_smooth = |len: usize| {
+        [2, 3, 5, 7, 11, 13]
+            .iter()
+            .fold(len, |len, prime| (0..14).fold(len, |len, _| if len % prime == 0 { len / prime } else { len }))
+            == 1
+    };
     let lengths: Vec<_> = (1..=16384).filter(|&len| len <= 8192 || is_smooth(len)).collect();
     in_parallel(&lengths, |&len| {
         for profile in [80, 90].map(|sm| Profile::for_sm(sm).unwrap()) {
@@ -66,7 +76,11 @@ fn short_lengths_take_one_trip_through_memory_on_sm_80_and_sm_90() {
                 Fft::<_, f32>::real_inverse(&[10000, len / 2 + 1]).n(len).blueprint(&profile),
             ];
             for blueprint in blueprints.map(Result::unwrap) {
-                assert_eq!((blueprint.kernel_count(), blueprint.pass_count(), blueprint.workspace_bytes()), (1, 1, 0), "{blueprint}");
+                assert_eq!(
+                    (blueprint.kernel_count(), blueprint.pass_count(), blueprint.workspace_bytes()),
+                    (1, 1, 0),
+                    "{blueprint}"
+                );
             }
         }
     });

@@ -16,7 +16,11 @@ impl Visitor for Assemble<'_> {
         for ptx in blueprint.ptx().unwrap() {
             assert!(!ptx.contains(".local") && !ptx.contains("call"), "{blueprint}");
             std::fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
-            let run = Command::new(ptxas).current_dir(&folder).args([&format!("-arch=sm_{sm}"), "kernel.ptx"]).output().unwrap();
+            let run = Command::new(ptxas)
+                .current_dir(&folder)
+                .args([&format!("-arch=sm_{sm}"), "kernel.ptx"])
+                .output()
+                .unwrap();
             let log = String::from_utf8_lossy(&run.stderr);
             assert!(run.status.success() && log.is_empty(), "sm_{sm}: {log}\n{blueprint}");
         }
@@ -28,12 +32,19 @@ fn planned_kernels_assemble() {
     let ptxas = std::env::var("PTXAS").unwrap_or("ptxas".into());
     if Command::new(&ptxas).arg("--version").output().is_err() {
         assert!(std::env::var_os("CI").is_none(), "CI must have ptxas");
-        return drop(skip::<()>("planned_kernels_assemble", "there is no ptxas on the path or in PTXAS"));
+        return skip("planned_kernels_assemble", "there is no ptxas on the path or in PTXAS");
     }
     let shapes: [&[usize]; 9] = [&[8], &[61], &[1000], &[1009], &[8191], &[16384], &[65536], &[65537], &[64, 64]];
-    let batched = |kind: Kind, lengths: &[usize]| Case::new(kind, (1 << 26) / lengths.iter().product::<usize>(), lengths);
-    let mut cases: Vec<_> = shapes.iter().flat_map(|lengths| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, lengths))).collect();
-    cases.extend([Precision::F64, Precision::F16, Precision::Bf16].map(|precision| batched(Kind::Fft, &[4096]).with_precision(precision)));
+    let batched =
+        |kind: Kind, lengths: &[usize]| Case::new(kind, (1 << 26) / lengths.iter().product::<usize>(), lengths);
+    let mut cases: Vec<_> = shapes
+        .iter()
+        .flat_map(|lengths| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, lengths)))
+        .collect();
+    cases.extend(
+        [Precision::F64, Precision::F16, Precision::Bf16]
+            .map(|precision| batched(Kind::Fft, &[4096]).with_precision(precision)),
+    );
     cases.extend((0..20).map(|seed| random_case(seed, 1 << 22)));
     in_parallel(&cases, |case| [75, 80, 90].map(|sm| case.visit(Assemble(&ptxas, sm))));
 }

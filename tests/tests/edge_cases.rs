@@ -12,7 +12,10 @@ fn assert_close(actual: &[Complex32], expected: &[(f32, f32)]) {
 }
 
 fn assert_reals(actual: &[f32], expected: &[f32]) {
-    assert_close(&actual.iter().map(Complex32::from).collect::<Vec<_>>(), &expected.iter().map(|&re| (re, 0.0)).collect::<Vec<_>>());
+    assert_close(
+        &actual.iter().map(Complex32::from).collect::<Vec<_>>(),
+        &expected.iter().map(|&re| (re, 0.0)).collect::<Vec<_>>(),
+    );
 }
 
 const SIX: [f32; 6] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
@@ -48,7 +51,10 @@ fn n_cuts_or_pads_and_norm_scales() {
 fn what_is_beyond_signal_len_or_spec_bins_is_never_read() {
     let device = device();
     let signal = [1.0, 2.0, f32::NAN, f32::NAN];
-    assert_close(&Fft::real_forward(&[4]).signal_len(2).run(&device, &signal).unwrap(), &[(3.0, 0.0), (1.0, -2.0), (-1.0, 0.0)]);
+    assert_close(
+        &Fft::real_forward(&[4]).signal_len(2).run(&device, &signal).unwrap(),
+        &[(3.0, 0.0), (1.0, -2.0), (-1.0, 0.0)],
+    );
     let spectrum = [Complex32::new(8.0, 0.0), poison(), poison()];
     assert_reals(&Fft::real_inverse(&[3]).spec_bins(1).run(&device, &spectrum).unwrap(), &[2.0; 4]);
 }
@@ -116,7 +122,9 @@ fn axes_of_length_1_are_the_identity() {
 
 #[test]
 fn arrays_aligned_only_to_a_real_work() {
-    for (kind, precision) in Kind::ALL.into_iter().flat_map(|kind| [(kind, Precision::F32), (kind, Precision::F64), (kind, Precision::F16)]) {
+    for (kind, precision) in
+        Kind::ALL.into_iter().flat_map(|kind| [(kind, Precision::F32), (kind, Precision::F64), (kind, Precision::F16)])
+    {
         Case { unaligned: true, ..Case::new(kind, 5, &[256]).with_precision(precision) }.check(&device()).unwrap();
     }
 }
@@ -125,7 +133,8 @@ fn arrays_aligned_only_to_a_real_work() {
 fn transposed_sliced_broadcast_and_middle_axes_need_no_copy() {
     for (strides, axis) in [([1, 6, 120], 2), ([2000, 70, 2], 2), ([600, 30, 1], 1), ([0, 30, -1], 2)] {
         let (shape, strides) = (vec![6, 20, 30], [Some(strides.to_vec()), None]);
-        let case = Case { axes: vec![axis], lengths: vec![shape[axis]], shape, strides, ..Case::new(Kind::Rfft, 1, &[1]) };
+        let case =
+            Case { axes: vec![axis], lengths: vec![shape[axis]], shape, strides, ..Case::new(Kind::Rfft, 1, &[1]) };
         let plan = case.check(&device()).unwrap().plan;
         assert!(plan.ends_with("workspace 0 bytes") && !plan.contains("kernel 2"), "{plan}");
     }
@@ -141,7 +150,8 @@ fn threads_share_a_plan_and_repeat_its_result_exactly() {
     assert!(plan.workspace_bytes() > 0 && plan.retained_bytes() > 0);
     let input = shareable(device.upload(&random_values(plan.input_len(), 1)).unwrap());
     let run = || {
-        let (mut stream, mut output) = (plan.stream().unwrap(), device.upload(&vec![poison(); plan.output_len()]).unwrap());
+        let (mut stream, mut output) =
+            (plan.stream().unwrap(), device.upload(&vec![poison(); plan.output_len()]).unwrap());
         (0..2).for_each(|_| plan.execute(&mut stream, &input, &mut output).unwrap());
         output.to_vec().unwrap()
     };
@@ -154,7 +164,10 @@ fn the_plan_cache_stays_bounded() {
     let device = device();
     let tables = Fft::<Complex32, _>::forward(&[251]).plan(&device).unwrap().retained_bytes();
     for batch in 1..=200 {
-        Fft::forward(&[batch % 4 + 1, 251]).input_strides(&[251 + batch as isize, 1]).run(&device, &[Complex32::ONE; 2000]).unwrap();
+        Fft::forward(&[batch % 4 + 1, 251])
+            .input_strides(&[251 + batch as isize, 1])
+            .run(&device, &[Complex32::ONE; 2000])
+            .unwrap();
     }
     assert!((1..=2 * 64 * tables).contains(&device.cached_bytes()));
     device.clear_cache();
@@ -170,7 +183,8 @@ fn a_prime_above_65536_keeps_its_accuracy() {
 #[test]
 fn half_precision_is_scaled_before_it_is_narrowed() {
     for n in [4096, 65536] {
-        let spectrum = Fft::real_forward(&[n]).norm(Norm::Forward).run(&device(), &vec![f16::from_f32(1000.0); n]).unwrap();
+        let spectrum =
+            Fft::real_forward(&[n]).norm(Norm::Forward).run(&device(), &vec![f16::from_f32(1000.0); n]).unwrap();
         assert_eq!(spectrum[0], Complex::new(f16::from_f32(1000.0), f16::ZERO));
         assert!(spectrum[1..].iter().all(|bin| bin.re.to_f32().hypot(bin.im.to_f32()) < 1e-3));
     }
@@ -194,7 +208,8 @@ fn foreign_pointers_streams_and_workspaces_work() {
     let (device, signal) = (device(), random_values::<f32>(60000, 1));
     let (plan, expected) = (Fft::real_forward(&[60000]).plan(&device).unwrap(), rfft(&device, &signal).unwrap());
     let (input, mut output) = (device.upload(&signal).unwrap(), device.zeros::<Complex32>(plan.output_len()).unwrap());
-    let (owner, workspace) = (device.stream().unwrap(), device.zeros::<f32>(plan.workspace_bytes().div_ceil(4)).unwrap());
+    let (owner, workspace) =
+        (device.stream().unwrap(), device.zeros::<f32>(plan.workspace_bytes().div_ceil(4)).unwrap());
     let call = RawCall::new(input.address(), output.address()).workspace(workspace.address(), plan.workspace_bytes());
     // SAFETY: the buffers and the stream are live, apart and of the plan's sizes.
     unsafe { plan.execute_raw(&call.stream(owner.as_raw())) }.unwrap();

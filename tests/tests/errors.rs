@@ -34,8 +34,16 @@ fn bad_descriptions() {
     refused!(forward(&[4]).crop(&[5]).plan(device), TooLong, "crop of 5");
     refused!(forward(&[4]).signal_len(5).plan(device), TooLong, "the 4");
     refused!(Fft::<f32, _>::roll(&[4], &[1]).in_place().plan(device), InPlace, "separate output");
-    refused!(Fft::<f32, _>::real_forward(&[4, 6]).input_strides(&[6, 1]).in_place().plan(device), OverlappingOutput, "overlap");
-    refused!(forward(&[4, 4]).input_strides(&[4, 1]).output_strides(&[1, 4]).in_place().plan(device), InPlace, "same strides");
+    refused!(
+        Fft::<f32, _>::real_forward(&[4, 6]).input_strides(&[6, 1]).in_place().plan(device),
+        OverlappingOutput,
+        "overlap"
+    );
+    refused!(
+        forward(&[4, 4]).input_strides(&[4, 1]).output_strides(&[1, 4]).in_place().plan(device),
+        InPlace,
+        "same strides"
+    );
     refused!(Profile::for_sm(70), Unsupported, "at least 75");
     refused!(Device::cuda(999), NoGpu, "no usable GPU");
 }

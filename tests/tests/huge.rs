@@ -21,7 +21,13 @@ fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
 }
 
 /// Transforms an impulse near the end of `batch` items of `lengths`, and back.
-fn there_and_back<S: Sample>(device: &Device, forward: Fft<S, Complex32>, inverse: Fft<Complex32, S>, shape: &[usize], first_axis: usize) -> Result<()> {
+fn there_and_back<S: Sample>(
+    device: &Device,
+    forward: Fft<S, Complex32>,
+    inverse: Fft<Complex32, S>,
+    shape: &[usize],
+    first_axis: usize,
+) -> Result<()> {
     let axes: Vec<_> = (first_axis as isize..shape.len() as isize).collect();
     let (forward, inverse) = (forward.axes(&axes), inverse.axes(&axes).lengths(&shape[first_axis..]));
     let (len, bins) = (shape.iter().product::<usize>(), forward.output_shape()?);
@@ -34,8 +40,12 @@ fn there_and_back<S: Sample>(device: &Device, forward: Fft<S, Complex32>, invers
     let at = coordinates(impulse, shape);
     assert_samples(&spectrum, 0, 2e-6, |index| {
         let bin = coordinates(index, &bins);
-        let turns = |axis: usize| (bin[axis] as u128 * at[axis] as u128 % shape[axis] as u128) as f64 / shape[axis] as f64;
-        Complex64::from_polar((bin[..first_axis] == at[..first_axis]).into(), -TAU * (first_axis..shape.len()).map(turns).sum::<f64>())
+        let turns =
+            |axis: usize| (bin[axis] as u128 * at[axis] as u128 % shape[axis] as u128) as f64 / shape[axis] as f64;
+        Complex64::from_polar(
+            (bin[..first_axis] == at[..first_axis]).into(),
+            -TAU * (first_axis..shape.len()).map(turns).sum::<f64>(),
+        )
     });
 
     signal.slice_mut(impulse..impulse + 2)?.copy_from(&[fft_check::poison(); 2])?;
@@ -66,7 +76,7 @@ fn huge_transforms() {
             there_and_back(&device, Fft::forward(shape), Fft::inverse(shape), shape, first_axis)
         };
         match outcome {
-            Err(error @ Error::OutOfMemory { .. }) => drop(skip::<()>(&format!("huge_transforms {shape:?}"), &error.to_string())),
+            Err(error @ Error::OutOfMemory { .. }) => skip(&format!("huge_transforms {shape:?}"), &error.to_string()),
             outcome => outcome.unwrap(),
         }
     }

@@ -19,7 +19,10 @@ fn passes_that_share_a_launch() {
         let lengths = [&[lengths[0] * long], &lengths[1..]].concat();
         Case::new(kind, points / lengths.iter().product::<usize>() + 3, &lengths)
     };
-    let mut cases: Vec<_> = Kind::ALL.into_iter().flat_map(|kind| [case(kind, &[32768]), case(kind, &[30000]), case(kind, &[100, 200])]).collect();
+    let mut cases: Vec<_> = Kind::ALL
+        .into_iter()
+        .flat_map(|kind| [case(kind, &[32768]), case(kind, &[30000]), case(kind, &[100, 200])])
+        .collect();
     cases.extend([
         Case { in_place: true, ..case(Kind::Fft, &[16384]) },
         Case { unaligned: true, ..case(Kind::Fft, &[16384]) },
@@ -35,9 +38,32 @@ fn passes_that_share_a_launch() {
 }
 
 #[test]
+fn a_batch_too_large_for_its_workspace_goes_in_pieces() {
+    let device = Device::cpu_like(tiny_gpu().with_l2_bytes(32 << 10));
+    let reversed = Case { strides: [Some(vec![-5003, 1]), None], ..Case::new(Kind::Fft, 7, &[5003]) };
+    for case in
+        [reversed, Case::new(Kind::Irfft, 7, &[30000]), Case { in_place: true, ..Case::new(Kind::Fft, 7, &[16384]) }]
+    {
+        let plan = case.check(&device).unwrap().plan;
+        assert!(plan.contains("at a time"), "{plan}");
+    }
+}
+
+#[test]
+fn rows_that_padding_makes_zero_are_skipped() {
+    let workspace = |shape: &[usize]| {
+        let fft = Fft::<Complex32, _>::forward(shape).axes(&[0, 1]).lengths(&[1024, 1024]).planar_output();
+        fft.blueprint(&Profile::for_sm(90).unwrap()).unwrap().workspace_bytes()
+    };
+    assert_eq!(workspace(&[256, 256]), workspace(&[1024, 1024]) / 4);
+}
+
+#[test]
 fn small_transforms_of_several_axes_are_one_pass() {
     let profile = Profile::for_sm(90).unwrap();
-    for (shape, axes) in [(&[9000, 64, 64][..], &[1, 2][..]), (&[9000, 30, 50], &[1, 2]), (&[9000, 16, 16, 16], &[1, 2, 3])] {
+    for (shape, axes) in
+        [(&[9000, 64, 64][..], &[1, 2][..]), (&[9000, 30, 50], &[1, 2]), (&[9000, 16, 16, 16], &[1, 2, 3])]
+    {
         assert_eq!(Fft::<Complex32, _>::forward(shape).axes(axes).blueprint(&profile).unwrap().pass_count(), 1);
         assert_eq!(Fft::<f32, _>::real_forward(shape).axes(axes).blueprint(&profile).unwrap().pass_count(), 1);
         assert_eq!(Fft::<_, f32>::real_inverse(shape).axes(axes).blueprint(&profile).unwrap().pass_count(), 1);
@@ -47,7 +73,8 @@ fn small_transforms_of_several_axes_are_one_pass() {
 #[test]
 fn workspace_is_at_most_one_copy_and_less_for_a_batch() {
     let profile = Profile::for_sm(90).unwrap();
-    let workspace = |shape: &[usize]| Fft::<Complex32, _>::forward(shape).in_place().blueprint(&profile).unwrap().workspace_bytes();
+    let workspace =
+        |shape: &[usize]| Fft::<Complex32, _>::forward(shape).in_place().blueprint(&profile).unwrap().workspace_bytes();
     for len in [65536, 1_000_000, 1 << 24, 1 << 30] {
         let counters = len / 256;
         assert!(workspace(&[len]) <= 8 * len + counters, "{len}");
@@ -59,13 +86,23 @@ fn workspace_is_at_most_one_copy_and_less_for_a_batch() {
 #[test]
 fn the_largest_problems_can_be_planned_for_every_gpu() {
     for profile in [75, 80, 86, 89, 90].map(|sm| Profile::for_sm(sm).unwrap()) {
-        for shape in [&[1 << 30][..], &[1 << 34], &[67_108_859], &[3usize.pow(19)], &[61usize.pow(5)], &[1700, 1700, 1700], &[16; 8], &[10007, 10009]] {
+        for shape in [
+            &[1 << 30][..],
+            &[1 << 34],
+            &[67_108_859],
+            &[3usize.pow(19)],
+            &[61usize.pow(5)],
+            &[1700, 1700, 1700],
+            &[16; 8],
+            &[10007, 10009],
+        ] {
             let axes: Vec<_> = (0..shape.len() as isize).collect();
             let blueprints = [
                 Fft::<Complex32, _>::forward(shape).axes(&axes).blueprint(&profile),
                 Fft::<f64, _>::real_forward(shape).axes(&axes).blueprint(&profile),
             ];
-            for blueprint in blueprints.map(|blueprint| blueprint.unwrap_or_else(|error| panic!("{shape:?}: {error}"))) {
+            for blueprint in blueprints.map(|blueprint| blueprint.unwrap_or_else(|error| panic!("{shape:?}: {error}")))
+            {
                 assert_eq!(blueprint.ptx().unwrap().len(), blueprint.kernel_count());
             }
         }

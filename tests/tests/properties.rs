@@ -80,6 +80,7 @@ fn random_shapes_axes_strides_and_options() {
     let device = device();
     // The CPU device cannot afford as many large cases.
     let (large, points) = if device.is_gpu() { (300, 2_000_000) } else { (24, 100_000) };
-    let cases: Vec<_> = (0..900).map(|seed| random_case(seed, 6000)).chain((0..large).map(|seed| random_case(seed, points))).collect();
+    let cases: Vec<_> =
+        (0..900).map(|seed| random_case(seed, 6000)).chain((0..large).map(|seed| random_case(seed, points))).collect();
     in_parallel(&cases, |case| case.check(&device).unwrap());
 }

@@ -46,7 +46,10 @@ fn main() -> Result<()> {
         ["ptx", "--check"] => {
             let mut shipped = String::new();
             GzDecoder::new(fs::File::open(library)?).read_to_string(&mut shipped)?;
-            ensure!(shipped == compile(root)?, "the shipped PTX is not what the source compiles to: run `cargo xtask ptx`");
+            ensure!(
+                shipped == compile(root)?,
+                "the shipped PTX is not what the source compiles to: run `cargo xtask ptx`"
+            );
             println!("The shipped PTX matches the source.");
             Ok(())
         }

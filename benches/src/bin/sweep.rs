@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Parser;
 use fft_benches::{Bench, Benchmark, Workload, load_cases};
 use fft_check::{Sample, Visitor, in_parallel};
-use ptxfft::tuning::{self, Cache, Recipe};
 use ptxfft::Fft;
+use ptxfft::tuning::{self, Cache, Recipe};
 use std::{fs, path::PathBuf, time::Instant};
 
 #[derive(Parser)]
@@ -61,25 +61,33 @@ impl Visitor for Sweep<'_> {
         let mut time = |recipes: Vec<(String, Recipe)>| -> Result<Vec<(f64, Recipe)>> {
             let mut times = Vec::new();
             let device = &bench.device;
-            for (plan, (label, recipe)) in in_parallel(&recipes, |(_, recipe)| tuning::plan(&fft, device, recipe)).into_iter().zip(recipes) {
+            for (plan, (label, recipe)) in
+                in_parallel(&recipes, |(_, recipe)| tuning::plan(&fft, device, recipe)).into_iter().zip(recipes)
+            {
                 let ms = workload.time(&plan?, 5)?;
                 let line = serde_json::json!({
                     "group": benchmark.group, "shape": benchmark.shape, "label": label, "ms": ms, "peer_ms": peer_ms,
                     "floor_ms": workload.floor_ms(), "cycles": recipe.cycles(), "recipe": format!("{recipe:?}"),
-                    "launches": tuning::explain(&fft, profile, &recipe)?,
+                    "launches": tuning::terms(&fft, profile, &recipe)?,
                 });
                 println!("{line}");
                 times.push((ms, recipe));
             }
             Ok(times)
         };
-        let mut times = time(sample(tuning::recipes(&fft, profile, 1)?.remove(0), tuning::recipes(&fft, profile, 2)?, options))?;
+        let mut times =
+            time(sample(tuning::recipes(&fft, profile, 1)?.remove(0), tuning::recipes(&fft, profile, 2)?, options))?;
         let chosen = times[0].0;
         times.sort_by(|a, b| a.0.total_cmp(&b.0));
         let varied = time(times.iter().take(options.vary).flat_map(|(_, recipe)| variations(recipe)).collect())?;
         let varied = varied.iter().map(|time| time.0).fold(times[0].0, f64::min);
         let [chosen, best, varied] = [chosen, times[0].0, varied].map(|ms| peer_ms / ms);
-        eprintln!("{} {:?}: {chosen:.3} {best:.3} {varied:.3} ({:.1?})", benchmark.group, benchmark.shape, start.elapsed());
+        eprintln!(
+            "{} {:?}: {chosen:.3} {best:.3} {varied:.3} ({:.1?})",
+            benchmark.group,
+            benchmark.shape,
+            start.elapsed()
+        );
         Ok(())
     }
 }
@@ -105,7 +113,7 @@ fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
             all.push((label.to_owned(), varied));
         }
     };
-    for prefetch in [0.0, 0.1, 0.2, 0.4] {
+    for prefetch in [0.0, 0.4] {
         vary(&format!("prefetch {prefetch}"), &|launch| launch.prefetch = prefetch);
     }
     for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Default, Cache::Streaming]] {
@@ -116,7 +124,6 @@ fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
         for margin in [0.6, 0.9, 1.2] {
             vary(&format!("margin {margin}"), &|launch| launch.margin = margin);
         }
-        vary("no discard", &|launch| launch.discard = false);
         let mut through_scratch = recipe.clone();
         if std::mem::take(&mut through_scratch.route.through_output) {
             all.push(("scratch".into(), through_scratch));

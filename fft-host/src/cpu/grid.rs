@@ -38,17 +38,26 @@ struct Resident<'a> {
 /// `bounds` must be live memory, and its output, scratch and counters the launch's to write.
 pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
     let (fault, mut random) = (OnceCell::new(), fastrand::Rng::with_seed(blocks.into()));
-    let block = || Block { index: Cell::new(0), shared: vec![Cell::new(POISON); program.shared_bytes as usize], bounds, fault: &fault };
-    let places = if program.passes.len() > 1 { RESIDENT_BLOCKS.min(RESIDENT_THREADS / program.threads).min(blocks) } else { 1 };
+    let block = || Block {
+        index: Cell::new(0),
+        shared: vec![Cell::new(POISON); program.shared_bytes as usize],
+        bounds,
+        fault: &fault,
+    };
+    let places =
+        if program.passes.len() > 1 { RESIDENT_BLOCKS.min(RESIDENT_THREADS / program.threads).min(blocks) } else { 1 };
     let places: Vec<_> = (0..places).map(|_| block()).collect();
-    let mut residents = places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
+    let mut residents =
+        places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
 
-    let stride = std::iter::repeat_with(|| random.u64(1..=blocks.into())).find(|&stride| num_integer::gcd(stride, blocks.into()) == 1);
+    let stride = std::iter::repeat_with(|| random.u64(1..=blocks.into()))
+        .find(|&stride| num_integer::gcd(stride, blocks.into()) == 1);
     let mut waiting = (1..=u64::from(blocks)).map(|turn| (turn * stride.unwrap_or(1) % u64::from(blocks)) as u32);
     let mut idle_turns = 0;
     while !residents.is_empty() && fault.get().is_none() {
         // The last resident is seldom picked, so that its block falls far behind the others.
-        let pick = random.usize(..residents.len()).min(random.usize(..residents.len())).min(random.usize(..residents.len()));
+        let pick =
+            random.usize(..residents.len()).min(random.usize(..residents.len())).min(random.usize(..residents.len()));
         let resident = &mut residents[pick];
         if resident.is_finished() {
             match waiting.next() {

@@ -135,7 +135,8 @@ impl Thread for CpuThread<'_> {
 
     fn discard(&self, on: bool, address: u64) {
         let line = Access { word_bytes: 8, words: LINE_BYTES as u32 / 8 };
-        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.bounds[WRITABLE], "discard")).flatten() {
+        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.bounds[WRITABLE], "discard")).flatten()
+        {
             // SAFETY: `check` found the line inside live memory that the launch may write.
             unsafe { pointer.write_bytes(super::POISON, LINE_BYTES as usize) };
         }

@@ -30,7 +30,8 @@ pub struct CodeCache(PathBuf);
 impl CodeCache {
     /// In `PTXFFT_CACHE_DIR`, or else the user's cache folder. An empty `PTXFFT_CACHE_DIR` turns the cache off.
     pub fn for_user() -> Option<Self> {
-        let folder = env::var_os("PTXFFT_CACHE_DIR").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("ptxfft")));
+        let folder =
+            env::var_os("PTXFFT_CACHE_DIR").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("ptxfft")));
         folder.filter(|folder| !folder.as_os_str().is_empty()).map(Self)
     }
 
@@ -65,7 +66,8 @@ impl CodeCache {
         file.write_all(cubin)?;
         file.persist(self.path(key))?;
         let paths = fs::read_dir(self.folder(key))?.flatten().map(|entry| entry.path());
-        let mut others: Vec<_> = paths.filter(|path| path.extension().is_some_and(|e| e == EXTENSION) && *path != self.path(key)).collect();
+        let mut others: Vec<_> =
+            paths.filter(|path| path.extension().is_some_and(|e| e == EXTENSION) && *path != self.path(key)).collect();
         others.sort_by_cached_key(|path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok());
         others.iter().rev().skip(ENTRIES_PER_FOLDER - 1).try_for_each(fs::remove_file)
     }

@@ -43,7 +43,8 @@ fn known_to_cust(code: u32) -> u32 {
     if code != 0 {
         LAST_FAILURE.set(code);
     }
-    let is_known = matches!(code, 0..=8 | 100 | 101 | 200..=202 | 205..=220 | 300..=304 | 400 | 500 | 600 | 700..=705 | 714..=719);
+    let is_known =
+        matches!(code, 0..=8 | 100 | 101 | 200..=202 | 205..=220 | 300..=304 | 400 | 500 | 600 | 700..=705 | 714..=719);
     if is_known { code } else { UNKNOWN }
 }
 

@@ -28,10 +28,17 @@ impl GpuKernel {
         // SAFETY: the function is live, and is kept only beside its module, which is a handle and may move.
         let function = unsafe {
             let attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            sys::cuFuncSetAttribute(function.to_raw(), attribute, program.shared_bytes as i32).or_failed_to("reserve shared memory")?;
+            sys::cuFuncSetAttribute(function.to_raw(), attribute, program.shared_bytes as i32)
+                .or_failed_to("reserve shared memory")?;
             std::mem::transmute::<Function<'_>, Function<'static>>(function)
         };
-        Ok(Self { gpu, function, module: ManuallyDrop::new(module), threads: program.threads, shared_bytes: program.shared_bytes })
+        Ok(Self {
+            gpu,
+            function,
+            module: ManuallyDrop::new(module),
+            threads: program.threads,
+            shared_bytes: program.shared_bytes,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ mod kernel;
 use crate::backend::{Backend, LoadedKernel, Place};
 use crate::error::{Error, Result};
 use crate::profile::Profile;
-use cust::context::Context;
+use cust::context::{Context, CurrentContext};
 use cust::device::Device;
 use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUdevice_attribute as Attribute};
@@ -80,7 +80,8 @@ impl Gpu {
         let attribute = |attribute: Attribute| {
             let mut value = 0;
             // SAFETY: the pointer is to a local.
-            unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, device.as_raw()) }.or_failed_to("describe the GPU")?;
+            unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, device.as_raw()) }
+                .or_failed_to("describe the GPU")?;
             Ok(value as u32)
         };
         let sm = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
@@ -140,7 +141,9 @@ impl Backend for Gpu {
     }
 
     unsafe fn free(&self, address: u64, _: usize) {
-        // SAFETY: the caller gives up the allocation. There is nothing to do about a failure.
+        // Queued work may still use the memory. If either call fails the context is lost, and the memory with it.
+        let _ = self.call("finish its work", CurrentContext::synchronize);
+        // SAFETY: the caller gives up the allocation.
         let _ = self.call("free memory", || unsafe { sys::cuMemFree_v2(address) });
     }
 
@@ -154,7 +157,9 @@ impl Backend for Gpu {
 
     unsafe fn download(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         // SAFETY: the caller vouches for the range.
-        self.call("copy from the GPU", || unsafe { sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()) })
+        self.call("copy from the GPU", || unsafe {
+            sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len())
+        })
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize, stream: usize) -> Result<()> {

@@ -177,12 +177,15 @@ impl Algebra {
             Err(_) => (64, ["shr.u64", "div.u64", "mad.lo.s64"]),
         };
         let (x, number) = (self.argument(dividend, bits), |number: u64| Argument::Integer(number as i64));
-        let reciprocal = (0..32).map(|places| (places, (1u64 << places).div_ceil(divisor))).find(|&(places, factor)| {
-            let excess = factor.saturating_mul(divisor) - (1 << places);
-            excess.saturating_mul(max) < 1 << places && factor.saturating_mul(max) <= u32::MAX.into()
-        });
+        let reciprocal =
+            (0..32).map(|places| (places, (1u64 << places).div_ceil(divisor))).find(|&(places, factor)| {
+                let excess = factor.saturating_mul(divisor) - (1 << places);
+                excess.saturating_mul(max) < 1 << places && factor.saturating_mul(max) <= u32::MAX.into()
+            });
         let quotient = match reciprocal {
-            _ if divisor.is_power_of_two() => self.code.compute(shift, &[x, number(divisor.ilog2().into())], bits, max / divisor),
+            _ if divisor.is_power_of_two() => {
+                self.code.compute(shift, &[x, number(divisor.ilog2().into())], bits, max / divisor)
+            }
             Some((places, factor)) => {
                 let product = self.code.compute("mul.lo.s32", &[x, number(factor)], 32, u64::MAX);
                 self.code.compute(shift, &[Argument::Register(product), number(places)], 32, max / divisor)
@@ -190,7 +193,12 @@ impl Algebra {
             None => self.code.compute(divide, &[x, number(divisor)], bits, max / divisor),
         };
         let remainder = if divisor.is_power_of_two() {
-            self.code.compute(if bits == 32 { "and.b32" } else { "and.b64" }, &[x, number(divisor - 1)], bits, divisor - 1)
+            self.code.compute(
+                if bits == 32 { "and.b32" } else { "and.b64" },
+                &[x, number(divisor - 1)],
+                bits,
+                divisor - 1,
+            )
         } else {
             let operands = [Argument::Register(quotient), number(divisor.wrapping_neg()), x];
             self.code.compute(multiply_add, &operands, bits, divisor - 1)
@@ -286,14 +294,21 @@ impl Algebra {
             return Argument::Register(base);
         }
         let opcode = ["add.s16", "add.s32", "add.s64"][bits as usize / 32];
-        Argument::Register(self.code.compute(opcode, &[Argument::Register(base), Argument::Integer(constant)], bits, u64::MAX))
+        Argument::Register(self.code.compute(
+            opcode,
+            &[Argument::Register(base), Argument::Integer(constant)],
+            bits,
+            u64::MAX,
+        ))
     }
 
     /// `value` in a register of width `bits`.
     pub fn register(&mut self, value: Value, bits: u32) -> Register {
         match self.argument(value, bits) {
             Argument::Register(register) => register,
-            number => self.code.compute(["mov.b16", "mov.b32", "mov.b64"][bits as usize / 32], &[number], bits, u64::MAX),
+            number => {
+                self.code.compute(["mov.b16", "mov.b32", "mov.b64"][bits as usize / 32], &[number], bits, u64::MAX)
+            }
         }
     }
 
@@ -319,7 +334,12 @@ impl Algebra {
                 self.resize(register, bits)
             } else if bits == 64 && is_narrow {
                 let narrow = Argument::Register(self.resize(register, 32));
-                self.code.compute(if weight < 0 { "mad.wide.s32" } else { "mad.wide.u32" }, &[narrow, factor, so_far], 64, u64::MAX)
+                self.code.compute(
+                    if weight < 0 { "mad.wide.s32" } else { "mad.wide.u32" },
+                    &[narrow, factor, so_far],
+                    64,
+                    u64::MAX,
+                )
             } else {
                 let opcode = ["mad.lo.s16", "mad.lo.s32", "mad.lo.s64"][bits as usize / 32];
                 let resized = Argument::Register(self.resize(register, bits));

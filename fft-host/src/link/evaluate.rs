@@ -63,8 +63,20 @@ fn integer(instruction: &Instruction, [a, amount, c]: [u64; 3]) -> u64 {
         Op::Remainder if is_signed => (a as i64).checked_rem(b as i64).unwrap_or(-1) as u64,
         Op::Remainder => a.checked_rem(b).unwrap_or(u64::MAX),
         Op::Negate => a.wrapping_neg(),
-        Op::Min => if order().is_le() { a } else { b },
-        Op::Max => if order().is_ge() { a } else { b },
+        Op::Min => {
+            if order().is_le() {
+                a
+            } else {
+                b
+            }
+        }
+        Op::Max => {
+            if order().is_ge() {
+                a
+            } else {
+                b
+            }
+        }
         Op::And => a & b,
         Op::Or => a | b,
         Op::Xor => a ^ b,

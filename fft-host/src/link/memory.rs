@@ -61,12 +61,16 @@ impl<'a> Memory<'a> {
     }
 
     pub fn checkpoint(&mut self) -> Checkpoint {
-        Checkpoint { journal: self.journal.len(), journalled: std::mem::replace(&mut self.journalled, self.cells.len()) }
+        Checkpoint {
+            journal: self.journal.len(),
+            journalled: std::mem::replace(&mut self.journalled, self.cells.len()),
+        }
     }
 
     /// Goes back to `checkpoint`, and returns the values that are undone, sorted by cell.
     pub fn roll_back(&mut self, checkpoint: Checkpoint) -> Vec<Change> {
-        let mut changes: Vec<_> = self.journal[checkpoint.journal..].iter().map(|&(cell, _)| (cell, self.cells[cell])).collect();
+        let mut changes: Vec<_> =
+            self.journal[checkpoint.journal..].iter().map(|&(cell, _)| (cell, self.cells[cell])).collect();
         for (cell, old) in self.journal.drain(checkpoint.journal..).rev() {
             self.cells[cell] = old;
         }
@@ -79,7 +83,7 @@ impl<'a> Memory<'a> {
 
     fn cell_at(&self, address: u64, bits: u32) -> Option<usize> {
         let cell = usize::try_from(address.checked_sub(STACK)? / 4).ok()?;
-        (address % u64::from(bits / 8) == 0 && cell + bits as usize / 64 < self.cells.len()).then_some(cell)
+        (address.is_multiple_of(u64::from(bits / 8)) && cell + bits as usize / 64 < self.cells.len()).then_some(cell)
     }
 
     /// The `bits` at `address`, zero-extended if `extend`.
@@ -106,7 +110,7 @@ impl<'a> Memory<'a> {
             }
             _ => {
                 let mut value = whole(algebra, low);
-                if address % 4 != 0 {
+                if !address.is_multiple_of(4) {
                     value = algebra.div_rem(value, 1 << (address % 4 * 8), 32).0;
                 }
                 if extend { algebra.zero_extend(value, bits) } else { value }
@@ -132,7 +136,7 @@ impl<'a> Memory<'a> {
         let (word, place) = (whole(algebra, self.cells[cell]), 1 << (address % 4 * 8));
         if let (Value::Known(_) | Value::Undefined, Value::Known(new)) = (word, value) {
             let old = if let Value::Known(old) = word { old } else { 0 };
-            self.set(cell, Value::Known(old & !(mask(u64::MAX, bits) * place) | mask(new, bits) * place));
+            self.set(cell, Value::Known(old & !(mask(u64::MAX, bits) * place) | (mask(new, bits) * place)));
             return Some(());
         }
         // An unknown flag is fine, but a number cut into bytes would be put together again at run time.

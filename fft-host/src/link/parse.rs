@@ -236,7 +236,8 @@ impl<'a, 'b> Parser<'a, 'b> {
         let op = operation(text)?;
         let (to, from) = types(text);
         let (results, operands) = Default::default();
-        let mut parsed = Instruction { text, op, to, from, guard, results, operands, displacement: 0, target: 0, join: 0 };
+        let mut parsed =
+            Instruction { text, op, to, from, guard, results, operands, displacement: 0, target: 0, join: 0 };
         match op {
             Op::KeepLoop => {}
             Op::Move if statement.contains("{_,") => {

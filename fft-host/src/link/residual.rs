@@ -148,7 +148,9 @@ impl Residual {
                         Argument::Register(register) | Argument::Address(register, _) => Some(register),
                         _ => None,
                     });
-                    operands.chain(line.guard.map(|guard| guard.0)).for_each(|register| used[register.0 as usize] = true);
+                    operands
+                        .chain(line.guard.map(|guard| guard.0))
+                        .for_each(|register| used[register.0 as usize] = true);
                 }
             }
         }
@@ -164,7 +166,8 @@ impl Residual {
         }
         let [predicates, halves, words, doubles] = names.counts.map(|count| count + 1);
         // Code for these runs on everything later, and needs no driver newer than the GPU itself does.
-        let (target, version) = [(90, "7.8"), (80, "7.4")].into_iter().find(|t| program.sm >= t.0).unwrap_or((75, "7.4"));
+        let (target, version) =
+            [(90, "7.8"), (80, "7.4")].into_iter().find(|t| program.sm >= t.0).unwrap_or((75, "7.4"));
         format!(
             "// Linked by ptxfft.\n.version {version}\n.target sm_{target}\n.address_size 64\n\
              .extern .shared .align 16 .b8 shared_memory[];\n\
@@ -224,7 +227,13 @@ impl Names<'_> {
         let vector = line.opcode.contains(".v2").then_some(usize::from(line.results.is_empty()));
         let results = line.results.iter().map(|&register| Argument::Register(register));
         for (index, argument) in results.chain(line.operands.iter().copied()).enumerate() {
-            text.push_str(if index > 0 { ", " } else if line.opcode.is_empty() { "" } else { " " });
+            text.push_str(if index > 0 {
+                ", "
+            } else if line.opcode.is_empty() {
+                ""
+            } else {
+                " "
+            });
             text.push_str(if vector == Some(index) { "{" } else { "" });
             self.argument(text, argument)?;
             text.push_str(if vector.map(|first| first + 1) == Some(index) { "}" } else { "" });

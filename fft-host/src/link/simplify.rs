@@ -49,7 +49,9 @@ impl Algebra {
             (_, Value::Undefined, other) | (_, other, Value::Undefined) => Some(other),
             _ if yes == no => Some(yes),
             _ if instruction.to.kind == Kind::Float => None,
-            (_, Known(yes), Known(no)) => Some(self.add_scaled(Known(no), condition, mask(yes, bits).wrapping_sub(mask(no, bits)))),
+            (_, Known(yes), Known(no)) => {
+                Some(self.add_scaled(Known(no), condition, mask(yes, bits).wrapping_sub(mask(no, bits))))
+            }
             _ => {
                 let max = self.max(yes, bits).max(self.max(no, bits));
                 if bits < 64 || max > u32::MAX.into() {
@@ -76,7 +78,10 @@ impl Algebra {
 
     fn integer(&mut self, instruction: &Instruction<'static>, [mut a, mut b, c]: [Value; 3]) -> Option<Value> {
         let (op, ty, bits) = (instruction.op, instruction.from, instruction.from.bits);
-        if matches!((op, a), (Op::Multiply | Op::MultiplyAdd | Op::And | Op::Or | Op::Xor | Op::Min | Op::Max, Known(_))) {
+        if matches!(
+            (op, a),
+            (Op::Multiply | Op::MultiplyAdd | Op::And | Op::Or | Op::Xor | Op::Min | Op::Max, Known(_))
+        ) {
             (a, b) = (b, a);
         }
         let is_unsigned = ty.kind == Kind::Unsigned;
@@ -113,7 +118,13 @@ impl Algebra {
         let width = bits.max(16);
         let (max_a, max_b) = (self.max(a, width), self.max(b, width));
         if bits == 1 || (max_a <= 1 && max_b <= 1 && self.cases(a).is_some() && self.cases(b).is_some()) {
-            let opcode = if op == Op::And { "and.pred" } else if op == Op::Or { "or.pred" } else { "xor.pred" };
+            let opcode = if op == Op::And {
+                "and.pred"
+            } else if op == Op::Or {
+                "or.pred"
+            } else {
+                "xor.pred"
+            };
             let operands = [self.argument(a, 1), self.argument(b, 1)];
             return Some(self.compute(opcode, &operands, 1, 1));
         }
@@ -135,7 +146,8 @@ impl Algebra {
     /// Drops products with zero and one, and sums with zero. That is what prunes the work on zero padding.
     fn floating(&mut self, instruction: &Instruction, [mut a, mut b, c]: [Value; 3]) -> Option<Value> {
         let bits = instruction.from.bits;
-        let is = |value: Value, number: f64| matches!(value, Known(known) if bits >= 32 && float(known, bits) == number);
+        let is =
+            |value: Value, number: f64| matches!(value, Known(known) if bits >= 32 && float(known, bits) == number);
         if matches!((instruction.op, a), (Op::Add | Op::Multiply | Op::MultiplyAdd, Known(_))) {
             (a, b) = (b, a);
         }

@@ -29,7 +29,8 @@ fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
     };
     let input: Vec<u8> = (0..2 * blueprint.input_len()).flat_map(|_| draw()).collect();
     let half = blueprint.output_len() * storage.bytes() as usize;
-    let mut memory = [input.len(), 2 * half, blueprint.workspace_bytes() + 128].map(|bytes| vec![0u128; bytes / 16 + 1]);
+    let mut memory =
+        [input.len(), 2 * half, blueprint.workspace_bytes() + 128].map(|bytes| vec![0u128; bytes / 16 + 1]);
     bytemuck::cast_slice_mut(&mut memory[0])[..input.len()].copy_from_slice(&input);
     let [from, to, workspace] = memory.each_mut().map(|words| words.as_mut_ptr() as u64);
     let arrays = [[from, from + input.len() as u64 / 2], [to, to + half as u64]];
@@ -92,7 +93,9 @@ fn several_axes() {
 fn several_passes() {
     every_kind::<f32>(&[1, 36000], &[1], tiny());
     every_kind::<f64>(&[1, 5003], &[1], tiny());
-    for fft in [Fft::<Complex<f32>, _>::forward(&[21, 16384]), Fft::inverse(&[21, 16384]).in_place(), Fft::forward(&[9, 5003])] {
+    for fft in
+        [Fft::<Complex<f32>, _>::forward(&[21, 16384]), Fft::inverse(&[21, 16384]).in_place(), Fft::forward(&[9, 5003])]
+    {
         let blueprint = agree(fft, tiny());
         assert!(blueprint.pass_count() > blueprint.kernel_count(), "{blueprint}");
     }

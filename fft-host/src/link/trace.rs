@@ -68,7 +68,9 @@ impl<'a> Tracer<'a> {
     fn declare_arguments(&mut self) {
         self.memory.push_frame(size_of::<Arguments>() as u32, &[]);
         let addresses = (0..Region::COUNT).map(|region| (offset_of!(Arguments, addresses) + 8 * region, 64));
-        for (offset, bits) in addresses.chain([offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32))) {
+        for (offset, bits) in
+            addresses.chain([offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32)))
+        {
             let (opcode, max) = if bits == 64 { ("ld.param.b64", u64::MAX) } else { ("ld.param.b32", i32::MAX as u64) };
             let value = self.algebra.compute(opcode, &[Argument::Parameter(offset as u32)], bits, max);
             self.memory.store(&mut self.algebra, STACK + offset as u64, bits, value);
@@ -175,7 +177,12 @@ impl<'a> Tracer<'a> {
         (!extend || instruction.from.kind != Kind::Signed).then_some(())
     }
 
-    fn device_instruction(&mut self, frame: Frame, instruction: &Instruction<'static>, guard: Option<Guard>) -> Option<()> {
+    fn device_instruction(
+        &mut self,
+        frame: Frame,
+        instruction: &Instruction<'static>,
+        guard: Option<Guard>,
+    ) -> Option<()> {
         let (bits, mut operands) = (instruction.from.bits, Operands::new());
         for (index, &operand) in instruction.operands.iter().enumerate() {
             let value = Some(self.operand(frame, operand)).filter(|&value| value != Value::Undefined)?;
@@ -207,7 +214,9 @@ impl<'a> Tracer<'a> {
         const CELLS: usize = ARGUMENT_BYTES as usize / 4;
         let callee = self.push_frame(&self.library.functions[instruction.target]);
         let places = instruction.operands.iter().enumerate().filter_map(|(index, operand)| match operand {
-            Operand::Frame(offset) => Some((caller.first_cell + *offset as usize / 4, callee.first_cell + index * CELLS)),
+            Operand::Frame(offset) => {
+                Some((caller.first_cell + *offset as usize / 4, callee.first_cell + index * CELLS))
+            }
             _ => None,
         });
         let copy = |memory: &mut Memory, from: usize, to: usize| {
@@ -215,7 +224,9 @@ impl<'a> Tracer<'a> {
         };
         places.clone().for_each(|(outer, inner)| copy(&mut self.memory, outer, inner));
         self.run(callee, 0, callee.function.code.len(), None)?;
-        places.filter(|place| place.1 == callee.first_cell).for_each(|(outer, inner)| copy(&mut self.memory, inner, outer));
+        places
+            .filter(|place| place.1 == callee.first_cell)
+            .for_each(|(outer, inner)| copy(&mut self.memory, inner, outer));
         self.memory.pop_frame(callee.first_cell);
         Ok(())
     }
@@ -234,9 +245,14 @@ impl<'a> Tracer<'a> {
     fn branch(&mut self, frame: Frame<'a>, at: usize, guard: Guard, head: Option<usize>) -> Result<Stop> {
         let instruction = &frame.function.code[at];
         let starts = [at + 1, instruction.target];
-        let arms = [self.arm(frame, starts[0], instruction.join, head)?, self.arm(frame, starts[1], instruction.join, head)?];
+        let arms =
+            [self.arm(frame, starts[0], instruction.join, head)?, self.arm(frame, starts[1], instruction.join, head)?];
         if let Some(way) = arms.iter().position(|arm| arm.repeats) {
-            return Ok(Stop::Tested { guard: (guard.0, guard.1 == (way == 1)), again: starts[way], exit: starts[1 - way] });
+            return Ok(Stop::Tested {
+                guard: (guard.0, guard.1 == (way == 1)),
+                again: starts[way],
+                exit: starts[1 - way],
+            });
         }
         let mut cells: Vec<_> = arms.iter().flat_map(|arm| &arm.changes).map(|change| change.0).collect();
         cells.sort_unstable();
@@ -244,7 +260,9 @@ impl<'a> Tracer<'a> {
         let mut merges = Vec::new();
         for cell in cells {
             let values = arms.each_ref().map(|arm| {
-                arm.changes.binary_search_by_key(&cell, |change| change.0).map_or(self.memory.get(cell), |at| arm.changes[at].1)
+                arm.changes
+                    .binary_search_by_key(&cell, |change| change.0)
+                    .map_or(self.memory.get(cell), |at| arm.changes[at].1)
             });
             let merged = match values {
                 [Value::Undefined, value] | [value, Value::Undefined] => value,
@@ -292,7 +310,8 @@ impl<'a> Tracer<'a> {
         let (mut carried, end) = (Vec::<usize>::new(), frame.function.code.len());
         loop {
             let (start, mark) = (self.memory.checkpoint(), self.algebra.code.mark());
-            let registers: Vec<_> = carried.iter().map(|&cell| self.algebra.code.register(self.memory.bits[cell], u64::MAX)).collect();
+            let registers: Vec<_> =
+                carried.iter().map(|&cell| self.algebra.code.register(self.memory.bits[cell], u64::MAX)).collect();
             let first: Vec<_> = carried.iter().map(|&cell| self.memory.get(cell)).collect();
             self.assign_all(registers.iter().copied().zip(first), mark);
             for (&cell, &register) in carried.iter().zip(&registers) {
@@ -308,10 +327,14 @@ impl<'a> Tracer<'a> {
             let (tested, latch) = (self.memory.checkpoint(), self.algebra.code.mark());
             self.run(frame, again, end, Some(head))?;
             // By way of copies, since one carried value may be computed from another.
-            let copies: Vec<_> = registers.iter().map(|&r| self.algebra.code.register(self.algebra.code.bits(r), u64::MAX)).collect();
+            let copies: Vec<_> =
+                registers.iter().map(|&r| self.algebra.code.register(self.algebra.code.bits(r), u64::MAX)).collect();
             let next: Vec<_> = carried.iter().map(|&cell| self.memory.get(cell)).collect();
             self.assign_all(copies.iter().copied().zip(next), latch);
-            registers.iter().zip(copies).for_each(|(&register, copy)| self.algebra.code.assign(register, Argument::Register(copy)));
+            registers
+                .iter()
+                .zip(copies)
+                .for_each(|(&register, copy)| self.algebra.code.assign(register, Argument::Register(copy)));
             self.algebra.code.jump(None, top);
             self.algebra.code.place(bottom);
             let in_latch = self.memory.roll_back(tested);

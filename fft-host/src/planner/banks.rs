@@ -13,7 +13,7 @@ pub struct Layout {
     pub strides: Vec<u32>,
     pub values: u32,
     /// Cycles for an access over the fewest possible, averaged over the steps.
-    pub conflicts: f64,
+    conflicts: f64,
 }
 
 /// Pads the tile within `capacity` values, and lets each inner step of `shape` take the order that suits it.

@@ -1,60 +1,163 @@
 //! Estimates a launch's time from its tiles' demands.
 //!
-//! Five resources can be the limit: instruction issue, the shared memory and L1 pipe, L2, device memory, and a
-//! block's latency over the blocks that hide it. They overlap imperfectly, so the estimate is a norm of the five.
+//! Five resources can be the limit, and each one's time is a weighted sum of counts. They overlap imperfectly, so
+//! the estimate is a norm of the five, plus some costs that nothing hides. `scripts/fit_cost_model.py` fits the
+//! weights to measured times.
 
 use super::demand::{Demand, Occupancy};
 use super::problem::{IN, OUT};
-use super::weights as w;
+use super::weights::WEIGHTS;
 use crate::profile::Profile;
 use fft_common::WARP;
+
+/// What a count is charged to.
+#[derive(Clone, Copy, Debug)]
+pub enum Resource {
+    /// Instruction issue.
+    Issue,
+    /// The pipe to shared memory and L1.
+    Pipe,
+    L2,
+    Memory,
+    /// A block's time from start to end, over the blocks that hide it.
+    Latency,
+    /// What adds to the time whatever else is going on.
+    Serial,
+}
+
+/// Where a pass's source or sink is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Home {
+    /// Outside the launch. This share of it goes through device memory, and the rest is still in L2.
+    Outside(f64),
+    /// Between two passes of the launch, which keep this many bytes waiting.
+    Inside { waiting_bytes: u64, is_scratch: bool },
+}
 
 /// One pass as part of a launch.
 pub struct Share<'a> {
     pub demand: &'a Demand,
     pub tiles: u64,
-    /// The share of the source's and the sink's bytes that goes to device memory and not just L2.
-    pub misses: [f64; 2],
+    pub homes: [Home; 2],
 }
 
-/// The share of `bytes` that falls out of L2 between its writing and its reading.
-pub fn misses(bytes: u64, profile: &Profile) -> f64 {
-    (w::M1 * bytes as f64 / profile.l2_bytes as f64 - w::M0).clamp(0.0, 1.0)
+/// A resource, a name and a count.
+pub type Terms = [(Resource, &'static str, f64); WEIGHTS.len()];
+
+/// The estimated cycles of a launch with these counts.
+pub fn cycles(terms: &Terms) -> f64 {
+    let mut totals = [0.0; Resource::Serial as usize + 1];
+    terms.iter().zip(WEIGHTS).for_each(|(term, weight)| totals[term.0 as usize] += term.2 * weight);
+    let [overlapping @ .., serial] = totals;
+    overlapping.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt() + serial
 }
 
-/// The estimated cycles of a launch.
-pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 {
-    let shared_bytes = shares.iter().map(|share| share.demand.shared_bytes).max().unwrap_or(0).min(profile.shared_bytes);
-    let code: f64 = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
-    let l1_bytes = (f64::from(profile.shared_bytes + 29 * 1024) - f64::from(occupancy.blocks * (shared_bytes + 1024))).max(1.0);
-    let (mut totals, is_fused) = ([0.0; 5], f64::from(u8::from(shares.len() > 1)));
-    for share in shares {
-        let (demand, [source, sink]) = (share.demand, &share.demand.traffic);
-        let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
-        let blocks = f64::from(occupancy.blocks).min(tiles);
-        let warps = blocks * f64::from(occupancy.threads / WARP);
-        let held = f64::from(demand.steps.iter().map(|step| step.values).max().unwrap_or(1) * demand.value_registers);
-        let crowding = (held / f64::from(occupancy.registers())).powi(4) * held / 64.0;
-        let issue = (w::FLOP * demand.flops + w::ACCESS * demand.accesses + w::ITEM * demand.warp_items)
-            * (1.0 + w::FEW / warps)
-            * (1.0 + w::RAG * demand.steps.iter().filter(|step| step.items % occupancy.threads != 0).count() as f64 + w::BIG * (held / 64.0 - 1.0).max(0.0) + w::CROWD * crowding + w::CODE * code / 2000.0)
-            + w::TILE;
-        let is_odd = f64::from(u8::from(demand.steps.iter().any(|step| !step.items.is_power_of_two())));
-        let pipe = demand.shared_cycles * (w::SHARED + w::ODD * is_odd) + w::TABLE * demand.table_cycles + w::ILINE * source.lines + w::OLINE * sink.lines;
-        let table_misses = (w::L1 * demand.table_footprint / l1_bytes - 1.0).clamp(0.0, 1.0);
-        let l2 = w::ISEC * source.sectors + w::OSEC * sink.sectors + w::L2LINE * (source.lines + sink.lines) + w::TMISS * table_misses * demand.table_bytes / 32.0;
-        let memory = |side: usize| {
-            let traffic = &demand.traffic[side];
-            let waste = (traffic.sectors - traffic.bytes / 32.0).max(0.0);
-            share.misses[side] * (w::BYTE * traffic.bytes + [w::ISTR, w::OSTR][side] * traffic.stretches + [w::IWASTE, w::OWASTE][side] * waste)
-        };
-        let first = demand.steps[0];
-        let trips = first.items.div_ceil(occupancy.threads).div_ceil((occupancy.values(demand.value_registers) / first.values).max(1));
-        let latency = w::LAT + w::ROUND * f64::from(trips) + w::FUSE * is_fused + w::BAR * demand.block_barriers
-            + w::PATH * demand.path(occupancy.threads) + w::BUSY * (issue + pipe) + w::XFER * (source.bytes + sink.bytes);
-        let limits = [issue, pipe, l2, memory(IN) + memory(OUT) + w::TLB * (source.pages - 16.0).max(0.0) + w::OTLB * (sink.pages - 16.0).max(0.0), latency / blocks];
-        totals.iter_mut().zip(limits).for_each(|(total, cycles)| *total += cycles * tiles);
+/// The counts for one multiprocessor's part of a launch, which has at least one pass.
+pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Terms {
+    let shared_bytes = shares.iter().map(|share| share.demand.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
+    let code = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
+    let launch = Launch { occupancy, profile, shared_bytes, code, passes: shares.len() };
+    let mut totals = launch.terms(&shares[0]);
+    for share in &shares[1..] {
+        totals.iter_mut().zip(launch.terms(share)).for_each(|(total, term)| total.2 += term.2);
     }
-    let norm = totals.iter().map(|cycles| cycles.powf(w::P)).sum::<f64>().powf(1.0 / w::P);
-    norm + w::LSUM * totals[..3].iter().sum::<f64>() + w::LAUNCH + w::FUSED * is_fused
+    totals
+}
+
+struct Launch<'a> {
+    occupancy: Occupancy,
+    profile: &'a Profile,
+    shared_bytes: u32,
+    /// Instructions in the kernel, all of which must be fetched.
+    code: f64,
+    passes: usize,
+}
+
+fn ramp(value: f64, from: f64, to: f64) -> f64 {
+    ((value - from) / (to - from)).clamp(0.0, 1.0)
+}
+
+impl Launch<'_> {
+    #[inline]
+    fn terms(&self, share: &Share) -> Terms {
+        use Resource::{Issue, L2, Latency, Memory, Pipe, Serial};
+        let (Occupancy { threads, blocks }, profile, demand) = (self.occupancy, self.profile, share.demand);
+        let ([source, sink], flag) = (&demand.traffic, |flag: bool| f64::from(u8::from(flag)));
+        let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
+        let resident = f64::from(blocks).min(tiles);
+        let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
+
+        let held = f64::from(demand.steps.iter().map(|step| step.values).fold(1, u32::max) * demand.value_registers);
+        let crowding = (held / f64::from(self.occupancy.registers())).powi(4) * held / 64.0;
+        let uneven =
+            demand.steps.iter().filter(|step| step.items > threads && step.items % threads != 0).count() as f64;
+        let rounds: f64 = demand.steps.iter().map(|step| f64::from(step.items.div_ceil(threads) - 1)).sum();
+        let at_once = (self.occupancy.values(demand.value_registers) / demand.steps[0].values).max(1);
+        let trips = f64::from(demand.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
+        let is_odd = flag(demand.steps.iter().any(|step| !step.items.is_power_of_two()));
+        // L1 has what the blocks leave of the multiprocessor's memory.
+        let l1_bytes =
+            f64::from((profile.shared_bytes + 29 * 1024).saturating_sub(blocks * (self.shared_bytes + 1024)).max(1));
+        let table_misses = demand.table_bytes * ramp(demand.table_footprint / l1_bytes, 0.3, 1.0);
+
+        let outside = share.homes.map(|home| if let Home::Outside(misses) = home { misses } else { 0.0 });
+        let (mut inside_bytes, mut scratch_bytes, mut l2_filled) = (0.0, 0.0, 0.0);
+        for (home, traffic) in share.homes.iter().zip(&demand.traffic) {
+            if let Home::Inside { waiting_bytes, is_scratch } = *home {
+                let in_flight = 0.5 * f64::from(blocks * profile.multiprocessors) * traffic.bytes;
+                (inside_bytes, scratch_bytes) =
+                    (inside_bytes + traffic.bytes, scratch_bytes + flag(is_scratch) * traffic.bytes);
+                l2_filled = (waiting_bytes as f64 + in_flight) / profile.l2_bytes as f64;
+            }
+        }
+        let is_fused = flag(inside_bytes > 0.0);
+        let part_sectors = demand.traffic.map(|traffic| (traffic.sectors - traffic.bytes / 32.0).max(0.0));
+        let per_launch = 1.0 / (tiles * self.passes as f64);
+        let terms = [
+            (Issue, "arithmetic", demand.flops),
+            (Issue, "accesses", demand.accesses),
+            (Issue, "items", demand.warp_items),
+            (Issue, "few warps", work / (resident * f64::from(threads / WARP))),
+            (Issue, "crowded registers", work * crowding),
+            (Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0)),
+            (Issue, "long code", work * self.code / 2000.0),
+            (Pipe, "shared accesses", demand.shared_cycles),
+            (Pipe, "bank conflicts", demand.shared_cycles * is_odd),
+            (Pipe, "table reads", demand.table_cycles),
+            (Pipe, "lines", source.lines + sink.lines),
+            (L2, "sectors read", source.sectors),
+            (L2, "sectors written", sink.sectors),
+            (L2, "lines read", source.lines),
+            (L2, "lines written", sink.lines),
+            (L2, "tables that miss L1", table_misses),
+            (L2, "tables after a wait", demand.table_bytes * is_fused),
+            (Memory, "bytes", outside[IN] * source.bytes + outside[OUT] * sink.bytes),
+            (Memory, "stretches read", outside[IN] * source.stretches),
+            (Memory, "stretches written", outside[OUT] * sink.stretches),
+            (Memory, "pages", (source.pages - 16.0).max(0.0) + (sink.pages - 16.0).max(0.0)),
+            (Memory, "scratch written back", scratch_bytes),
+            (Memory, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.45)),
+            (Memory, "L2 overflowing", inside_bytes * ramp(l2_filled, 0.45, 0.85)),
+            (Latency, "block", 1.0 / resident),
+            (Latency, "further trips to memory", trips / resident),
+            (Latency, "ticket and wait", is_fused / resident),
+            (Latency, "barriers", demand.block_barriers / resident),
+            (Latency, "longest thread", demand.path(threads) / resident),
+            (Latency, "instructions", work / resident),
+            (Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident),
+            (Latency, "lines", (source.lines + sink.lines) / resident),
+            (Latency, "uneven rounds", uneven / resident),
+            (Serial, "launch", per_launch),
+            (Serial, "clearing counters", per_launch * is_fused),
+            (Serial, "instructions", work),
+            (Serial, "further rounds", work * rounds / demand.steps.len() as f64),
+            (Serial, "uneven rounds", work * uneven),
+            (Serial, "table reads", demand.table_cycles),
+            (Serial, "lines", source.lines + sink.lines),
+            (Serial, "part sectors read", part_sectors[IN]),
+            (Serial, "part sectors written", part_sectors[OUT]),
+            (Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6),
+        ];
+        terms.map(|(resource, name, count)| (resource, name, count * tiles))
+    }
 }

@@ -48,6 +48,8 @@ pub struct StepDemand {
     pub values: u32,
     pub instructions: f64,
     pub holds_all: bool,
+    /// Whether its pass also multiplies by the twiddles between passes, which need registers of their own.
+    pub has_products: bool,
 }
 
 /// A block's size, and how many share a multiprocessor.
@@ -69,7 +71,7 @@ impl Occupancy {
 
     /// How many values those hold.
     pub fn values(self, value_registers: u32) -> u32 {
-(self.registers() / value_registers).min(MAX_VALUES as u32)
+        (self.registers() / value_registers).min(MAX_VALUES as u32)
     }
 }
 
@@ -79,11 +81,14 @@ impl Demand {
         let mut demand = Self { value_registers: task.real_bytes / 2, ..Self::default() };
         let last = shape.steps.len() - 1;
         for (index, step) in shape.steps.iter().enumerate() {
-            let (radix, values, warps) = (f64::from(step.radix), f64::from(step.values()), f64::from(step.items().div_ceil(WARP)));
+            let (radix, values, warps) =
+                (f64::from(step.radix), f64::from(step.values()), f64::from(step.items().div_ceil(WARP)));
             let butterflies = values / radix * [1.0, 2.0][usize::from(step.role == Role::Turn)];
             // The linker prunes half of a butterfly whose input or output is real.
-            let is_pruned = (task.is_real[IN] && index == usize::from(tiling.staged[IN])) || (task.is_real[OUT] && index + usize::from(tiling.staged[OUT]) == last);
-            let (mut flops, mut reads) = (butterflies * butterfly_flops(step.radix) * if is_pruned { 0.5 } else { 1.0 }, 0.0);
+            let is_pruned = (task.is_real[IN] && index == usize::from(tiling.staged[IN]))
+                || (task.is_real[OUT] && index + usize::from(tiling.staged[OUT]) == last);
+            let (mut flops, mut reads) =
+                (butterflies * butterfly_flops(step.radix) * if is_pruned { 0.5 } else { 1.0 }, 0.0);
             if step.span > step.radix {
                 let run = step.powers_read(tiling);
                 let read = f64::from(run - 1 + (step.radix - 1) / run);
@@ -93,12 +98,14 @@ impl Demand {
                 demand.table_cycles += warps * butterflies * read * (entries.min(32.0) * value_bytes / 128.0).max(1.0);
                 reads += butterflies * read;
             }
-            let mut products = if index == usize::from(tiling.staged[IN]).min(last) { f64::from(task.products) } else { 0.0 };
+            let mut products =
+                if index == usize::from(tiling.staged[IN]).min(last) { f64::from(task.products) } else { 0.0 };
             products += f64::from(u8::from(step.role == Role::Turn || step.pairing != Pairing::None));
             flops += radix * (4.0 * products + if step.pairing == Pairing::None { 0.0 } else { 10.0 });
             reads += radix * products.min(2.0);
             demand.table_cycles += warps * radix * products.min(2.0) * value_bytes / 4.0;
-            demand.table_footprint += if task.nests { 0.0 } else { products * task.points() as f64 * value_bytes * radix / values };
+            demand.table_footprint +=
+                if task.nests { 0.0 } else { products * task.points() as f64 * value_bytes * radix / values };
             demand.table_bytes += warps * reads * 32.0 * value_bytes;
             let mut accesses = reads;
             for (side, is_global) in [(IN, index == 0), (OUT, index == last)] {
@@ -116,7 +123,13 @@ impl Demand {
             demand.warp_items += warps * values / radix;
             demand.block_barriers += f64::from(u8::from(index < last && !shape.stays_in_warp(index)));
             let (items, values, holds_all) = (step.items(), step.values(), shape.holds_all(index));
-            demand.steps.push(StepDemand { items, values, instructions: flops + accesses, holds_all });
+            demand.steps.push(StepDemand {
+                items,
+                values,
+                instructions: flops + accesses,
+                holds_all,
+                has_products: task.nests && task.products > 0,
+            });
         }
         demand.shared_bytes = (shape.slots() as f64 * value_bytes * 1.04) as u32;
         demand
@@ -130,9 +143,13 @@ impl Demand {
             all if index == 0 => step.values.max(all.min(96 / self.value_registers / step.values * step.values)),
             _ => step.values,
         };
-        let values = self.steps.iter().enumerate().map(values).max()?;
+        let with_factors = self.steps.iter().filter(|step| step.has_products).map(|step| step.values * 5 / 4);
+        let values = self.steps.iter().enumerate().map(values).chain(with_factors).max()?;
         let most = profile.resident_blocks(threads, self.shared_bytes.min(profile.shared_bytes));
-        (1..=most).rev().map(|blocks| Occupancy { threads, blocks }).find(|fit| fit.values(self.value_registers) >= values)
+        (1..=most)
+            .rev()
+            .map(|blocks| Occupancy { threads, blocks })
+            .find(|fit| fit.values(self.value_registers) >= values)
     }
 
     /// The instructions that the busiest thread runs.
@@ -149,9 +166,11 @@ impl Traffic {
         let spacing = if joined == 0 { access } else { stride(step.lanes[0].dim as usize) };
         let run_bytes = bytes.min(spacing * u64::from(WARP));
         let runs = (spacing * u64::from(WARP)) as f64 / run_bytes as f64;
-        let outside = (0..shape.dims.len()).filter(|&dim| step.lanes[..joined].iter().all(|lane| lane.dim as usize != dim));
+        let outside =
+            (0..shape.dims.len()).filter(|&dim| step.lanes[..joined].iter().all(|lane| lane.dim as usize != dim));
         let alignment = outside.fold(bytes, |alignment, dim| alignment | stride(dim)).trailing_zeros();
-        let alignment = if step.pairing == Pairing::None || bytes > 2 * run_bytes { 1 << alignment.min(7) } else { access };
+        let alignment =
+            if step.pairing == Pairing::None || bytes > 2 * run_bytes { 1 << alignment.min(7) } else { access };
         let pieces = |size: u64| {
             let apart = runs * (run_bytes + size - alignment.min(size)) as f64 / size as f64;
             let next = step.lanes.get(joined).map_or(u64::MAX, |lane| stride(lane.dim as usize));
@@ -159,13 +178,21 @@ impl Traffic {
         };
         let points = f64::from(step.items() * step.values()) * task.density[side];
         let requests = points / f64::from(WARP) * accesses as f64;
-        let bytes = shape.dims.iter().map(|dim| f64::from(dim.tile)).product::<f64>() * task.density[side] * (access * accesses) as f64;
+        let bytes = shape.dims.iter().map(|dim| f64::from(dim.tile)).product::<f64>()
+            * task.density[side]
+            * (access * accesses) as f64;
         let stretch = shape.stretch(task, side);
         let pages = shape.orders[side].iter().fold(1.0, |pages: f64, &dim| {
             let tile = f64::from(shape.dims[dim].tile);
             (pages * tile).min((pages + (tile - 1.0) * stride(dim) as f64 / f64::from(2 << 20)).floor())
         });
-        Self { bytes, pages, sectors: requests * pieces(32), lines: requests * pieces(128), stretches: bytes / stretch as f64 }
+        Self {
+            bytes,
+            pages,
+            sectors: requests * pieces(32),
+            lines: requests * pieces(128),
+            stretches: bytes / stretch as f64,
+        }
     }
 
     /// Sectors touched over the fewest possible.
@@ -173,4 +200,3 @@ impl Traffic {
         (self.sectors * 32.0 / self.bytes).max(self.lines * 64.0 / self.bytes)
     }
 }
-

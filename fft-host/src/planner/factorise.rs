@@ -23,7 +23,7 @@ pub fn small_factors(mut n: u64, largest: u64) -> (SmallVec<[u64; 16]>, u64) {
 }
 
 /// The divisors of a length with no prime factor above 61, up to `most`, in ascending order.
-fn divisors(n: u64, most: u64) -> Vec<u64> {
+pub fn divisors(n: u64, most: u64) -> Vec<u64> {
     let mut divisors = vec![1];
     for prime in small_factors(n, 61).0 {
         let multiples: Vec<_> = divisors.iter().map(|divisor| divisor * prime).filter(|&d| d <= most).collect();
@@ -127,7 +127,11 @@ pub fn padded_lengths(least: u64, real_bytes: u32, keep: usize) -> Vec<u64> {
     let score = |len: u64| {
         // Long transforms are cut into parts, and differ mostly by their odd factors.
         let sample = len >> len.ilog2().saturating_sub(13);
-        let flops = if sample == len { radix_sets(len, real_bytes, 1).1 } else { 60.0 + 0.5 * ((len >> len.trailing_zeros()) as f64).log2() };
+        let flops = if sample == len {
+            radix_sets(len, real_bytes, 1).1
+        } else {
+            60.0 + 0.5 * ((len >> len.trailing_zeros()) as f64).log2()
+        };
         len as f64 * flops * if len.is_power_of_two() { 0.85 } else { 1.0 }
     };
     let mut ranked: Vec<_> = lengths.iter().filter(|&&len| len <= lengths[0]).map(|&len| (score(len), len)).collect();

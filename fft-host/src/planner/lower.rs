@@ -13,10 +13,10 @@ use super::views::Arrays;
 use crate::error::{Error, Result};
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{Barrier, Cache, Dim, LINE_BYTES, Lane, Pairing, Pass, Program, RUN_TIME, Step, Term, WARP};
+use fft_common::{Barrier, Cache, Dim, Lane, Pairing, Pass, Program, RUN_TIME, SECTOR_BYTES, Step, Term, WARP};
 
-/// A batch whose intermediate is larger than this is done a piece at a time.
-const SCRATCH_TARGET_BYTES: u64 = 512 << 20;
+/// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
+const SCRATCH_PER_L2: u64 = 10;
 /// The most blocks in a grid, and the largest run-time count.
 const MOST: u64 = i32::MAX as u64 - 1;
 
@@ -37,8 +37,6 @@ pub struct Kernel {
     pub span: u64,
     /// Groups for each such span.
     pub groups_per_span: u64,
-    /// The mean slowdown of shared memory by bank conflicts, for each pass.
-    pub conflicts: Vec<f64>,
 }
 
 impl Kernel {
@@ -50,7 +48,8 @@ impl Kernel {
 pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Schedule> {
     let typical = problem.typical();
     let arrays = Arrays::new(&typical, &recipe.route);
-    let mut lowering = Lowering { arrays: &arrays, profile, tables: Tables::default(), scale: arrays.scale(), next_pass: 0 };
+    let mut lowering =
+        Lowering { arrays: &arrays, profile, tables: Tables::default(), scale: arrays.scale(), next_pass: 0 };
     let kernels = recipe.launches.iter().map(|launch| lowering.kernel(launch)).collect::<Result<Vec<_>>>()?;
 
     let fits = |kernel: &Kernel| {
@@ -67,12 +66,13 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sc
     } else if ring_items > 0 {
         ring_items.min(chunk)
     } else {
-        chunk = chunk.min(SCRATCH_TARGET_BYTES / arrays.item_bytes()).max(1);
+        chunk = chunk.min(profile.l2_bytes.saturating_mul(SCRATCH_PER_L2) / arrays.item_bytes()).max(1);
         chunk
     };
     // Even pieces keep the last one from being a short tail.
     let chunk = problem.count().div_ceil(problem.count().div_ceil(chunk));
-    let counter_bytes = kernels.iter().map(|kernel| kernel.program.counter_bytes(kernel.groups(chunk))).max().unwrap_or(0);
+    let counter_bytes =
+        kernels.iter().map(|kernel| kernel.program.counter_bytes(kernel.groups(chunk))).max().unwrap_or(0);
     let scratch_bytes = (items.min(chunk) * arrays.item_bytes()).next_multiple_of(fft_common::COUNTER_BYTES);
     Ok(Schedule { kernels, tables: lowering.tables, chunk, scratch_bytes, counter_bytes })
 }
@@ -94,17 +94,22 @@ impl Lowering<'_> {
         let run_time = tasks[0].carried[tasks[0].carried.len() - 1].variable;
         let groups = match is_fused {
             true => Groups::new(&passes, arrays.item_bytes()),
-            false => Groups { spans: vec![(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into())], bytes: 0, count: 0 },
+            false => Groups {
+                spans: vec![(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into())],
+                bytes: 0,
+                count: 0,
+            },
         };
         let mut program = Box::new(Program::zeroed());
-        (program.threads, program.real_bytes, program.sm) = (launch.occupancy.threads, arrays.problem.real_bytes(), self.profile.sm);
-        let mut conflicts = Vec::new();
+        (program.threads, program.real_bytes, program.sm) =
+            (launch.occupancy.threads, arrays.problem.real_bytes(), self.profile.sm);
         for (task, tiling) in passes {
-            conflicts.push(self.pass(&mut program, task, tiling, &groups, launch.occupancy)?);
+            self.pass(&mut program, task, tiling, &groups, launch.occupancy)?;
         }
         // The ticket is passed round in the last word.
         program.shared_bytes += if is_fused { 16 } else { 0 };
-        program.blocks_per_multiprocessor = launch.occupancy.blocks.min(self.profile.resident_blocks(program.threads, program.shared_bytes));
+        program.blocks_per_multiprocessor =
+            launch.occupancy.blocks.min(self.profile.resident_blocks(program.threads, program.shared_bytes));
         let last = program.passes.len() - 1;
         for (index, pass) in program.passes.iter_mut().enumerate() {
             pass.source.cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
@@ -114,20 +119,33 @@ impl Lowering<'_> {
         let span = groups.span(run_time).unwrap_or(1);
         let groups_per_span = program.passes[0].dims.iter().map(|dim| u64::from(dim.groups)).product();
         if is_fused {
-            let has_ring = !arrays.route.through_output && program.passes.len() == arrays.route.passes.len() && groups_per_span == 1;
+            let has_ring = !arrays.route.through_output
+                && program.passes.len() == arrays.route.passes.len()
+                && groups_per_span == 1;
             pipeline(&mut program, resident * launch.margin, has_ring.then(|| span * arrays.item_bytes()));
         }
         let (task, tiling) = (&tasks[last], &launch.tilings[last]);
         let is_last_reader = self.next_pass == arrays.route.passes.len() && !arrays.route.through_output && is_fused;
-        if launch.discard && is_last_reader && self.profile.sm >= 80 && program.passes[last].steps.len() > 1 && task.owns_source_lines(tiling) {
+        if is_last_reader
+            && self.profile.sm >= 80
+            && program.passes[last].steps.len() > 1
+            && task.owns_source_lines(tiling)
+        {
             (program.discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
         program.prefetch = (resident * launch.prefetch / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
-        Ok(Kernel { program, span, groups_per_span, conflicts })
+        Ok(Kernel { program, span, groups_per_span })
     }
 
-    /// Appends the next pass to `program`, and returns its bank conflicts.
-    fn pass(&mut self, program: &mut Program, task: &Task, tiling: &Tiling, groups: &Groups, occupancy: Occupancy) -> Result<f64> {
+    /// Appends the next pass to `program`.
+    fn pass(
+        &mut self,
+        program: &mut Program,
+        task: &Task,
+        tiling: &Tiling,
+        groups: &Groups,
+        occupancy: Occupancy,
+    ) -> Result<()> {
         let (arrays, number, mut pass) = (self.arrays, self.next_pass, Box::new(Pass::zeroed()));
         self.next_pass += 1;
         let (mut shape, value_bytes) = (task.shape(tiling), arrays.problem.value_bytes());
@@ -141,15 +159,20 @@ impl Lowering<'_> {
 
         let lane = |&dim: &usize| Lane { dim: dim as u32, extent: shape.source_extent(dim) };
         pass.source_order = shape.orders[IN].iter().map(lane).collect();
-        pass.points_per_line = (shape.stretch(task, IN).min(LINE_BYTES) / (task.access_bytes[IN] * task.accesses[IN])).max(1);
+        pass.points_per_sector =
+            (shape.stretch(task, IN).min(SECTOR_BYTES) / (task.access_bytes[IN] * task.accesses[IN])).max(1);
 
         let context = Context { arrays, task, tiling, shape: &shape };
         [pass.source, pass.sink] = [IN, OUT].map(|side| {
             let mut view = arrays.view(number + side);
             // A carried axis may run on into the next one, and `contains` bounds it.
-            task.carried.iter().filter(|carried| carried.is_merged).for_each(|carried| view.axes[carried.variable.axis].limit = 0);
+            task.carried
+                .iter()
+                .filter(|carried| carried.is_merged)
+                .for_each(|carried| view.axes[carried.variable.axis].limit = 0);
             for (dim, variable, weight) in context.members(side) {
-                view.terms[dim] = Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side) };
+                view.terms[dim] =
+                    Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side) };
             }
             view
         });
@@ -163,13 +186,20 @@ impl Lowering<'_> {
             }
             let (operations, rounds) = (writer.operations, step.items().div_ceil(occupancy.threads));
             let fitting = occupancy.values(program.real_bytes / 2) / step.values();
-            let barrier = |is_local: bool| if is_local || occupancy.threads == WARP { Barrier::Warp } else { Barrier::Block };
+            let barrier =
+                |is_local: bool| if is_local || occupancy.threads == WARP { Barrier::Warp } else { Barrier::Block };
             let lowered = Step {
                 digit: step.digit as u32,
                 radix: step.radix,
                 roots: roots(program, step.radix),
                 items: step.items(),
-                rounds_ahead: if shape.holds_all(index) { rounds } else if index == 0 { fitting.clamp(1, rounds) } else { 0 },
+                rounds_ahead: if shape.holds_all(index) {
+                    rounds
+                } else if index == 0 {
+                    fitting.clamp(1, rounds)
+                } else {
+                    0
+                },
                 after_loads: if shape.holds_all(index) { barrier(false) } else { Barrier::None },
                 after_stores: if is_last { Barrier::None } else { barrier(shape.stays_in_warp(index)) },
                 pairing: step.pairing,
@@ -180,7 +210,7 @@ impl Lowering<'_> {
             pass.steps.push(lowered);
         }
         program.passes.push(*pass);
-        Ok(layout.conflicts)
+        Ok(())
     }
 }
 
@@ -194,11 +224,14 @@ fn dims(task: &Task, shape: &Shape, shared_strides: &[u32], groups: &Groups) -> 
         ..Dim::zeroed()
     };
     let mut dims: Vec<_> = shape.dims.iter().zip(shared_strides).map(whole).collect();
-    let narrow = |count: u64| u32::try_from(count).map_err(|_| Error::TooLarge { what: "the number of tiles", limit: MOST });
+    let narrow =
+        |count: u64| u32::try_from(count).map_err(|_| Error::TooLarge { what: "the number of tiles", limit: MOST });
     for (index, (dim, carried)) in dims.iter_mut().rev().zip(task.carried.iter().rev()).enumerate() {
-        let span = groups.span(carried.variable).filter(|&span| index == 0 || span < carried.extent).unwrap_or(carried.extent);
+        let span =
+            groups.span(carried.variable).filter(|&span| index == 0 || span < carried.extent).unwrap_or(carried.extent);
         dim.tiles = narrow(span.div_ceil(dim.tile.into()))?;
-        (dim.extent, dim.groups) = if index == 0 { (RUN_TIME, 1) } else { (carried.extent, narrow(carried.extent.div_ceil(span))?) };
+        (dim.extent, dim.groups) =
+            if index == 0 { (RUN_TIME, 1) } else { (carried.extent, narrow(carried.extent.div_ceil(span))?) };
     }
     Ok(dims)
 }
@@ -231,7 +264,9 @@ fn mirror(pass: &mut Pass, task: &Task, shape: &Shape, step: usize) -> Vec<u32> 
 fn pipeline(program: &mut Program, margin: f64, ring: Option<u64>) {
     let tiles: Vec<_> = program.passes.iter().map(|pass| u64::from(pass.tiles_per_group)).collect();
     // Short beats mix the passes finely, but one that does not divide a pass's tiles launches idle blocks.
-    let is_snug = |beats: &u64| 50 * tiles.iter().map(|tiles| tiles.next_multiple_of(*beats)).sum::<u64>() <= 51 * tiles.iter().sum::<u64>();
+    let is_snug = |beats: &u64| {
+        50 * tiles.iter().map(|tiles| tiles.next_multiple_of(*beats)).sum::<u64>() <= 51 * tiles.iter().sum::<u64>()
+    };
     let beats = (1..=tiles.iter().copied().min().unwrap_or(1)).rev().find(is_snug).unwrap_or(1) as u32;
     program.passes.iter_mut().for_each(|pass| pass.tiles_per_beat = pass.tiles_per_group.div_ceil(beats));
     let margin = (margin / f64::from(program.tickets_per_beat())).ceil() as u32;

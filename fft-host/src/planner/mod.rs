@@ -1,24 +1,24 @@
 //! From a problem to the programs that solve it. Planning needs no GPU, only a [`Profile`].
 //!
 //! 1. `route` lists ways to cut the problem into passes.
-//! 2. `tiling` lists ways to do one pass in a block, and `cost` estimates their time.
+//! 2. `tiling` lists ways to do one pass in a block, `demand` counts what each needs and `cost` estimates its time.
 //! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
 
 mod banks;
-pub mod cost;
+mod cost;
 pub mod demand;
 mod factorise;
-pub mod groups;
+mod groups;
 mod lower;
 mod operations;
 pub mod problem;
 pub mod route;
 pub mod search;
-pub mod tables;
+mod tables;
 pub mod tiling;
 pub mod views;
-mod weights;
+pub mod weights;
 
 pub use lower::{Kernel, Schedule, lower};
 pub use problem::Problem;

@@ -84,7 +84,11 @@ impl Writer<'_> {
         if step.pairing == Pairing::Fold {
             self.combine(job);
         }
-        let is_done = if job.action == Action::Convolve { is_outermost && step.role != Role::Descend } else { step.span == step.radix };
+        let is_done = if job.action == Action::Convolve {
+            is_outermost && step.role != Role::Descend
+        } else {
+            step.span == step.radix
+        };
         if is_done {
             self.leave(job);
         }
@@ -117,7 +121,10 @@ impl Writer<'_> {
         }
         let factor = self.tabulate(Entry::Twiddle { period: step.span.into() }, [own, inner], inverse);
         let powers_read = step.powers_read(self.context.tiling).into();
-        self.apply(Operation { kind: OperationKind::MultiplyByPowers, powers_read, ..Operation::zeroed() }, vec![factor]);
+        self.apply(
+            Operation { kind: OperationKind::MultiplyByPowers, powers_read, ..Operation::zeroed() },
+            vec![factor],
+        );
     }
 
     fn combine(&mut self, job: Job) {
@@ -131,7 +138,8 @@ impl Writer<'_> {
     fn filter(&mut self, job: Job) {
         let (context, axis) = (self.context, job.variable.axis);
         let (arrays, problem) = (context.arrays, context.arrays.problem);
-        let mut bin = context.sum(IN, |variable| if variable.axis == axis { arrays.little_endian(variable) } else { 0 });
+        let mut bin =
+            context.sum(IN, |variable| if variable.axis == axis { arrays.little_endian(variable) } else { 0 });
         // The job's own digits now count frequencies, so the first of them is the lowest.
         let mut weight = arrays.little_endian(job.variable);
         for (dim, ..) in context.members(IN).filter(|member| member.1 == job.variable) {
@@ -166,7 +174,9 @@ impl Writer<'_> {
             (Action::Gather | Action::Convolve, 0) => self.chirp(job, OUT),
             (Action::Gather | Action::Convolve, _) => self.between_parts(job.variable, OUT, true),
             // An unfolding pass combines its bins at once, so they must arrive twiddled.
-            _ if jobs.any(|job| job.variable == next && job.action == Action::Unfold) => self.between_parts(next, OUT, true),
+            _ if jobs.any(|job| job.variable == next && job.action == Action::Unfold) => {
+                self.between_parts(next, OUT, true)
+            }
             _ => {}
         }
     }
@@ -175,10 +185,19 @@ impl Writer<'_> {
         let (context, axis) = (self.context, job.variable.axis);
         let problem = context.arrays.problem;
         let entries = live(problem, axis, IN).max(live(problem, axis, OUT));
-        let offset = self.tables.add(Table { entry: Entry::Chirp { len: problem.axes[axis].len }, dims: vec![(entries, [1, 0])] });
-        let strides = context.sum(side, |variable| if variable.axis == axis { context.arrays.weight(variable, 0) } else { 0 });
+        let offset = self
+            .tables
+            .add(Table { entry: Entry::Chirp { len: problem.axes[axis].len }, dims: vec![(entries, [1, 0])] });
+        let strides =
+            context.sum(side, |variable| if variable.axis == axis { context.arrays.weight(variable, 0) } else { 0 });
         let region = [Region::Table, Region::TableAgain][side];
-        self.multiply(vec![Factor { region, conjugate: problem.inverse.into(), offset, len: live(problem, axis, side), strides }]);
+        self.multiply(vec![Factor {
+            region,
+            conjugate: problem.inverse.into(),
+            offset,
+            len: live(problem, axis, side),
+            strides,
+        }]);
     }
 
     /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
@@ -219,7 +238,13 @@ impl Writer<'_> {
             }
         }
         let region = if self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
-        Factor { region, conjugate: conjugate.into(), offset: self.tables.add(Table { entry, dims }), len: u64::MAX, strides }
+        Factor {
+            region,
+            conjugate: conjugate.into(),
+            offset: self.tables.add(Table { entry, dims }),
+            len: u64::MAX,
+            strides,
+        }
     }
 
     fn multiply(&mut self, factors: Vec<Factor>) {
@@ -227,7 +252,8 @@ impl Writer<'_> {
     }
 
     fn apply(&mut self, mut operation: Operation, factors: Vec<Factor>) {
-        let (varying, common): (Vec<_>, Vec<_>) = factors.into_iter().partition(|factor| factor.strides[self.step.digit] != 0);
+        let (varying, common): (Vec<_>, Vec<_>) =
+            factors.into_iter().partition(|factor| factor.strides[self.step.digit] != 0);
         operation.first_factor = self.pass.factors.len() as u32;
         (operation.common_factors, operation.varying_factors) = (common.len() as u32, varying.len() as u32);
         common.into_iter().chain(varying).for_each(|factor| self.pass.factors.push(factor));

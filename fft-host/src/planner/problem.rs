@@ -64,7 +64,8 @@ impl Problem {
         let mut axes: Vec<_> = self.axes.iter().copied().enumerate().filter(|(_, axis)| axis.len != 1).collect();
         axes.sort_by_key(|(_, axis)| axis.sides[OUT].stride.unsigned_abs());
         axes.dedup_by(|(_, outer), (_, inner)| {
-            let continues = |side: usize| inner.sides[side].stride.checked_mul(inner.len as i64) == Some(outer.sides[side].stride);
+            let continues =
+                |side: usize| inner.sides[side].stride.checked_mul(inner.len as i64) == Some(outer.sides[side].stride);
             let merges = outer.is_plain_batch() && inner.is_plain_batch() && continues(IN) && continues(OUT);
             if merges {
                 *inner = Axis::batch(inner.len * outer.len, inner.sides.map(|side| side.stride));

@@ -4,10 +4,10 @@
 //! batch axes are the route's variables. Each pass transforms some of them and carries the others along. Between
 //! passes the data rests in one intermediate array, which every pass but the first and last updates in place.
 
-use super::factorise::{largest_prime, padded_lengths, small_factors, splits};
+use super::factorise::{divisors, largest_prime, padded_lengths, small_factors, splits};
 use super::problem::{IN, OUT, Problem};
 use crate::profile::Profile;
-use fft_common::{Form, Storage};
+use fft_common::{Form, LINE_BYTES, Storage};
 
 /// How one axis is transformed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,7 +148,14 @@ pub fn live(problem: &Problem, axis: usize, side: usize) -> u64 {
 }
 
 /// Ways to cut a transform of length `len` into parts.
-fn cuts(problem: &Problem, profile: &Profile, axis: usize, algorithm: Algorithm, len: u64, keep: usize) -> Vec<Vec<u64>> {
+fn cuts(
+    problem: &Problem,
+    profile: &Profile,
+    axis: usize,
+    algorithm: Algorithm,
+    len: u64,
+    keep: usize,
+) -> Vec<Vec<u64>> {
     let (capacity, is_folded) = (tile_capacity(problem, profile), algorithm == Algorithm::Folded);
     let held = if is_folded { len / 2 } else { len };
     // A strided axis needs several lines in a tile to use whole sectors.
@@ -159,7 +166,20 @@ fn cuts(problem: &Problem, profile: &Profile, axis: usize, algorithm: Algorithm,
     }
     let mut counts_wanted = 1 + usize::from(len > 1 << 19);
     for count in 2..=5 {
-        let found = splits(held, count, capacity * problem.value_bytes() / 64, problem.real_bytes(), keep);
+        let mut found = splits(held, count, capacity * problem.value_bytes() / 64, problem.real_bytes(), keep);
+        if count == 3 && !found.is_empty() {
+            // A first pass as long as whole cache lines allow leaves the other two small groups to share a launch.
+            let longest = divisors(held, capacity * problem.value_bytes() / LINE_BYTES * 3 / 5)
+                .pop()
+                .filter(|&part| part > found[0][0]);
+            if let Some(first) = longest {
+                found.extend(
+                    splits(held / first, 2, first, problem.real_bytes(), 1)
+                        .iter()
+                        .map(|rest| [&[first], &rest[..]].concat()),
+                );
+            }
+        }
         counts_wanted -= usize::from(!found.is_empty());
         for mut parts in found {
             if algorithm == Algorithm::Bluestein || (is_folded && !problem.inverse) {
@@ -195,7 +215,10 @@ fn jobs(problem: &Problem, axis: usize, method: &Method) -> Vec<Job> {
         _ => Action::Transform,
     };
     let gathers = if method.algorithm == Algorithm::Bluestein { last } else { 0 };
-    (0..=last).map(|part| job(part, action(part))).chain((0..gathers).rev().map(|part| job(part, Action::Gather))).collect()
+    (0..=last)
+        .map(|part| job(part, action(part)))
+        .chain((0..gathers).rev().map(|part| job(part, Action::Gather)))
+        .collect()
 }
 
 /// Orders the jobs, and lets whole axes share a pass while their product is at most `shared_tile`.
@@ -234,7 +257,8 @@ fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<Jo
 fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
     let output = &problem.arrays[OUT];
     let axis_fits = |(index, method): (usize, &Method)| {
-        let (axis, is_real, is_split) = (&problem.axes[index], problem.real_axis == Some(index), method.parts.len() > 1);
+        let (axis, is_real, is_split) =
+            (&problem.axes[index], problem.real_axis == Some(index), method.parts.len() > 1);
         let whole = if is_real { axis.len / 2 + 1 } else { axis.len };
         let keeps_places = axis.sides[IN].shift == 0 && !is_split;
         axis.sides[OUT].len == whole

@@ -1,7 +1,7 @@
 //! Ranks whole recipes: a route, its passes' tilings, and which passes share a launch.
 #![allow(missing_docs, reason = "public only to the benchmarks")]
 
-use super::cost::{self, Share};
+use super::cost::{self, Home, Share, Terms};
 use super::demand::{Demand, Occupancy};
 use super::groups::Groups;
 use super::problem::{IN, OUT, Problem};
@@ -9,7 +9,7 @@ use super::route::{Route, routes, tile_capacity};
 use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::profile::Profile;
-use fft_common::{Cache, MAX_FUSED_PASSES};
+use fft_common::{Cache, MAX_FUSED_PASSES, WARP};
 use std::ops::Range;
 
 /// Every choice that a plan makes.
@@ -30,12 +30,12 @@ pub struct Launch {
     pub prefetch: f64,
     /// The hints for the launch's first reads and last writes.
     pub caches: [Cache; 2],
-    pub discard: bool,
     /// The estimated time.
     pub cycles: f64,
 }
 
-const BLOCK_SIZES: [u32; 20] = [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024];
+const BLOCK_SIZES: [u32; 20] =
+    [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024];
 const FUSED_BLOCK_SIZES: [u32; 8] = [128, 160, 192, 256, 320, 384, 512, 1024];
 
 impl Recipe {
@@ -57,7 +57,10 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Reci
             })
         });
         let passes: Vec<_> = passes.collect();
-        let search = Search { passes: passes.iter().map(|&index| &known[index]).collect(), arrays: &arrays, profile };
+        let search = Search {
+            passes: passes.iter().map(|&index| &known[index]).collect(),
+            site: Site { arrays: &arrays, profile },
+        };
         let keep = if breadth == 1 { 1 } else { 200 * breadth };
         recipes.extend(search.plans(keep).into_iter().map(|launches| Recipe { route: route.clone(), launches }));
     }
@@ -90,7 +93,9 @@ impl Options {
                     add(Tiling { staged, ..plain.clone() });
                 }
             }
-            for powers_from in [32, 1024].into_iter().filter(|&from| task.points() >= u64::from(from).max(128)) {
+            for powers_from in
+                [32, 1024].into_iter().filter(|&from| !task.nests && task.points() >= u64::from(from).max(128))
+            {
                 add(Tiling { powers_from, ..plain.clone() });
             }
         }
@@ -100,20 +105,19 @@ impl Options {
 
 struct Search<'a> {
     passes: Vec<&'a Options>,
-    arrays: &'a Arrays<'a>,
-    profile: &'a Profile,
+    site: Site<'a>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     /// Up to `keep` ways to launch all the passes, built up from the best ways to launch the first few.
     fn plans(&self, keep: usize) -> Vec<Vec<Launch>> {
         let total = |launches: &[Launch]| launches.iter().map(|launch| launch.cycles).sum::<f64>();
         let mut best: Vec<Vec<Vec<Launch>>> = vec![vec![Vec::new()]];
         for end in 1..=self.passes.len() {
             let mut plans = Vec::new();
-            for start in end.saturating_sub(MAX_FUSED_PASSES)..end {
+            for (start, beginnings) in best.iter().enumerate().skip(end.saturating_sub(MAX_FUSED_PASSES)) {
                 let launches = if start + 1 == end { self.single(start, keep) } else { self.fused(start..end, keep) };
-                for (rank, before) in best[start].iter().enumerate() {
+                for (rank, before) in beginnings.iter().enumerate() {
                     let launches = launches.iter().take(if rank == 0 { keep } else { 1 });
                     plans.extend(launches.map(|launch| before.iter().chain([launch]).cloned().collect::<Vec<_>>()));
                 }
@@ -125,84 +129,135 @@ impl Search<'_> {
         best.pop().unwrap_or_default()
     }
 
-    /// The share of `bytes` that falls out of L2 between its writing and its reading.
-    fn misses(&self, bytes: u64) -> f64 {
-        cost::misses(bytes, self.profile)
-    }
-
-    /// The share of the data at a boundary between launches that goes through device memory.
-    fn outer_misses(&self, boundary: usize) -> f64 {
-        let bytes = self.arrays.item_bytes().saturating_mul(self.arrays.problem.count());
-        if self.arrays.side(boundary).is_some() { 1.0 } else { self.misses(bytes) }
-    }
-
     /// Each tiling of a pass with each size of block, the cheapest first.
-    fn ranked(&self, pass: usize, sizes: &[u32], misses: [f64; 2]) -> Vec<(f64, usize, Occupancy)> {
+    fn ranked(&self, pass: usize, sizes: &[u32], homes: [Home; 2]) -> Vec<Pick> {
         let (options, mut ranked) = (self.passes[pass], Vec::new());
         for (index, (tiling, demand)) in options.tilings.iter().enumerate() {
-            let share = [Share { demand, tiles: options.task.tiles(tiling), misses }];
+            let share = [Share { demand, tiles: options.task.tiles(tiling), homes }];
             let items = demand.steps.iter().map(|step| step.items);
             let (fewest, most) = (items.clone().min().unwrap_or(1), items.max().unwrap_or(1));
-            let sensible = |&&threads: &&u32| sizes.len() == 1 || (threads < most + 32 && threads * 4 >= fewest.min(1024));
-            for occupancy in sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, self.profile)) {
-                ranked.push((cost::cycles(&share, occupancy, self.profile), index, occupancy));
+            let sensible =
+                |&&threads: &&u32| sizes.len() == 1 || (threads < most + WARP && threads * 4 >= fewest.min(1024));
+            for occupancy in
+                sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, self.site.profile))
+            {
+                ranked.push(Pick {
+                    cycles: cost::cycles(&cost::terms(&share, occupancy, self.site.profile)),
+                    index,
+                    occupancy,
+                });
             }
         }
-        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then((a.1, a.2.threads).cmp(&(b.1, b.2.threads))));
+        ranked.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         ranked
     }
 
     fn single(&self, pass: usize, keep: usize) -> Vec<Launch> {
-        let ranked = self.ranked(pass, &BLOCK_SIZES, [self.outer_misses(pass), self.outer_misses(pass + 1)]);
-        let launch = |(cycles, index, occupancy): (f64, usize, Occupancy)| Launch {
+        let is_outer = [IN, OUT].map(|side| self.site.arrays.side(pass + side).is_some());
+        let launch = |Pick { cycles, index, occupancy }| Launch {
             tilings: vec![self.passes[pass].tilings[index].0.clone()],
             occupancy,
             margin: 0.0,
-            prefetch: if occupancy.blocks <= 2 { 0.2 } else { 0.0 },
-            caches: [if self.arrays.side(pass).is_some() && occupancy.blocks > 2 { Cache::Default } else { Cache::Streaming }, if self.arrays.side(pass + 1).is_some() { Cache::Streaming } else { Cache::Default }],
-            discard: true,
+            // A lone block has no other to fetch while it computes. The largest tiles cannot wait as long in L2.
+            prefetch: match self.passes[pass].tilings[index].1.shared_bytes {
+                _ if occupancy.blocks > 1 || self.passes.len() > 1 => 0.0,
+                ..150_000 => 0.4,
+                _ => 0.2,
+            },
+            // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
+            caches: [!is_outer[IN], is_outer[OUT]].map(|once| if once { Cache::Streaming } else { Cache::Default }),
             cycles,
         };
-        ranked.into_iter().take(keep).map(launch).collect()
+        self.ranked(pass, &BLOCK_SIZES, self.site.homes(pass, &(pass..pass + 1), 0))
+            .into_iter()
+            .take(keep)
+            .map(launch)
+            .collect()
     }
 
     fn fused(&self, passes: Range<usize>, keep: usize) -> Vec<Launch> {
         let mut launches = Vec::new();
-        if self.arrays.item_bytes().saturating_mul(self.arrays.problem.count()) <= self.profile.l2_bytes / 4 {
-            return launches;
-        }
-        let misses = |pass: usize, inner: f64| [pass == passes.start, pass + 1 == passes.end].map(|is_end| if is_end { 1.0 } else { inner });
-        for threads in FUSED_BLOCK_SIZES {
+        // What fits in L2 whole stays there between launches anyway.
+        for threads in FUSED_BLOCK_SIZES.into_iter().filter(|_| self.site.bytes() > self.site.profile.l2_bytes / 4) {
+            let ranked: Vec<_> =
+                passes.clone().map(|pass| self.ranked(pass, &[threads], self.site.homes(pass, &passes, 0))).collect();
             // The passes share one occupancy, so try each as a floor for all of them.
-            let ranked: Vec<_> = passes.clone().map(|pass| self.ranked(pass, &[threads], misses(pass, 0.0))).collect();
             let mut tried = Vec::new();
-            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.min(8)).map(move |skip| (floor, skip))) {
-                let picks = ranked.iter().map(|ranked| ranked.iter().filter(|pick| pick.2.blocks >= floor).nth(skip));
-                let Some(picks) = picks.collect::<Option<Vec<_>>>().filter(|picks| !tried.contains(picks)) else { continue };
-                let chosen: Vec<_> = passes.clone().zip(&picks).map(|(pass, pick)| (pass, &self.passes[pass].tilings[pick.1])).collect();
-                let tasks: Vec<_> = chosen.iter().map(|&(pass, (tiling, _))| (&self.passes[pass].task, tiling)).collect();
-                let groups = Groups::new(&tasks, self.arrays.item_bytes());
-                let inner = self.misses(groups.bytes * (passes.len() as u64 - 1)) + if self.arrays.route.through_output { 0.06 } else { 0.1 };
-                let share = |&(pass, (tiling, demand)): &(usize, &'_ (Tiling, Demand))| (pass, self.passes[pass].task.tiles(tiling), demand.clone());
-                let shares: Vec<_> = chosen.iter().map(share).collect();
-                let shares: Vec<_> = shares.iter().map(|(pass, tiles, demand)| Share { demand, tiles: *tiles, misses: misses(*pass, inner) }).collect();
-                let occupancy = Occupancy { threads, blocks: picks.iter().map(|pick| pick.2.blocks).min().unwrap_or(1) };
-                if groups.count > 1 && groups.bytes < self.profile.l2_bytes * 3 / 4 {
-                    launches.push(Launch {
-                        tilings: tasks.iter().map(|task| task.1.clone()).collect(),
-                        occupancy,
-                        margin: if groups.bytes * 16 > self.profile.l2_bytes { 0.9 } else { 1.2 },
-                        prefetch: 0.0,
-                        caches: [Cache::Streaming; 2],
-                        discard: true,
-                        cycles: cost::cycles(&shares, occupancy, self.profile),
-                    });
+            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.clamp(2, 8)).map(move |skip| (floor, skip))) {
+                let picks =
+                    ranked.iter().map(|ranked| ranked.iter().filter(|pick| pick.occupancy.blocks >= floor).nth(skip));
+                if let Some(picks) = picks.collect::<Option<Vec<_>>>().filter(|picks| !tried.contains(picks)) {
+                    launches.extend(self.fuse(passes.start, &picks));
+                    tried.push(picks);
                 }
-                tried.push(picks);
             }
         }
         launches.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         launches.truncate(keep);
         launches
+    }
+
+    /// One launch of the passes from `first` on, unless its groups are too large to gain from L2.
+    fn fuse(&self, first: usize, picks: &[&Pick]) -> Option<Launch> {
+        let pass = |(options, pick): (&&'a Options, &&Pick)| {
+            (&options.task, &options.tilings[pick.index].0, &options.tilings[pick.index].1)
+        };
+        let passes: Vec<_> = self.passes[first..].iter().zip(picks).map(pass).collect();
+        let occupancy = picks.iter().map(|pick| pick.occupancy).min_by_key(|occupancy| occupancy.blocks)?;
+        let (terms, groups) = self.site.terms(first, &passes, occupancy);
+        let filled = groups.bytes as f64 / self.site.profile.l2_bytes as f64;
+        (groups.count > 1 && filled < 0.75).then(|| Launch {
+            tilings: passes.iter().map(|pass| pass.1.clone()).collect(),
+            occupancy,
+            margin: if filled > 0.06 { 0.9 } else { 1.2 },
+            prefetch: 0.0,
+            caches: [if filled > 0.5 { Cache::Default } else { Cache::Streaming }, Cache::Streaming],
+            cycles: cost::cycles(&terms),
+        })
+    }
+}
+
+/// A pass's tiling, by its index, with a size of block.
+#[derive(PartialEq)]
+struct Pick {
+    cycles: f64,
+    index: usize,
+    occupancy: Occupancy,
+}
+
+/// A route on a GPU: what it takes to cost its launches.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub arrays: &'a Arrays<'a>,
+    pub profile: &'a Profile,
+}
+
+impl Site<'_> {
+    /// The size of the whole intermediate.
+    fn bytes(&self) -> u64 {
+        self.arrays.item_bytes().saturating_mul(self.arrays.problem.count())
+    }
+
+    fn homes(&self, pass: usize, launch: &Range<usize>, waiting_bytes: u64) -> [Home; 2] {
+        [pass, pass + 1].map(|boundary| match self.arrays.side(boundary) {
+            Some(_) => Home::Outside(1.0),
+            None if boundary > launch.start && boundary < launch.end => {
+                Home::Inside { waiting_bytes, is_scratch: !self.arrays.route.through_output }
+            }
+            None => Home::Outside((1.5 * self.bytes() as f64 / self.profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0)),
+        })
+    }
+
+    /// The cost model's counts for one launch of the passes from `first` on, and its groups.
+    pub fn terms(&self, first: usize, passes: &[(&Task, &Tiling, &Demand)], occupancy: Occupancy) -> (Terms, Groups) {
+        let groups =
+            Groups::new(&passes.iter().map(|pass| (pass.0, pass.1)).collect::<Vec<_>>(), self.arrays.item_bytes());
+        let (launch, waiting_bytes) = (first..first + passes.len(), groups.bytes * (passes.len() as u64 - 1));
+        let shares = passes.iter().zip(launch.clone()).map(|(&(task, tiling, demand), pass)| Share {
+            demand,
+            tiles: task.tiles(tiling),
+            homes: self.homes(pass, &launch, waiting_bytes),
+        });
+        (cost::terms(&shares.collect::<Vec<_>>(), occupancy, self.profile), groups)
     }
 }

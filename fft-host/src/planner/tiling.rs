@@ -116,16 +116,23 @@ impl Task {
         let (route, views) = (arrays.route, [arrays.view(pass), arrays.view(pass + 1)]);
         let strides = |variable: Variable| {
             [IN, OUT].map(|side| {
-                let stride = views[side].axes[variable.axis].stride.unsigned_abs() * u64::from(views[side].storage.bytes());
+                let stride =
+                    views[side].axes[variable.axis].stride.unsigned_abs() * u64::from(views[side].storage.bytes());
                 stride.saturating_mul(arrays.weight(variable, pass + side))
             })
         };
         let jobs = &route.passes[pass];
         let carried = route.variables().filter(|&variable| jobs.iter().all(|job| job.variable != variable));
-        let carried = carried.map(|variable| Carried { variable, extent: arrays.extent(variable, pass), strides: strides(variable), is_merged: false });
+        let carried = carried.map(|variable| Carried {
+            variable,
+            extent: arrays.extent(variable, pass),
+            strides: strides(variable),
+            is_merged: false,
+        });
         let mut carried: Vec<_> = carried.collect();
         // Outer axes stay apart, so that passes can share groups along them.
-        let inner = carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
+        let inner =
+            carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
         merge_dense(&mut carried[..inner], arrays, &views);
         let density = |side: usize| {
             let share = |job: &Job| {
@@ -180,14 +187,17 @@ impl Task {
             return Vec::new();
         }
         let choices = options.iter().map(Vec::len).max().unwrap_or(1);
-        let mut tilings = Vec::new();
+        // With several passes L2 is the limit, so reading fewer twiddles always pays.
+        let (mut tilings, powers_from) = (Vec::new(), if self.nests { 32 } else { u32::MAX });
         for choice in 0..choices {
-            let radices: SmallVec<[Radices; 3]> = options.iter().map(|orders| orders[choice % orders.len()].clone()).collect();
+            let radices: SmallVec<[Radices; 3]> =
+                options.iter().map(|orders| orders[choice % orders.len()].clone()).collect();
             if radices.iter().map(|radices| radices.len()).sum::<usize>() > 9 {
                 continue;
             }
             for lines in self.line_counts(&radices, capacity) {
-                let tiling = Tiling { radices: radices.clone(), widths: self.widths(lines), staged: [false; 2], powers_from: u32::MAX };
+                let tiling =
+                    Tiling { radices: radices.clone(), widths: self.widths(lines), staged: [false; 2], powers_from };
                 if tilings.last() != Some(&tiling) {
                     tilings.push(tiling);
                 }
@@ -214,9 +224,12 @@ impl Task {
     /// How many lines a tile might hold.
     fn line_counts(&self, radices: &[Radices], capacity: u64) -> Vec<u64> {
         let points = self.points();
-        let most = (capacity / points).min(self.carried.iter().map(|carried| carried.extent.next_power_of_two()).fold(1, u64::saturating_mul));
-        let is_contiguous = |side: usize| self.jobs.iter().any(|job| job.1[side] <= self.access_bytes[side] * self.accesses[side]);
-        let largest = if (is_contiguous(IN) && is_contiguous(OUT) && !self.nests) || self.jobs.is_empty() { 4096 } else { 16384 };
+        let most = (capacity / points)
+            .min(self.carried.iter().map(|carried| carried.extent.next_power_of_two()).fold(1, u64::saturating_mul));
+        let is_contiguous =
+            |side: usize| self.jobs.iter().any(|job| job.1[side] <= self.access_bytes[side] * self.accesses[side]);
+        let largest =
+            if (is_contiguous(IN) && is_contiguous(OUT) && !self.nests) || self.jobs.is_empty() { 4096 } else { 16384 };
         let mut counts: Vec<u64> = (0..13).map(|power| 1 << power).collect();
         if !self.nests {
             // Counts whose items just fill some warps.
@@ -224,7 +237,9 @@ impl Task {
             counts.extend([64, 96, 128, 192, 256].map(|threads| threads / items));
         }
         let least = (most / 16).min(512 / points).max(1);
-        counts.retain(|&lines| (least..=most).contains(&lines) && (lines == 1 || lines * points <= largest.max(32 * points.min(64))));
+        counts.retain(|&lines| {
+            (least..=most).contains(&lines) && (lines == 1 || lines * points <= largest.max(32 * points.min(64)))
+        });
         counts.sort_unstable();
         counts.dedup();
         counts
@@ -237,9 +252,12 @@ impl Task {
             let open = (0..widths.len()).filter(|&index| u64::from(widths[index]) < self.carried[index].extent);
             open.min_by_key(|&index| self.carried[index].strides[side])
         };
-        let is_inside_jobs = |side: usize, index: usize| self.jobs.iter().all(|job| self.carried[index].strides[side] < job.1[side]);
-        let mut sides: SmallVec<[usize; 2]> =
-            [IN, OUT].into_iter().filter(|&side| finest(side, &widths).is_some_and(|index| is_inside_jobs(side, index))).collect();
+        let is_inside_jobs =
+            |side: usize, index: usize| self.jobs.iter().all(|job| self.carried[index].strides[side] < job.1[side]);
+        let mut sides: SmallVec<[usize; 2]> = [IN, OUT]
+            .into_iter()
+            .filter(|&side| finest(side, &widths).is_some_and(|index| is_inside_jobs(side, index)))
+            .collect();
         if sides.is_empty() {
             sides.push(OUT);
         }
@@ -262,8 +280,14 @@ impl Task {
         let unit = shape.dims.len();
         shape.dims.push(TileDim { tile: 1, slots: 1, digit: None, strides: [0; 2] });
         let carried = self.carried.iter().zip(&tiling.widths);
-        shape.dims.extend(carried.map(|(carried, &tile)| TileDim { tile, slots: tile, digit: None, strides: carried.strides }));
-        let mover = StepShape { digit: unit, radix: 1, role: Role::Move, pairing: Pairing::None, span: 1, lanes: Lanes::new() };
+        shape.dims.extend(carried.map(|(carried, &tile)| TileDim {
+            tile,
+            slots: tile,
+            digit: None,
+            strides: carried.strides,
+        }));
+        let mover =
+            StepShape { digit: unit, radix: 1, role: Role::Move, pairing: Pairing::None, span: 1, lanes: Lanes::new() };
         if tiling.staged[IN] || shape.steps.is_empty() {
             shape.steps.insert(0, mover.clone());
         }
@@ -271,7 +295,8 @@ impl Task {
             shape.steps.push(mover);
         }
         shape.orders = [IN, OUT].map(|side| {
-            let mut order: SmallVec<[usize; 8]> = (0..shape.dims.len()).filter(|&dim| shape.dims[dim].tile > 1).collect();
+            let mut order: SmallVec<[usize; 8]> =
+                (0..shape.dims.len()).filter(|&dim| shape.dims[dim].tile > 1).collect();
             order.sort_by_key(|&dim| shape.dims[dim].strides[side].wrapping_sub(1));
             order
         });
@@ -294,7 +319,9 @@ fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
     };
     for outer in (1..carried.len()).rev() {
         let (inner, next) = (carried[outer - 1], carried[outer]);
-        let continues = |view: &View| view.axes[inner.variable.axis].stride * inner.extent as i64 == view.axes[next.variable.axis].stride;
+        let continues = |view: &View| {
+            view.axes[inner.variable.axis].stride * inner.extent as i64 == view.axes[next.variable.axis].stride
+        };
         if is_plain(&inner) && (next.is_merged || is_plain(&next)) && views.iter().all(continues) {
             carried[outer - 1] = Carried { extent: inner.extent * next.extent, is_merged: true, ..inner };
             carried[outer].extent = 1;
@@ -313,9 +340,17 @@ impl Shape {
                 _ => (Pairing::None, false),
             };
             let role = if is_last && job.action == Action::Convolve { Role::Turn } else { Role::Descend };
-            self.steps.push(StepShape { digit: self.dims.len(), radix, role, pairing, span: span as u32, lanes: Lanes::new() });
+            self.steps.push(StepShape {
+                digit: self.dims.len(),
+                radix,
+                role,
+                pairing,
+                span: span as u32,
+                lanes: Lanes::new(),
+            });
             let weights = [inner, if job.action == Action::Convolve { inner } else { done }];
-            let (slots, strides) = (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
+            let (slots, strides) =
+                (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
             self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
             (span, done) = (inner, done * u64::from(radix));
         }
@@ -341,14 +376,24 @@ impl Shape {
         let lane = |&dim: &usize| {
             let TileDim { tile, slots, .. } = self.dims[dim];
             let is_halved = halved == Some(dim) && job(dim) == job(digit);
-            Lane { dim: dim as u32, extent: if is_halved { tile / 2 + 1 } else if moves_bins { slots } else { tile } }
+            Lane {
+                dim: dim as u32,
+                extent: if is_halved {
+                    tile / 2 + 1
+                } else if moves_bins {
+                    slots
+                } else {
+                    tile
+                },
+            }
         };
         self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
     }
 
     /// A dimension's extent in the source, where an unfolded digit has one more bin.
     pub fn source_extent(&self, dim: usize) -> u32 {
-        self.dims[dim].tile + u32::from(self.steps.iter().any(|step| step.digit == dim && step.pairing == Pairing::Unfold))
+        self.dims[dim].tile
+            + u32::from(self.steps.iter().any(|step| step.digit == dim && step.pairing == Pairing::Unfold))
     }
 
     /// How far `dims` with these extents continue each other on one side, in bytes, and how many of them do.

@@ -155,7 +155,8 @@ impl<'a> Arrays<'a> {
             let own = problem.axes[variable.axis].sides[side];
             (view.form, view.pair_axis) = (Form::Pairs, variable.axis as u64);
             view.pair_distance = self.weight(variable, boundary) / 2;
-            let others_are_even = view.axes.iter().enumerate().all(|(index, axis)| index == variable.axis || axis.stride % 2 == 0);
+            let others_are_even =
+                view.axes.iter().enumerate().all(|(index, axis)| index == variable.axis || axis.stride % 2 == 0);
             let is_even = (own.len | own.shift | array.offset).is_multiple_of(2) && others_are_even;
             view.wide = (is_even && own.stride == 1 && view.pair_distance == 1).into();
         }
@@ -178,7 +179,8 @@ impl<'a> Arrays<'a> {
     /// The factor that the route owes the result. Without a fold, an inverse real transform takes the real part of
     /// half the spectrum, and doubles it.
     pub fn scale(&self) -> f64 {
-        let doubles = self.problem.inverse && self.problem.real_axis.is_some_and(|axis| self.folded_part(axis).is_none());
+        let doubles =
+            self.problem.inverse && self.problem.real_axis.is_some_and(|axis| self.folded_part(axis).is_none());
         self.problem.scale * if doubles { 2.0 } else { 1.0 }
     }
 }
