@@ -4,8 +4,8 @@ use crate::cases::Benchmark;
 use crate::clock::Clock;
 use crate::cufft::Cufft;
 use crate::report::Row;
-use anyhow::{Result, ensure};
-use fft_check::{Array, Case, Exact, Sample, Visitor, random_values};
+use anyhow::{Context, Result, ensure};
+use fft_check::{Array, Case, Exact, Sample, Visitor, in_parallel, random_values};
 use ptxfft::{Buffer, Device, Fft, Plan};
 
 const REPEATS: usize = 21;
@@ -25,13 +25,12 @@ pub struct Bench {
     pub bytes_per_ms: f64,
 }
 
-/// A case's arrays on the GPU, and the right results for some items of its batch.
+/// A case's arrays on the GPU.
 pub struct Workload<'a, I, O> {
     bench: &'a Bench,
     case: &'a Case,
     input: Buffer<I>,
     output: Buffer<O>,
-    expected: Vec<(usize, Exact)>,
 }
 
 impl Bench {
@@ -48,54 +47,78 @@ impl Bench {
         Ok(Self { device, clock, cufft, bytes_per_ms: 2.0 * bytes as f64 / ms })
     }
 
-    /// Times a case and its peer, and checks the result.
-    pub fn run(&self, benchmark: &Benchmark) -> Result<Row> {
-        benchmark.case.visit(Run(self, benchmark))
+    /// A buffer of `len` elements that holds `values` over and over.
+    pub(crate) fn repeated<E: Sample>(&self, values: &[E], len: usize) -> Result<Buffer<E>> {
+        let (mut buffer, stream, values) =
+            (self.device.zeros(len)?, self.device.stream()?, &values[..values.len().min(len)]);
+        buffer.slice_mut(..values.len())?.copy_from(values)?;
+        for start in (0..len).step_by(values.len()).skip(1) {
+            let (to, count) = (buffer.address() + (start * size_of::<E>()) as u64, values.len().min(len - start));
+            // SAFETY: both ranges are within `buffer`.
+            unsafe { self.clock.copy(to, buffer.address(), count * size_of::<E>(), &stream)? };
+        }
+        stream.synchronize()?;
+        Ok(buffer)
+    }
+
+    /// Times cases and their peers, and checks the results. Plans and references are made side by side first, so
+    /// that nothing else runs during a timing.
+    pub fn run(&self, benchmarks: &[Benchmark]) -> Result<Vec<Row>> {
+        let device = &self.device;
+        let prepared = in_parallel(benchmarks, |benchmark| benchmark.case.visit(Prepare(device, benchmark)));
+        let run = |(prepared, benchmark): (Result<Prepared>, &Benchmark)| {
+            prepared.and_then(|run| run(self)).with_context(|| format!("{} {:?}", benchmark.group, benchmark.shape))
+        };
+        prepared.into_iter().zip(benchmarks).map(run).collect()
     }
 }
 
-struct Run<'a>(&'a Bench, &'a Benchmark);
+/// What is left of a case once the host has done its part.
+pub type Prepared<'a> = Box<dyn FnOnce(&Bench) -> Result<Row> + Send + 'a>;
 
-impl Visitor for Run<'_> {
-    type Output = Result<Row>;
+struct Prepare<'a>(&'a Device, &'a Benchmark);
 
-    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Result<Row> {
-        let Self(bench, Benchmark { group, shape, dtype, case }) = self;
-        let plan = fft.plan(&bench.device)?;
-        let mut workload = Workload::new(bench, case, true)?;
-        let ours_ms = workload.time(&plan, REPEATS)?;
-        let error = workload.error()?;
-        ensure!(error <= case.bound(), "the error of {error:.2e} is above the bound of {:.2e}\n{plan}", case.bound());
-        let (peer_ms, floor_ms) = (Some(workload.time_peer()?), workload.floor_ms());
-        Ok(Row { group: group.clone(), shape: shape.clone(), dtype: dtype.clone(), ours_ms, peer_ms, floor_ms, error })
+impl<'a> Visitor for Prepare<'a> {
+    type Output = Result<Prepared<'a>>;
+
+    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
+        let Self(device, Benchmark { group, shape, dtype, case }) = self;
+        let (plan, item_len) = (fft.plan(device)?, case.shape[1..].iter().product::<usize>());
+        let values = random_values::<I>(RANDOM_ELEMENTS.max(item_len).min(plan.input_len()), case.seed);
+        let expected = references(case, &values);
+        Ok(Box::new(move |bench| {
+            let mut workload = Workload::repeating(bench, case, &values)?;
+            let ours_ms = workload.time(&plan, REPEATS)?;
+            let (error, bound) = (workload.error(&expected)?, case.bound());
+            ensure!(error <= bound, "the error of {error:.2e} is above the bound of {bound:.2e}\n{plan}");
+            let (peer_ms, floor_ms) = (Some(workload.time_peer()?), workload.floor_ms());
+            let (group, shape, dtype) = (group.clone(), shape.clone(), dtype.clone());
+            Ok(Row { group, shape, dtype, ours_ms, peer_ms, floor_ms, error })
+        }))
     }
+}
+
+/// The right results for some items of a batch whose input is `values` over and over.
+fn references<I: Sample>(case: &Case, values: &[I]) -> Vec<(usize, Exact)> {
+    let (batch, item_len, mut one) = (case.shape[0], case.shape[1..].iter().product::<usize>(), case.clone());
+    one.shape[0] = 1;
+    let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(batch);
+    let reference = |item: usize| {
+        let values = (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen());
+        (item, one.reference(&Array { shape: one.shape.clone(), values: values.collect() }, false))
+    };
+    (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(reference).collect()
 }
 
 impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
-    /// Random input for `case`, whose first axis must be a batch. References are computed only if `checked`.
-    pub fn new(bench: &'a Bench, case: &'a Case, checked: bool) -> Result<Self> {
-        let (batch, item_len) = (case.shape[0], case.shape[1..].iter().product::<usize>());
+    /// Random input for `case`.
+    pub fn new(bench: &'a Bench, case: &'a Case) -> Result<Self> {
+        Self::repeating(bench, case, &random_values(RANDOM_ELEMENTS, case.seed))
+    }
+
+    fn repeating(bench: &'a Bench, case: &'a Case, values: &[I]) -> Result<Self> {
         let output = bench.device.zeros(case.output_shape().iter().product())?;
-        let mut input = bench.device.zeros::<I>(batch * item_len)?;
-        let values =
-            random_values::<I>(RANDOM_ELEMENTS.max(if checked { item_len } else { 0 }).min(input.len()), case.seed);
-        input.slice_mut(..values.len())?.copy_from(&values)?;
-        let stream = bench.device.stream()?;
-        for start in (0..input.len()).step_by(values.len()).skip(1) {
-            let (to, len) = (input.address() + (start * size_of::<I>()) as u64, values.len().min(input.len() - start));
-            // SAFETY: both ranges are within `input`.
-            unsafe { bench.clock.copy(to, input.address(), len * size_of::<I>(), &stream)? };
-        }
-        stream.synchronize()?;
-        let mut one = case.clone();
-        one.shape[0] = 1;
-        let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(if checked { batch } else { 0 });
-        let expected = (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(|item| {
-            let values =
-                (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen()).collect();
-            (item, one.reference(&Array { shape: one.shape.clone(), values }, false))
-        });
-        Ok(Self { bench, case, expected: expected.collect(), input, output })
+        Ok(Self { bench, case, input: bench.repeated(values, case.shape.iter().product())?, output })
     }
 
     /// The median time of `plan`, which starts on a poisoned output.
@@ -109,9 +132,9 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
     }
 
     /// The relative L2 error of the last result against `f64`, pooled over the checked items.
-    pub fn error(&self) -> Result<f64> {
+    fn error(&self, expected: &[(usize, Exact)]) -> Result<f64> {
         let (len, mut totals) = (self.output.len() / self.case.shape[0], [0.0; 2]);
-        for (item, exact) in &self.expected {
+        for (item, exact) in expected {
             let values = self.output.slice(item * len..(item + 1) * len)?.to_vec()?;
             let norms = exact.squared_norms(values.into_iter().map(Sample::widen));
             totals = [totals[0] + norms[0], totals[1] + norms[1]];

@@ -32,10 +32,10 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let bench = Bench::new(ordinal).context("the benchmark needs a GPU and cuFFT")?;
     eprintln!("device: {}, which copies {:.2} TB/s", bench.device, bench.bytes_per_ms / 1e9);
-    let rows = benchmarks
-        .iter()
-        .progress()
-        .map(|benchmark| bench.run(benchmark).with_context(|| format!("{} {:?}", benchmark.group, benchmark.shape)));
-    let report = Report { device: bench.device.name(), rows: rows.collect::<Result<_>>()? };
+    let (groups, mut rows) = (benchmarks.chunk_by(|a, b| a.group == b.group).collect::<Vec<_>>(), Vec::new());
+    for group in groups.into_iter().progress() {
+        rows.extend(bench.run(group)?);
+    }
+    let report = Report { device: bench.device.name(), rows };
     print(if options.json { report.json()? } else { report.to_string() })
 }

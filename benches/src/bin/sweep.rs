@@ -56,7 +56,7 @@ impl Visitor for Sweep<'_> {
     fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Result<()> {
         let Self { bench, benchmark, options } = self;
         let (profile, start) = (bench.device.profile(), Instant::now());
-        let mut workload = Workload::new(bench, &benchmark.case, false)?;
+        let mut workload = Workload::new(bench, &benchmark.case)?;
         let peer_ms = workload.time_peer()?;
         let mut time = |recipes: Vec<(String, Recipe)>| -> Result<Vec<(f64, Recipe)>> {
             let mut times = Vec::new();
