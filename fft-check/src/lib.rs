@@ -1,9 +1,11 @@
 //! One checker for every kind of transform, which the tests, `ptxfft selftest` and the benchmark share.
 //!
 //! A [`Case`] describes a transform as plain data. [`Case::check`] runs it on random input into poisoned memory and
-//! compares the result with a reference that shares no code with the product.
+//! compares the result with a reference that shares no code with the product. A [`ConvCase`] does the same for a
+//! convolution.
 
 mod case;
+mod conv;
 mod oracle;
 mod parallel;
 mod random;
@@ -12,6 +14,7 @@ mod run;
 mod sample;
 
 pub use case::{Case, Kind, Precision, Visitor};
+pub use conv::*;
 pub use parallel::in_parallel;
 pub use random::{random_case, sweep_lengths};
 pub use reference::{Array, Exact};

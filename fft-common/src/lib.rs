@@ -10,13 +10,17 @@
 #![no_std]
 #![doc(hidden)]
 
+mod arguments;
 mod list;
 mod program;
+mod rows;
 mod step;
 mod view;
 
+pub use arguments::*;
 pub use list::List;
 pub use program::*;
+pub use rows::*;
 pub use step::*;
 pub use view::*;
 
@@ -28,5 +32,7 @@ pub const MAX_AXES: usize = 9;
 pub const MAX_RADIX: usize = 64;
 /// The most complex values that one thread holds at once.
 pub const MAX_VALUES: usize = 128;
+/// The most values of a spectrum that one thread keeps from step to step.
+pub const MAX_KEPT: usize = 64;
 /// Threads in a warp.
 pub const WARP: u32 = 32;

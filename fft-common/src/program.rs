@@ -1,59 +1,31 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Factor, Lane, List, MAX_DIMS, Step, View};
+use crate::{Direct, Factor, Lane, List, MAX_DIMS, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most passes that share one launch.
-pub const MAX_FUSED_PASSES: usize = 4;
+pub const MAX_FUSED_PASSES: usize = 5;
 /// The most steps in a pass.
-pub const MAX_STEPS: usize = 12;
+pub const MAX_STEPS: usize = 20;
 /// Bytes in a cache line.
 pub const LINE_BYTES: u64 = 128;
 /// Bytes in a sector, the least that a cache fetches.
 pub const SECTOR_BYTES: u64 = 32;
 /// Bytes between two counters, so that each has a sector to itself.
 pub const COUNTER_BYTES: u64 = SECTOR_BYTES;
-/// The [`Dim::extent`] that stands for [`Arguments::count`].
+/// The [`Dim::extent`] that stands for [`Arguments::count`](crate::Arguments::count).
 pub const RUN_TIME: u64 = 0;
 
-/// The memory that a kernel can reach.
+/// The part of a [`Program`] that a kernel carries out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
 #[repr(u32)]
-pub enum Region {
-    /// The caller's input, or its real parts.
-    Input = 0,
-    /// The imaginary parts of a planar input.
-    InputImaginary,
-    /// The caller's output, or its real parts.
-    Output,
-    /// The imaginary parts of a planar output.
-    OutputImaginary,
-    /// What one pass leaves for the next.
-    Scratch,
-    /// The ticket, then one count of finished tiles for each group and pass. Zero at launch.
-    Counters,
-    /// The plan's constants.
-    Table,
-    /// The same constants under a second name. `ptxas` merges equal loads, and would otherwise hold a forward
-    /// transform's twiddles in registers until the inverse needs them.
-    TableAgain,
-}
-
-impl Region {
-    /// How many regions there are.
-    pub const COUNT: usize = Region::TableAgain as usize + 1;
-}
-
-/// What is known only at launch.
-#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
-#[repr(C)]
-pub struct Arguments {
-    /// The address of each [`Region`].
-    pub addresses: [u64; Region::COUNT],
-    /// The extent of the outermost dimension, so that one kernel serves every batch size.
-    pub count: u32,
-    /// How many groups that makes.
-    pub groups: u32,
+pub enum Routine {
+    /// [`Program::passes`].
+    Passes = 0,
+    /// [`Program::direct`].
+    Direct,
+    /// [`Program::sum`].
+    Sum,
 }
 
 /// One kernel.
@@ -72,17 +44,21 @@ pub struct Program {
     pub sm: u32,
     /// With several passes, the beats in which one group's tiles are dealt.
     pub beats_per_group: u32,
-    /// How many beats each pass trails the one before it. At least `beats_per_group`, so that a block only ever
+    /// How many beats each stage trails the one before it. At least `beats_per_group`, so that a block only ever
     /// waits for lower tickets.
     pub lag: u32,
     /// If not zero, the scratch holds only this many groups, in rotation.
     pub ring_slots: u32,
     /// If not zero, a block asks L2 for the input of the tile that is this many tiles (or beats) ahead of its own.
     pub prefetch: u32,
-    /// 1 if the last pass drops its source from L2 once it has read it, which spares writing it to device memory.
-    pub discard: u32,
-    /// The passes. Within a group, each reads what the one before it wrote.
+    /// What the kernel does.
+    pub routine: Routine,
+    /// The passes, in the order of their stages.
     pub passes: List<Pass, MAX_FUSED_PASSES>,
+    /// A convolution by direct sums.
+    pub direct: Direct,
+    /// A sum of rows.
+    pub sum: Sum,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`].
     pub roots: List<[f64; 2], 768>,
 }
@@ -94,22 +70,29 @@ impl Program {
         self.passes.iter().map(|pass| pass.tiles_per_beat).sum()
     }
 
+    /// How many stages the passes make up.
+    #[inline(always)]
+    pub fn stages(&self) -> u32 {
+        self.passes.last().map_or(1, |pass| pass.stage + 1)
+    }
+
     /// The blocks to launch for this many groups.
     pub fn blocks(&self, groups: u64) -> u64 {
         match &*self.passes {
+            [] => groups,
             [pass] => groups * u64::from(pass.tiles_per_group),
-            passes => {
-                let beats = groups * u64::from(self.beats_per_group) + (passes.len() as u64 - 1) * u64::from(self.lag);
+            _ => {
+                let beats = groups * u64::from(self.beats_per_group) + u64::from((self.stages() - 1) * self.lag);
                 beats * u64::from(self.tickets_per_beat())
             }
         }
     }
 
-    /// The size of [`Region::Counters`] for this many groups.
+    /// The size of [`Region::Counters`](crate::Region::Counters) for this many groups.
     pub fn counter_bytes(&self, groups: u64) -> u64 {
-        match self.passes.len() as u64 {
-            1 => 0,
-            passes => (1 + groups * passes) * COUNTER_BYTES,
+        match self.passes.len() {
+            0 | 1 => 0,
+            _ => (1 + groups * u64::from(self.stages())) * COUNTER_BYTES,
         }
     }
 }
@@ -118,24 +101,51 @@ impl Program {
 #[derive(Clone, Copy, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct Pass {
+    /// Within a group, a pass reads what the passes of the stage before its own wrote.
+    pub stage: u32,
+    /// 1 to drop the source from L2 after the first step, which spares writing it to device memory. That step must end
+    /// with a barrier of the block.
+    pub discard: u32,
     /// The product of every [`Dim::tiles`].
     pub tiles_per_group: u32,
     /// With several passes in the launch, the tiles dealt to this one in each beat.
     pub tiles_per_beat: u32,
     /// The index space. Tiles and groups are numbered with the first dimension fastest.
     pub dims: List<Dim, MAX_DIMS>,
-    /// Where the first step reads.
-    pub source: View,
-    /// Where the last step writes.
-    pub sink: View,
+    /// The arrays that the steps refer to. The first is the source: what the first step reads.
+    pub views: List<View, 8>,
     /// The tile's points in the order of the source, for requests that are made once for each sector or cache line.
     pub source_order: List<Lane, MAX_DIMS>,
-    /// How many of them share a sector.
-    pub points_per_sector: u64,
+    /// What a block asks L2 for once the first step's loads are under way.
+    pub prefetches: List<Prefetch, 2>,
+    /// The steps that are done once for each turn.
+    pub repeat: Repeat,
     /// What a block does with its tile.
     pub steps: List<Step, MAX_STEPS>,
     /// The factors that the steps' operations refer to.
     pub factors: List<Factor, 32>,
+}
+
+/// A request for the part of an array that a block will soon read.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Prefetch {
+    /// The array, among the pass's views.
+    pub view: u32,
+    /// How many turns from now.
+    pub turns_ahead: u32,
+}
+
+/// A loop over a pass's first steps. All zero where there is none.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Repeat {
+    /// How many steps it takes in.
+    pub steps: u32,
+    /// How many times they run.
+    pub turns: u32,
+    /// The dimension whose coordinate is the turn.
+    pub dim: u64,
 }
 
 /// One index of a pass: `coordinate = (group * tiles + tile index) * tile + position in the tile`.

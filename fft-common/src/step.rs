@@ -5,11 +5,13 @@ use bytemuck::{NoUninit, Zeroable};
 
 /// A step cuts the tile into items: the `radix` points that differ only in dimension `digit`. Threads take items in
 /// rounds; each loads an item, applies the operations in registers and stores it back to the same coordinates.
-///
-/// The first step of a pass loads from device memory and the last stores to it. All else is in shared memory.
 #[derive(Clone, Copy, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct Step {
+    /// Where items come from.
+    pub source: Place,
+    /// Where they go.
+    pub sink: Place,
     /// The dimension that an item spans.
     pub digit: u32,
     /// Points in an item. 1 makes a step that only moves data, to coalesce short rows.
@@ -32,6 +34,18 @@ pub struct Step {
     pub lanes: List<Lane, MAX_DIMS>,
     /// The arithmetic.
     pub operations: List<Operation, 8>,
+}
+
+/// Where a step reads or writes: one of the pass's views, by its number, or one of the two constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(transparent)]
+pub struct Place(pub u32);
+
+impl Place {
+    /// The block's shared memory.
+    pub const SHARED: Self = Self(u32::MAX);
+    /// The thread's own registers. Writing keeps items for [`OperationKind::Correlate`]; reading gives its totals.
+    pub const REGISTERS: Self = Self(u32::MAX - 1);
 }
 
 /// One digit of an item's number.
@@ -81,8 +95,10 @@ pub struct Operation {
     pub common_factors: u32,
     /// How many of them vary along an item.
     pub varying_factors: u32,
-    /// For [`OperationKind::MultiplyByPowers`]: the powers below this one, and its multiples, are read.
-    pub powers_read: u64,
+    /// A number whose meaning the kind gives.
+    pub operand: u32,
+    /// 1 to multiply by the conjugate, for the kinds without factors.
+    pub conjugate: u32,
     /// A real multiplier, for the kinds that take one.
     pub scale: f64,
 }
@@ -97,12 +113,20 @@ pub enum OperationKind {
     Inverse,
     /// The product with the factors.
     Multiply,
-    /// The same, where the one varying factor is w^r at point r: only a few powers are read, and the rest made.
+    /// The same, where the one varying factor is w^r at point r: the powers below `operand`, and its multiples, are
+    /// read, and the rest made.
     MultiplyByPowers,
     /// The product with `scale`.
     Scale,
     /// With b the conjugate of a's mirror image and w the factor: `scale (a + b) + w (a - b)`, and its mirror image.
     Combine,
+    /// The product of point r with the conjugate of the program's root number `operand + r`.
+    Twist,
+    /// The product with a filter's spectrum, which is view `operand`, plus `scale` times the skip term, which is the
+    /// view after it.
+    Filter,
+    /// Adds each point, times the conjugate of the one kept in its place, to that place's total.
+    Correlate,
 }
 
 /// A table of complex numbers, indexed by a point's coordinates.

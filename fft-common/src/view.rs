@@ -1,6 +1,6 @@
 //! How a pass's coordinates map to an array in device memory.
 
-use crate::{List, MAX_AXES, MAX_DIMS, Region};
+use crate::{List, MAX_AXES, MAX_DIMS, Region, Signal};
 use bytemuck::{NoUninit, Pod, Zeroable};
 
 /// An array as a pass sees it. Each dimension of the pass adds to the index of one axis of the array; padding,
@@ -26,8 +26,14 @@ pub struct View {
     pub ring_stride: u64,
     /// For [`Form::Pairs`], the axis along which the two samples differ.
     pub pair_axis: u64,
-    /// For [`Form::Pairs`], by how much.
+    /// For that and [`Form::Window`], by how much.
     pub pair_distance: u64,
+    /// How many of a tile's points, in the order of the source, share a sector.
+    pub points_per_sector: u64,
+    /// If not zero, the last axis is indexed by the job's number over this.
+    pub jobs_per_row: u64,
+    /// For [`Form::Window`], the array.
+    pub signal: Signal,
     /// The special rules of a real signal's spectrum.
     pub half: HalfSpectrum,
     /// The array's axes.
@@ -117,6 +123,8 @@ pub enum Form {
     Real,
     /// Two samples of a real signal.
     Pairs,
+    /// Two samples of a window of a [`Signal`]. The view's axes are the place in the window, the turn and the job.
+    Window,
 }
 
 /// How an access should use the caches.

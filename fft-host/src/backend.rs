@@ -63,6 +63,24 @@ impl Allocation {
         Ok(Self { backend: Arc::clone(backend), address, bytes })
     }
 
+    /// An allocation of zeros.
+    pub fn zeroed(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
+        let allocation = Self::new(backend, bytes)?;
+        if bytes > 0 {
+            // SAFETY: the allocation is new and of this size.
+            unsafe {
+                backend.zero(allocation.address, bytes, 0)?;
+                backend.synchronize(0)?;
+            }
+        }
+        Ok(allocation)
+    }
+
+    /// The first byte and the size.
+    pub fn bounds(&self) -> (u64, u64) {
+        (self.address, self.bytes as u64)
+    }
+
     /// Overwrites the whole allocation, which `bytes` must match in size.
     pub fn upload(&mut self, bytes: &[u8]) -> Result<()> {
         assert_eq!(bytes.len(), self.bytes);

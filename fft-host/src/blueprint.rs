@@ -85,11 +85,11 @@ impl Blueprint {
     }
 }
 
-fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+pub(crate) fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-fn describe_pass(pass: &Pass) -> String {
+pub(crate) fn describe_pass(pass: &Pass) -> String {
     let step = |step: &fft_common::Step| if step.radix == 1 { "move".into() } else { step.radix.to_string() };
     let points: u32 = pass.dims.iter().map(|dim| dim.tile).product();
     format!("steps {}, {points} points a block", joined(pass.steps.iter().map(step), " "))

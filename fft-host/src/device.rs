@@ -5,7 +5,7 @@ use crate::buffer::Buffer;
 use crate::cpu::Cpu;
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::one_call::PlanCache;
+use crate::plan_cache::PlanCache;
 use crate::profile::Profile;
 use crate::stream::Stream;
 use std::{fmt, sync::Arc};
@@ -67,15 +67,7 @@ impl Device {
 
     /// A buffer of zeros.
     pub fn zeros<E: Element>(&self, len: usize) -> Result<Buffer<E>> {
-        let allocation = Allocation::new(&self.backend, len.saturating_mul(size_of::<E>()))?;
-        if len > 0 {
-            // SAFETY: the allocation is new and of this size.
-            unsafe {
-                self.backend.zero(allocation.address, allocation.bytes, 0)?;
-                self.backend.synchronize(0)?;
-            }
-        }
-        Ok(Buffer::new(allocation))
+        Allocation::zeroed(&self.backend, len.saturating_mul(size_of::<E>())).map(Buffer::new)
     }
 
     /// A buffer with a copy of `values`.

@@ -47,6 +47,40 @@ pub enum Error {
     #[non_exhaustive]
     InPlace { cause: &'static str },
 
+    #[error("the filter has no taps, and a convolution needs at least 1")]
+    EmptyFilter,
+
+    #[error("the weight has {filters} filters, and needs {needed}: one for each {each}")]
+    #[non_exhaustive]
+    Channels { filters: usize, needed: usize, each: &'static str },
+
+    #[error("{dim} channels cannot be split into {groups} equal groups")]
+    #[non_exhaustive]
+    Groups { dim: usize, groups: usize },
+
+    #[error("the {path} path takes at most {limit} taps here, and the filter has {taps}")]
+    #[non_exhaustive]
+    TooManyTaps { path: crate::ConvPath, taps: u64, limit: u64 },
+
+    #[error("the plan needs the {what}, and the call has none")]
+    #[non_exhaustive]
+    Missing { what: &'static str },
+
+    #[error("the {what} needs a convolution planned with `{option}`")]
+    #[non_exhaustive]
+    NotPlanned { what: &'static str, option: &'static str },
+
+    #[error("`{first}` and `{second}` cannot be combined")]
+    #[non_exhaustive]
+    Incompatible { first: &'static str, second: &'static str },
+
+    #[error("the {what} was made for {made_for}, not for {used_for}")]
+    #[non_exhaustive]
+    WrongShape { what: &'static str, made_for: String, used_for: String },
+
+    #[error("the reserve holds no filter yet: `transform_filter` fills it")]
+    EmptyReserve,
+
     #[error("the {what} has {given} elements, and needs {needed}")]
     #[non_exhaustive]
     WrongLength { what: &'static str, given: u64, needed: u64 },

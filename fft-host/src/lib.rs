@@ -1,4 +1,4 @@
-//! FFTs of any length, rank and layout on NVIDIA GPUs, from kernels written in Rust.
+//! FFTs of any length, rank and layout, and causal convolutions, on NVIDIA GPUs, from kernels written in Rust.
 //!
 //! ```
 //! let device = ptxfft::Device::auto()?; // the GPU if there is one, else the CPU device
@@ -13,12 +13,14 @@
 //! order and unscaled; the inverse divides by n. A real signal of n samples has `n / 2 + 1` bins. Arrays are row-major.
 //!
 //! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`],
-//! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits.
+//! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits. [`Conv`] and [`ConvPlan`] do the same for
+//! causal convolutions.
 
 mod backend;
 mod blueprint;
 mod buffer;
 mod builder;
+mod conv;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -27,8 +29,10 @@ mod element;
 mod error;
 mod executable;
 mod link;
+mod loaded;
 mod one_call;
 mod plan;
+mod plan_cache;
 mod planner;
 mod profile;
 mod request;
@@ -40,6 +44,7 @@ pub mod tuning;
 pub use blueprint::Blueprint;
 pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use builder::{Fft, Norm};
+pub use conv::{Conv, ConvBlueprint, ConvGradients, ConvInputs, ConvPlan, History, Reserve};
 pub use device::Device;
 pub use element::{Element, Format, Planar, Scalar};
 pub use error::{Error, Result};
@@ -47,5 +52,6 @@ pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use one_call::{fft, ifft, irfft, rfft};
 pub use plan::{Plan, RawCall};
+pub use planner::conv::ConvPath;
 pub use profile::Profile;
 pub use stream::Stream;

@@ -73,11 +73,7 @@ impl RawCall {
 
 impl<I: Format, O: Format> Plan<I, O> {
     pub(crate) fn new(device: &Device, blueprint: Blueprint) -> Result<Self> {
-        Executable::new(&device.backend, blueprint).map(Arc::new).map(Self::from_executable)
-    }
-
-    pub(crate) fn from_executable(executable: Arc<Executable>) -> Self {
-        Self { executable, formats: PhantomData }
+        Ok(Self { executable: Arc::new(Executable::new(&device.backend, blueprint)?), formats: PhantomData })
     }
 
     /// What the plan does, as data.

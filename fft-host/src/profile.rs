@@ -60,6 +60,11 @@ impl Profile {
         (self.shared_bytes + self.reserved_shared()) / blocks / 128 * 128 - self.reserved_shared()
     }
 
+    /// The most values of this size that a tile can hold.
+    pub(crate) fn tile_capacity(&self, value_bytes: u64) -> u64 {
+        (u64::from(self.shared_bytes) - 16) / value_bytes
+    }
+
     /// Refuses a program that a GPU with this profile could not launch.
     pub(crate) fn check_fits(&self, program: &fft_common::Program) -> Result<()> {
         match self.resident_blocks(program.threads, program.shared_bytes) {

@@ -8,7 +8,7 @@ use fft_common::{Form, Storage};
 const MAX_RANK: usize = 8;
 /// The most elements that an array may span, or a transform cover. No memory is near it, and it keeps the planner's
 /// products of sizes and strides within 64 bits.
-const MAX_ELEMENTS: u64 = 1 << 40;
+pub const MAX_ELEMENTS: u64 = 1 << 40;
 /// The longest transform along one axis.
 const MAX_LENGTH: u64 = 1 << 34;
 

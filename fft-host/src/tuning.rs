@@ -1,8 +1,9 @@
 //! The planner's alternatives, for the project's own benchmarks and tests. Not a stable interface.
 
 use crate::planner::{demand::Demand, search::Site, tiling::Task, views::Arrays, weights::WEIGHTS};
-use crate::{Blueprint, Device, Fft, Format, Plan, Profile, Result};
+use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
 
+pub use crate::planner::conv::{Recipe as ConvRecipe, recipe::Pace};
 pub use crate::planner::search::{Launch, Recipe};
 pub use fft_common::Cache;
 
@@ -35,4 +36,14 @@ pub fn terms<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &
         terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
     };
     Ok(recipe.launches.iter().map(terms).collect())
+}
+
+/// Recipes for a convolution, in the planner's order of preference. A larger `breadth` looks at more.
+pub fn conv_recipes<T: Scalar>(conv: &Conv<T>, profile: &Profile, breadth: usize) -> Result<Vec<ConvRecipe>> {
+    crate::planner::conv::search::recipes(&conv.resolve()?, profile, breadth)
+}
+
+/// The plan that follows one of those recipes.
+pub fn conv_plan<T: Scalar>(conv: &Conv<T>, device: &Device, recipe: &ConvRecipe) -> Result<ConvPlan<T>> {
+    ConvPlan::new(device, ConvBlueprint::with(conv.resolve()?, device.profile(), recipe.clone())?)
 }

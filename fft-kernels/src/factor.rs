@@ -1,9 +1,10 @@
 //! Products with tabulated factors: twiddles, chirps and filters.
 
 use crate::complex::{Complex, Real};
+use crate::global::Cursor;
 use crate::thread::Thread;
 use crate::tile::{Item, Tile};
-use fft_common::{Cache, Factor, Operation};
+use fft_common::{Cache, Factor, Operation, Region};
 
 /// A factor's values along one item.
 pub struct Reader<'a, G> {
@@ -20,8 +21,8 @@ impl<'a, G: Thread> Reader<'a, G> {
     pub fn new(tile: &Tile<'a, G>, number: u32, item: &Item, digit: u32) -> Self {
         let factor = &tile.pass.factors[number as usize];
         let first = (0..tile.pass.dims.len()).map(|d| factor.strides[d] * tile.coordinate(item, d)).sum();
-        let table = tile.address(factor.region);
-        Self { thread: tile.thread, factor, table, first, stride: factor.strides[digit as usize] }
+        let table = tile.launch.address(factor.region);
+        Self { thread: tile.launch.thread, factor, table, first, stride: factor.strides[digit as usize] }
     }
 
     pub fn at<T: Real>(&self, leg: usize) -> Complex<T> {
@@ -55,7 +56,7 @@ pub fn multiply<T: Real, G: Thread>(
     }
 }
 
-/// Multiplies point r by w^r. Powers below the operation's `powers_read`, and its multiples, are read; each of the others
+/// Multiplies point r by w^r. Powers below the operation's `operand`, and its multiples, are read; each of the others
 /// is the product of two of those.
 pub fn multiply_by_powers<T: Real, G: Thread>(
     tile: &Tile<G>,
@@ -66,10 +67,38 @@ pub fn multiply_by_powers<T: Real, G: Thread>(
     scratch: &mut [Complex<T>],
 ) {
     let reader = Reader::new(tile, operation.first_factor, item, digit);
-    let run = operation.powers_read as usize;
+    let run = operation.operand as usize;
     for (leg, value) in values.iter_mut().enumerate().skip(1) {
         let low = leg % run;
         scratch[leg] = if leg < run || low == 0 { reader.at(leg) } else { scratch[leg - low] * scratch[low] };
         *value = *value * scratch[leg];
+    }
+}
+
+/// Multiplies each point by a constant; see [`OperationKind::Twist`](fft_common::OperationKind::Twist).
+pub fn twist<T: Real>(roots: &[[f64; 2]], operation: &Operation, values: &mut [Complex<T>]) {
+    for (value, root) in values.iter_mut().zip(&roots[operation.operand as usize..]).skip(1) {
+        let sin = if operation.conjugate == 1 { root[1] } else { -root[1] };
+        *value = *value * Complex { re: T::of(root[0]), im: T::of(sin) };
+    }
+}
+
+/// Multiplies an item by a filter's spectrum. The skip term is an impulse, whose spectrum is a constant.
+pub fn filter<T: Real, G: Thread>(
+    tile: &Tile<G>,
+    operation: &Operation,
+    item: &Item,
+    digit: u32,
+    values: &mut [Complex<T>],
+) {
+    let (views, on) = (&tile.pass.views[operation.operand as usize..], tile.contains(item));
+    let mut skip = T::ZERO;
+    if views[1].signal.region != Region::Nothing {
+        skip = Cursor::new(tile, &views[1], item, digit).window(on).load::<T>(0) * T::of(operation.scale);
+    }
+    let spectrum = Cursor::new(tile, &views[0], item, digit);
+    for (leg, value) in values.iter_mut().enumerate() {
+        let bin = spectrum.load(on, leg as u64) + Complex { re: skip, im: T::ZERO };
+        *value = *value * if operation.conjugate == 1 { bin.conj() } else { bin };
     }
 }

@@ -3,7 +3,11 @@
 use crate::complex::{Complex, Real};
 use crate::thread::{Access, Thread, div_rem, select};
 use crate::tile::{Item, Tile};
-use fft_common::{Axis, Form, MAX_AXES, Storage, Term, View};
+use crate::window::Window;
+use fft_common::{Axis, Form, MAX_AXES, Term, View};
+
+/// How many points' gates are read before any of them is stored.
+const GATES_AT_ONCE: usize = 8;
 
 /// The points of one item in an array.
 pub struct Cursor<'a, G> {
@@ -31,7 +35,69 @@ impl<'a, G: Thread> Cursor<'a, G> {
         for (d, term) in view.terms[..tile.pass.dims.len()].iter().enumerate() {
             cursor.indices[term.axis as usize] += term.weight * tile.coordinate(item, d);
         }
+        if view.jobs_per_row != 0 {
+            let row = &mut cursor.indices[view.axes.len() - 1];
+            *row = div_rem(tile.launch.job(*row), view.jobs_per_row).0;
+        }
         cursor
+    }
+
+    /// The window that holds the item, for a view of [`Form::Window`]. Unless `on`, it is empty.
+    #[inline(always)]
+    pub fn window(&self, on: bool) -> Window<'a, G> {
+        Window::new(self.tile.launch, &self.view.signal, on, self.indices[2], self.indices[1])
+    }
+
+    /// The places in that window of the two parts of point `leg`.
+    #[inline(always)]
+    fn places(&self, leg: u64) -> [u64; 2] {
+        [self.index(0, leg, false), self.index(0, leg, true)]
+    }
+
+    /// Reads the points from `first_leg` on if `on`; else gives zeros.
+    #[inline(always)]
+    pub fn read<T: Real>(&self, on: bool, first_leg: u64, values: &mut [Complex<T>]) {
+        if self.view.form != Form::Window {
+            return values.iter_mut().zip(first_leg..).for_each(|(value, leg)| *value = self.load(on, leg));
+        }
+        let window = self.window(on);
+        for (value, leg) in values.iter_mut().zip(first_leg..) {
+            let [first, second] = self.places(leg);
+            *value = Complex { re: window.load(first), im: window.load(second) };
+        }
+    }
+
+    /// Writes the points from `first_leg` on if `on`.
+    #[inline(always)]
+    pub fn write<T: Real>(&self, on: bool, first_leg: u64, values: &[Complex<T>]) {
+        if self.view.form != Form::Window {
+            return values.iter().zip(first_leg..).for_each(|(&value, leg)| self.store(on, leg, value));
+        }
+        let window = self.window(on);
+        for (values, first_leg) in values.chunks(GATES_AT_ONCE).zip((first_leg..).step_by(GATES_AT_ONCE)) {
+            let mut gates = [[[T::ZERO; 2]; 2]; GATES_AT_ONCE];
+            for (gates, leg) in gates[..values.len()].iter_mut().zip(first_leg..) {
+                let [first, second] = self.places(leg);
+                (gates[0], gates[1]) = (window.gates(first), window.gates(second));
+            }
+            for ((value, gates), leg) in values.iter().zip(&gates).zip(first_leg..) {
+                let [first, second] = self.places(leg);
+                window.store(first, value.re, &gates[0]);
+                window.store(second, value.im, &gates[1]);
+            }
+        }
+    }
+
+    /// Asks L2 for the item's first point if `on`.
+    pub fn prefetch(&self, on: bool) {
+        if self.view.form == Form::Window {
+            let (window, [first, second]) = (self.window(on), self.places(0));
+            window.prefetch(first);
+            window.prefetch(second);
+        } else {
+            let (inside, address) = self.first_point();
+            self.tile.launch.thread.prefetch(on & inside, address);
+        }
     }
 
     /// The index on `axis` of point `leg`, or of the second sample of its pair.
@@ -70,9 +136,9 @@ impl<'a, G: Thread> Cursor<'a, G> {
     /// Whether the imaginary part that goes with `first` is inside the array, and its address.
     #[inline(always)]
     fn second_part(&self, leg: u64, first: &Spot) -> (bool, u64) {
-        let base = self.tile.address(self.view.region);
+        let base = self.tile.launch.address(self.view.region);
         match self.view.form {
-            Form::Planar => (first.inside, self.address(self.tile.address(self.view.imaginary_region), first)),
+            Form::Planar => (first.inside, self.address(self.tile.launch.address(self.view.imaginary_region), first)),
             Form::Pairs => {
                 let second = self.locate(leg, true);
                 (second.inside, self.address(base, &second))
@@ -87,16 +153,18 @@ impl<'a, G: Thread> Cursor<'a, G> {
     }
 
     /// Point `leg` if `on`; else zero.
+    #[inline(always)]
     pub fn load<T: Real>(&self, on: bool, leg: u64) -> Complex<T> {
-        let (thread, view, half) = (self.tile.thread, self.view, &self.view.half);
+        let (launch, view, half) = (self.tile.launch, self.view, &self.view.half);
         let spot = self.locate(leg, false);
-        let address = self.address(self.tile.address(view.region), &spot);
-        let mut words = thread.load(on & spot.inside, address, self.access(), view.cache);
+        let address = self.address(launch.address(view.region), &spot);
+        let mut words = launch.thread.load(on & spot.inside, address, self.access(), view.cache);
         if view.wide == 0 && view.form != Form::Real {
             let (inside, address) = self.second_part(leg, &spot);
-            words[1] = thread.load(on & inside, address, self.access(), view.cache)[0];
+            words[1] = launch.thread.load(on & inside, address, self.access(), view.cache)[0];
         }
-        let mut value = Complex::<T> { re: self.decode(words[0]), im: self.decode(words[1]) };
+        let mut value =
+            Complex::<T> { re: launch.decode(view.storage, words[0]), im: launch.decode(view.storage, words[1]) };
         value.im = T::select(spot.mirrored, value.im.negated(), value.im);
         if half.n != 0 {
             let bin = self.index(half.axis, leg, false);
@@ -108,43 +176,30 @@ impl<'a, G: Thread> Cursor<'a, G> {
     }
 
     /// Writes point `leg` if `on`.
-    pub fn store<T: Real>(&self, mut on: bool, leg: u64, value: Complex<T>) {
-        let (thread, view, half) = (self.tile.thread, self.view, &self.view.half);
+    fn store<T: Real>(&self, mut on: bool, leg: u64, value: Complex<T>) {
+        let (launch, view, half) = (self.tile.launch, self.view, &self.view.half);
         let spot = self.locate(leg, false);
         if half.fold != 0 {
             // These two classes of bins are their own mirror images, so their upper halves repeat their lower ones.
             let class = div_rem(self.index(half.axis, leg, false), half.fold).1;
             on &= !(spot.mirrored & ((class == 0) | (class == half.fold / 2)));
         }
-        let words = [self.encode(value.re), self.encode(T::select(spot.mirrored, value.im.negated(), value.im))];
-        let address = self.address(self.tile.address(view.region), &spot);
-        thread.store(on & spot.inside, address, self.access(), view.cache, words);
+        let words = [
+            launch.encode(view.storage, value.re),
+            launch.encode(view.storage, T::select(spot.mirrored, value.im.negated(), value.im)),
+        ];
+        let address = self.address(launch.address(view.region), &spot);
+        launch.thread.store(on & spot.inside, address, self.access(), view.cache, words);
         if view.wide == 0 && view.form != Form::Real {
             let (inside, address) = self.second_part(leg, &spot);
-            thread.store(on & inside, address, self.access(), view.cache, [words[1], 0]);
+            launch.thread.store(on & inside, address, self.access(), view.cache, [words[1], 0]);
         }
     }
 
     /// Whether the item's first point is inside the array, and its address.
     pub fn first_point(&self) -> (bool, u64) {
         let spot = self.locate(0, false);
-        (spot.inside, self.address(self.tile.address(self.view.region), &spot))
-    }
-
-    #[inline(always)]
-    fn decode<T: Real>(&self, word: u64) -> T {
-        match self.view.storage {
-            Storage::F32 | Storage::F64 => T::from_word(word),
-            storage => T::from_f32(self.tile.thread.widen(storage, word as u16)),
-        }
-    }
-
-    #[inline(always)]
-    fn encode<T: Real>(&self, value: T) -> u64 {
-        match self.view.storage {
-            Storage::F32 | Storage::F64 => value.to_word(),
-            storage => self.tile.thread.narrow(storage, self.tile.program.sm, value.to_f32()).into(),
-        }
+        (spot.inside, self.address(self.tile.launch.address(self.view.region), &spot))
     }
 }
 

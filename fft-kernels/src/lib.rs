@@ -1,6 +1,6 @@
 //! ptxfft's kernels.
 //!
-//! There is one kernel, [`run`], which carries out a [`Program`](fft_common::Program). On the CPU device it runs as it
+//! There is one kernel, [`run`], which carries out a [`Program`]. On the CPU device it runs as it
 //! stands. For the GPU it is compiled once to PTX, and `fft-host`'s linker specialises that PTX for each program:
 //! whatever depends only on the program is evaluated then, so loops unroll, arrays become registers and the branches
 //! not taken vanish.
@@ -17,17 +17,32 @@
 mod arch;
 mod butterfly;
 mod complex;
+mod direct;
 mod factor;
 mod global;
 mod pairing;
 mod schedule;
 mod step;
+mod storage;
+mod sum;
 mod thread;
 mod tile;
+mod window;
 
 pub use complex::Real;
-pub use schedule::run;
 pub use thread::{Access, Thread};
+
+use fft_common::{Arguments, Program, Routine};
+
+/// The kernel: what one thread does for a program.
+pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
+    let launch = thread::Launch { thread, program, arguments };
+    match program.routine {
+        Routine::Passes => schedule::run::<T, _>(launch),
+        Routine::Direct => direct::run::<T, _>(launch),
+        Routine::Sum => sum::run::<T, _>(launch),
+    }
+}
 
 /// The kernels as gzipped PTX, made by `cargo xtask ptx`.
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,19 +1,18 @@
 //! Which tile a block takes, and how the passes of one launch wait for each other.
 //!
 //! With several passes, blocks draw tickets from a counter. Tickets come in beats, each of which has a share of tiles
-//! from every pass, and each pass trails the one before it by enough beats that its input is written but still in
+//! from every pass, and each stage trails the one before it by enough beats that its input is written but still in
 //! L2. A block waits only for lower tickets, whose blocks are already running, so the launch cannot deadlock in
 //! whatever order the GPU starts its blocks.
 
 use crate::complex::Real;
-use crate::step::{Registers, for_source_pieces, run_tile};
-use crate::thread::{Access, Thread, div_rem};
+use crate::step::{Registers, for_pieces, run_steps};
+use crate::thread::{Access, Launch, Thread, div_rem};
 use crate::tile::Tile;
-use fft_common::{Arguments, COUNTER_BYTES, Program, Region, SECTOR_BYTES};
+use fft_common::{COUNTER_BYTES, Region, SECTOR_BYTES};
 
-/// The kernel: what one thread does for a program.
-pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
-    let block = Block { thread, program, arguments };
+pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+    let (Launch { thread, program, .. }, block) = (launch, Block(launch));
     let mut registers = Registers::<T>::new();
     if program.passes.len() == 1 {
         let number = u64::from(thread.block_idx_x());
@@ -25,7 +24,7 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
     let (beat, seat) = div_rem(ticket.into(), program.tickets_per_beat().into());
     let mut first_seat = 0;
     for (number, pass) in program.passes.iter().enumerate() {
-        let (seat, delay) = (seat.wrapping_sub(first_seat), number as u64 * u64::from(program.lag));
+        let (seat, delay) = (seat.wrapping_sub(first_seat), u64::from(pass.stage * program.lag));
         let seats = u64::from(pass.tiles_per_beat);
         first_seat += seats;
         // Adding whole groups keeps the beat from going negative before this pass has begun.
@@ -42,36 +41,45 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
     }
 }
 
-struct Block<'a, G> {
-    thread: &'a G,
-    program: &'a Program,
-    arguments: &'a Arguments,
-}
+struct Block<'a, G>(Launch<'a, G>);
 
 impl<G: Thread> Block<'_, G> {
     fn exists(&self, pass: usize, group: u64, index: u64) -> bool {
-        (group < self.arguments.groups.into()) & (index < self.program.passes[pass].tiles_per_group.into())
-    }
-
-    #[inline(always)]
-    fn first_tile(&self, pass: usize) -> Tile<'_, G> {
-        Tile::new(self.thread, self.program, self.arguments, &self.program.passes[pass])
+        (group < self.0.arguments.groups.into()) & (index < self.0.program.passes[pass].tiles_per_group.into())
     }
 
     /// Transforms a tile. In the first pass, also prefetches the tile whose group and index are `ahead`.
     #[inline(never)]
-    fn work<T: Real>(&self, pass: usize, group: u64, index: u64, ahead: (u64, u64), registers: &mut Registers<T>) {
-        let mut tile = self.first_tile(pass);
+    fn work<T: Real>(&self, number: usize, group: u64, index: u64, ahead: (u64, u64), registers: &mut Registers<T>) {
+        let (pass, prefetches_ahead) = (&self.0.program.passes[number], number == 0 && self.0.program.prefetch != 0);
+        let (repeated, turns) = (pass.repeat.steps as usize, u64::from(pass.repeat.turns));
+        let mut run = |steps: core::ops::Range<usize>, turn: u64| {
+            let mut tile = Tile::new(self.0, pass);
+            tile.seek(group, index);
+            tile.set_turn(turn);
+            run_steps(&tile, steps, registers, &|| {
+                for prefetch in pass.prefetches.iter() {
+                    let turn = turn + u64::from(prefetch.turns_ahead);
+                    self.prefetch(turn < turns.max(1), number, prefetch.view, (group, index), turn);
+                }
+                if prefetches_ahead {
+                    self.prefetch(self.exists(number, ahead.0, ahead.1), number, 0, ahead, 0);
+                }
+            });
+        };
+        if repeated != 0 {
+            self.0.repeat(turns, |turn| run(0..repeated, turn));
+        }
+        run(repeated..pass.steps.len(), 0);
+    }
+
+    /// Asks L2, if `on`, for what the tile with this group and index reads of a view in `turn`.
+    #[inline(never)]
+    fn prefetch(&self, on: bool, pass: usize, view: u32, (group, index): (u64, u64), turn: u64) {
+        let mut tile = Tile::new(self.0, &self.0.program.passes[pass]);
         tile.seek(group, index);
-        let discards = self.program.discard == 1 && pass + 1 == self.program.passes.len();
-        run_tile(&tile, registers, discards, || {
-            if pass == 0 && self.program.prefetch != 0 {
-                let mut later = self.first_tile(pass);
-                later.seek(ahead.0, ahead.1);
-                let exists = self.exists(pass, ahead.0, ahead.1);
-                for_source_pieces(&later, SECTOR_BYTES, |on, address| self.thread.prefetch(on & exists, address));
-            }
-        });
+        tile.set_turn(turn);
+        for_pieces(&tile, &tile.pass.views[view as usize], SECTOR_BYTES, |has, cursor| cursor.prefetch(on & has));
     }
 
     /// Does the [`work`](Self::work) once the tiles that it depends on are finished, and counts it as finished.
@@ -84,53 +92,56 @@ impl<G: Thread> Block<'_, G> {
         ahead: (u64, u64),
         registers: &mut Registers<T>,
     ) {
-        let (slots, last) = (u64::from(self.program.ring_slots), self.program.passes.len() - 1);
-        if pass > 0 {
-            self.wait_for(true, pass - 1, group);
+        let (Launch { thread, program, .. }, stage) = (self.0, self.0.program.passes[pass].stage);
+        let (slots, last) = (u64::from(program.ring_slots), program.stages() - 1);
+        if stage > 0 {
+            self.wait_for(true, stage - 1, group);
         } else if slots != 0 {
             self.wait_for(group >= slots, last, group.wrapping_sub(slots));
         }
         self.work(pass, group, index, ahead, registers);
-        if pass < last || slots != 0 {
-            self.thread.sync_threads();
-            if self.thread.thread_idx_x() == 0 {
-                self.thread.release(self.counter(pass, group));
+        if stage < last || slots != 0 {
+            thread.sync_threads();
+            if thread.thread_idx_x() == 0 {
+                thread.release(self.counter(stage, group));
             }
         }
     }
 
     #[inline(never)]
-    fn wait_for(&self, needed: bool, pass: usize, group: u64) {
-        if needed & (self.thread.thread_idx_x() == 0) {
-            self.spin(self.counter(pass, group), self.program.passes[pass].tiles_per_group);
+    fn wait_for(&self, needed: bool, stage: u32, group: u64) {
+        let passes = self.0.program.passes.iter().filter(|pass| pass.stage == stage);
+        let tiles = passes.map(|pass| pass.tiles_per_group).sum();
+        if needed & (self.0.thread.thread_idx_x() == 0) {
+            self.spin(self.counter(stage, group), tiles);
         }
-        self.thread.sync_threads();
+        self.0.thread.sync_threads();
     }
 
     #[inline(never)]
     fn spin(&self, counter: u64, tiles: u32) {
         loop {
-            self.thread.keep_loop();
-            if self.thread.acquire(counter) >= tiles {
+            self.0.thread.keep_loop();
+            if self.0.thread.acquire(counter) >= tiles {
                 break;
             }
         }
     }
 
-    fn counter(&self, pass: usize, group: u64) -> u64 {
-        let number = group.wrapping_mul(self.program.passes.len() as u64).wrapping_add(1 + pass as u64);
-        self.arguments.addresses[Region::Counters as usize].wrapping_add(number.wrapping_mul(COUNTER_BYTES))
+    fn counter(&self, stage: u32, group: u64) -> u64 {
+        let number = group.wrapping_mul(self.0.program.stages().into()).wrapping_add(1 + u64::from(stage));
+        self.0.address(Region::Counters).wrapping_add(number.wrapping_mul(COUNTER_BYTES))
     }
 
     /// One thread draws, and tells the others through the last word of shared memory.
     #[inline(never)]
     fn draw_ticket(&self) -> u32 {
-        let (offset, word) = (self.program.shared_bytes - 4, Access { word_bytes: 4, words: 1 });
-        if self.thread.thread_idx_x() == 0 {
-            let ticket = self.thread.take_ticket(self.arguments.addresses[Region::Counters as usize]);
-            self.thread.store_shared(true, offset, word, [ticket.into(), 0]);
+        let (offset, word) = (self.0.program.shared_bytes - 4, Access { word_bytes: 4, words: 1 });
+        if self.0.thread.thread_idx_x() == 0 {
+            let ticket = self.0.thread.take_ticket(self.0.address(Region::Counters));
+            self.0.thread.store_shared(true, offset, word, [ticket.into(), 0]);
         }
-        self.thread.sync_threads();
-        self.thread.load_shared(true, offset, word)[0] as u32 & (u32::MAX >> 1)
+        self.0.thread.sync_threads();
+        self.0.thread.load_shared(true, offset, word)[0] as u32 & (u32::MAX >> 1)
     }
 }

@@ -6,83 +6,97 @@ use crate::pairing::{self, Pair};
 use crate::thread::Thread;
 use crate::tile::{Item, Tile};
 use crate::{butterfly, factor};
+use core::ops::Range;
 use fft_common::{
-    Barrier, LINE_BYTES, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, SECTOR_BYTES, Step, View,
+    Barrier, LINE_BYTES, MAX_KEPT, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Place, SECTOR_BYTES, Step,
+    View,
 };
 
 /// A thread's working values.
 pub struct Registers<T> {
     values: [Complex<T>; MAX_VALUES],
     scratch: [Complex<T>; 2 * MAX_RADIX],
+    /// See [`Place::REGISTERS`].
+    kept: [Complex<T>; MAX_KEPT],
+    totals: [Complex<T>; MAX_KEPT],
 }
 
 impl<T: Real> Registers<T> {
     #[inline(always)]
     pub fn new() -> Self {
-        Self { values: [Complex::ZERO; MAX_VALUES], scratch: [Complex::ZERO; 2 * MAX_RADIX] }
+        let zero = Complex::ZERO;
+        Self {
+            values: [zero; MAX_VALUES],
+            scratch: [zero; 2 * MAX_RADIX],
+            kept: [zero; MAX_KEPT],
+            totals: [zero; MAX_KEPT],
+        }
     }
 }
 
-/// Transforms a tile. `after_first_loads` runs once its first loads are under way. If `discards`, the source is given
-/// up after the first step, which must end with a barrier of the block.
-#[inline(always)]
-pub fn run_tile<T: Real, G: Thread>(
+/// Runs some of a pass's steps on a tile. `after_first_loads` runs once the first step's first loads are under way.
+#[inline(never)]
+pub fn run_steps<T: Real, G: Thread>(
     tile: &Tile<G>,
+    steps: Range<usize>,
     registers: &mut Registers<T>,
-    discards: bool,
-    after_first_loads: impl Fn(),
+    after_first_loads: &impl Fn(),
 ) {
-    let pass = tile.pass;
-    for (index, step) in pass.steps.iter().enumerate() {
-        let mut worker = Worker {
-            tile,
-            step,
-            source: (index == 0).then_some(&pass.source),
-            sink: (index + 1 == pass.steps.len()).then_some(&pass.sink),
-            item: Item::new(),
-            partner: Item::new(),
-            pair: None,
-        };
+    let (pass, thread) = (tile.pass, tile.launch.thread);
+    for index in steps {
+        let step = &pass.steps[index];
+        let mut worker = Worker { tile, step, item: Item::new(), partner: Item::new(), pair: None };
         let width = step.radix as usize * if step.pairing == Pairing::None { 1 } else { 2 };
-        let (rounds, ahead) = (step.items.div_ceil(tile.program.threads), step.rounds_ahead);
+        let (rounds, ahead) = (step.items.div_ceil(tile.launch.program.threads), step.rounds_ahead);
         for round in 0..rounds {
             if ahead > 0 && round % ahead == 0 {
                 for early in round..rounds.min(round + ahead) {
-                    let active = worker.seek(early);
-                    worker.load(active, &mut registers.values[(early - round) as usize * width..][..width]);
+                    let (active, values) =
+                        (worker.seek(early), &mut registers.values[(early - round) as usize * width..][..width]);
+                    match step.source {
+                        Place::REGISTERS => copy(&registers.totals[early as usize * width..], values),
+                        _ => worker.load(active, values),
+                    }
                 }
                 if index == 0 && round == 0 {
                     after_first_loads();
                 }
-                wait(tile.thread, step.after_loads);
+                wait(thread, step.after_loads);
             }
-            let values = &mut registers.values[(round % ahead.max(1)) as usize * width..][..width];
             if worker.seek(round) {
-                worker.finish_round(values, &mut registers.scratch);
+                worker.finish_round(registers, (round % ahead.max(1)) as usize * width, width, round as usize * width);
             }
         }
-        wait(tile.thread, step.after_stores);
-        if index == 0 && discards {
-            for_source_pieces(tile, LINE_BYTES, |on, address| tile.thread.discard(on, address));
+        wait(thread, step.after_stores);
+        if index == 0 && pass.discard == 1 {
+            for_pieces(tile, &pass.views[0], LINE_BYTES, |on, cursor| {
+                let (inside, address) = cursor.first_point();
+                thread.discard(on & inside, address);
+            });
         }
     }
 }
 
-/// Shares out a tile's source in pieces of `bytes`, a whole number of sectors, and calls `visit` with whether this
-/// thread has a piece and where it is.
+/// Shares out a tile's part of an array in pieces of `bytes`, a whole number of sectors, and calls `visit` with whether
+/// this thread has a piece and where it starts.
 #[inline(always)]
-pub fn for_source_pieces<G: Thread>(tile: &Tile<G>, bytes: u64, visit: impl Fn(bool, u64)) {
-    let (pass, threads, mut item) = (tile.pass, tile.program.threads, Item::new());
+pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, visit: impl Fn(bool, &Cursor<G>)) {
+    let (pass, threads, mut item) = (tile.pass, tile.launch.program.threads, Item::new());
     let (points, step) = (
         pass.source_order.iter().map(|lane| lane.extent).product::<u32>(),
-        (pass.points_per_sector * (bytes / SECTOR_BYTES)) as u32,
+        (view.points_per_sector * (bytes / SECTOR_BYTES)) as u32,
     );
     for round in 0..points.div_ceil(step * threads) {
-        let number = (round * threads + tile.thread.thread_idx_x()) * step;
+        let number = (round * threads + tile.launch.thread.thread_idx_x()) * step;
         item.seek(&pass.source_order, number);
-        let (inside, address) = Cursor::new(tile, &pass.source, &item, 0).first_point();
-        visit((number < points) & inside & tile.contains(&item), address);
+        visit((number < points) & tile.contains(&item), &Cursor::new(tile, view, &item, 0));
     }
+}
+
+/// Value by value, since LLVM would copy a slice byte by byte.
+#[inline(always)]
+fn copy<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = Complex::select(true, *from, *from));
 }
 
 #[inline(always)]
@@ -94,12 +108,10 @@ fn wait(thread: &impl Thread, barrier: Barrier) {
     }
 }
 
-/// One thread in one step. A missing view means shared memory.
+/// One thread in one step.
 struct Worker<'a, G> {
     tile: &'a Tile<'a, G>,
     step: &'a Step,
-    source: Option<&'a View>,
-    sink: Option<&'a View>,
     item: Item,
     partner: Item,
     pair: Option<Pair>,
@@ -109,7 +121,7 @@ impl<G: Thread> Worker<'_, G> {
     /// Moves to this thread's item of `round`, and says whether it has one.
     #[inline(never)]
     fn seek(&mut self, round: u32) -> bool {
-        let number = round * self.tile.program.threads + self.tile.thread.thread_idx_x();
+        let number = round * self.tile.launch.program.threads + self.tile.launch.thread.thread_idx_x();
         let active = number < self.step.items;
         self.item.seek(&self.step.lanes, number);
         if self.step.pairing == Pairing::None {
@@ -120,8 +132,11 @@ impl<G: Thread> Worker<'_, G> {
         active & pair.leads()
     }
 
+    /// Finishes the `width` values at `slot`, whose place among the kept values is `place`.
     #[inline(never)]
-    fn finish_round<T: Real>(&self, values: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn finish_round<T: Real>(&self, registers: &mut Registers<T>, slot: usize, width: usize, place: usize) {
+        let Registers { values, scratch, kept, totals } = registers;
+        let values = &mut values[slot..][..width];
         if self.step.rounds_ahead == 0 {
             self.load(true, values);
         }
@@ -135,8 +150,16 @@ impl<G: Thread> Worker<'_, G> {
                     self.apply(operation, &self.item, own, scratch);
                     self.apply(operation, &self.partner, partner, scratch);
                 }
+                None if operation.kind == OperationKind::Correlate => {
+                    for ((total, kept), value) in totals[place..].iter_mut().zip(&kept[place..]).zip(&*own) {
+                        *total = *total + *value * kept.conj();
+                    }
+                }
                 None => self.apply(operation, &self.item, own, scratch),
             }
+        }
+        if self.step.sink == Place::REGISTERS {
+            return copy(own, &mut kept[place..]);
         }
         self.write(true, &self.item, 0, own);
         match self.pair {
@@ -163,7 +186,7 @@ impl<G: Thread> Worker<'_, G> {
         let (tile, digit) = (self.tile, self.step.digit);
         match operation.kind {
             OperationKind::Forward | OperationKind::Inverse => {
-                let roots = &tile.program.roots[self.step.roots as usize..][..values.len()];
+                let roots = &tile.launch.program.roots[self.step.roots as usize..][..values.len()];
                 butterfly::dft(values, operation.kind == OperationKind::Inverse, roots, scratch);
             }
             OperationKind::Multiply => factor::multiply(tile, operation, item, digit, values),
@@ -171,7 +194,9 @@ impl<G: Thread> Worker<'_, G> {
                 factor::multiply_by_powers(tile, operation, item, digit, values, scratch)
             }
             OperationKind::Scale => values.iter_mut().for_each(|value| *value = value.scaled(T::of(operation.scale))),
-            OperationKind::Combine => unreachable!("only a pair is combined"),
+            OperationKind::Twist => factor::twist(&tile.launch.program.roots, operation, values),
+            OperationKind::Filter => factor::filter(tile, operation, item, digit, values),
+            OperationKind::Combine | OperationKind::Correlate => unreachable!("these need more than one item"),
         }
     }
 
@@ -202,15 +227,12 @@ impl<G: Thread> Worker<'_, G> {
     /// Reads the points of `item` from `first_leg` on.
     #[inline(never)]
     fn read<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &mut [Complex<T>]) {
-        if let Some(view) = self.source {
-            let (cursor, on) = (Cursor::new(self.tile, view, item, self.step.digit), on & self.tile.contains(item));
-            for (leg, value) in values.iter_mut().enumerate() {
-                *value = cursor.load(on, first_leg + leg as u64);
-            }
+        if self.step.source != Place::SHARED {
+            self.cursor(self.step.source, item).read(on & self.tile.contains(item), first_leg, values);
         } else {
             let (start, stride) = self.shared_offsets::<T>(item, first_leg);
             for (leg, value) in values.iter_mut().enumerate() {
-                let words = self.tile.thread.load_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS);
+                let words = self.tile.launch.thread.load_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS);
                 *value = Complex::from_words(words);
             }
         }
@@ -219,17 +241,24 @@ impl<G: Thread> Worker<'_, G> {
     /// Writes the points of `item` from `first_leg` on.
     #[inline(never)]
     fn write<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &[Complex<T>]) {
-        if let Some(view) = self.sink {
-            let (cursor, on) = (Cursor::new(self.tile, view, item, self.step.digit), on & self.tile.contains(item));
-            for (leg, value) in values.iter().enumerate() {
-                cursor.store(on, first_leg + leg as u64, *value);
-            }
+        if self.step.sink != Place::SHARED {
+            self.cursor(self.step.sink, item).write(on & self.tile.contains(item), first_leg, values);
         } else {
             let (start, stride) = self.shared_offsets::<T>(item, first_leg);
             for (leg, value) in values.iter().enumerate() {
-                self.tile.thread.store_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS, value.to_words());
+                self.tile.launch.thread.store_shared(
+                    on,
+                    start + leg as u32 * stride,
+                    Complex::<T>::ACCESS,
+                    value.to_words(),
+                );
             }
         }
+    }
+
+    #[inline(always)]
+    fn cursor(&self, place: Place, item: &Item) -> Cursor<'_, G> {
+        Cursor::new(self.tile, &self.tile.pass.views[place.0 as usize], item, self.step.digit)
     }
 
     /// The byte offset of point `leg` of `item` in shared memory, and the bytes between its points.

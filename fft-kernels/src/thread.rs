@@ -1,6 +1,6 @@
 //! What a kernel needs from the machine under it. Names follow `cuda_std::thread` where it has them.
 
-use fft_common::{Cache, Storage};
+use fft_common::{Arguments, Cache, MAX_JOBS, Program, Region, Storage};
 
 /// The shape of one memory access.
 #[derive(Clone, Copy)]
@@ -46,6 +46,59 @@ pub trait Thread {
     fn widen(&self, storage: Storage, bits: u16) -> f32;
     /// The nearest 16-bit float, on a GPU of generation `sm`.
     fn narrow(&self, storage: Storage, sm: u32, value: f32) -> u16;
+}
+
+/// One thread of one launch.
+pub struct Launch<'a, G> {
+    pub thread: &'a G,
+    pub program: &'a Program,
+    pub arguments: &'a Arguments,
+}
+
+impl<G> Clone for Launch<'_, G> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<G> Copy for Launch<'_, G> {}
+
+impl<G: Thread> Launch<'_, G> {
+    #[inline(always)]
+    pub fn address(&self, region: Region) -> u64 {
+        self.arguments.addresses[region as usize]
+    }
+
+    /// The number of the launch's job `index`, in a form that tells the linker its range.
+    #[inline(always)]
+    pub fn job(&self, index: u64) -> u64 {
+        div_rem(u64::from(index.wrapping_add(self.arguments.first_job) as u32), MAX_JOBS).1
+    }
+
+    /// Calls `body` with each number below `turns`, which is at least 1, in a loop that the linker keeps.
+    #[inline(always)]
+    pub fn repeat(&self, turns: u64, mut body: impl FnMut(u64)) {
+        if turns == 1 { call(&mut body, 0) } else { self.kept_loop(turns, &mut body) }
+    }
+
+    #[inline(never)]
+    fn kept_loop(&self, turns: u64, body: &mut impl FnMut(u64)) {
+        let mut turn = 0u32;
+        loop {
+            self.thread.keep_loop();
+            call(body, div_rem(turn.into(), turns).1);
+            turn += 1;
+            if turn == turns as u32 {
+                break;
+            }
+        }
+    }
+}
+
+/// Gives a loop's body a frame of its own, so that nothing in it is carried from turn to turn.
+#[inline(never)]
+fn call(body: &mut impl FnMut(u64), turn: u64) {
+    body(turn);
 }
 
 /// The quotient and remainder, in a form that lets the linker bound both.

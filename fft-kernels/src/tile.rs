@@ -1,13 +1,11 @@
 //! Coordinates: where a block's tile lies, and which item of it a thread has.
 
-use crate::thread::{Thread, div_rem};
-use fft_common::{Arguments, Lane, MAX_DIMS, Pass, Program, RUN_TIME, Region};
+use crate::thread::{Launch, Thread, div_rem};
+use fft_common::{Lane, MAX_DIMS, Pass, RUN_TIME};
 
 /// One thread's view of the tile that its block is working on.
 pub struct Tile<'a, G> {
-    pub thread: &'a G,
-    pub program: &'a Program,
-    pub arguments: &'a Arguments,
+    pub launch: Launch<'a, G>,
     pub pass: &'a Pass,
     /// How many groups back this one lies in a ring.
     pub ring_rewind: u64,
@@ -41,13 +39,13 @@ impl Item {
 impl<'a, G: Thread> Tile<'a, G> {
     /// The first tile of a pass.
     #[inline(always)]
-    pub fn new(thread: &'a G, program: &'a Program, arguments: &'a Arguments, pass: &'a Pass) -> Self {
-        Self { thread, program, arguments, pass, ring_rewind: 0, origin: [0; MAX_DIMS] }
+    pub fn new(launch: Launch<'a, G>, pass: &'a Pass) -> Self {
+        Self { launch, pass, ring_rewind: 0, origin: [0; MAX_DIMS] }
     }
 
     /// Moves to tile `index` of group `group`.
     pub fn seek(&mut self, group: u64, index: u64) {
-        let slots = u64::from(self.program.ring_slots);
+        let slots = u64::from(self.launch.program.ring_slots);
         self.ring_rewind = if slots == 0 { 0 } else { div_rem(group, slots).0 * slots };
         let (mut groups_left, mut tiles_left) = (group, index);
         for (d, dim) in self.pass.dims.iter().enumerate() {
@@ -59,9 +57,12 @@ impl<'a, G: Thread> Tile<'a, G> {
         }
     }
 
+    /// Moves to a turn of the pass's loop, if it has one.
     #[inline(always)]
-    pub fn address(&self, region: Region) -> u64 {
-        self.arguments.addresses[region as usize]
+    pub fn set_turn(&mut self, turn: u64) {
+        if self.pass.repeat.steps != 0 {
+            self.origin[self.pass.repeat.dim as usize] = turn;
+        }
     }
 
     #[inline(always)]
@@ -75,7 +76,7 @@ impl<'a, G: Thread> Tile<'a, G> {
         for (d, dim) in self.pass.dims.iter().enumerate() {
             let span = u64::from(dim.tile) * u64::from(dim.tiles);
             if dim.extent == RUN_TIME {
-                inside &= (span == 1) | (item.position[d] < self.room(d, self.arguments.count.into()));
+                inside &= (span == 1) | (item.position[d] < self.room(d, self.launch.arguments.count.into()));
             } else if span * u64::from(dim.groups) > dim.extent {
                 inside &= item.position[d] < self.room(d, dim.extent);
             }

@@ -4,7 +4,7 @@
 //! warp runs all the way to its block's barrier before another starts. A missing barrier or wait then reads poison.
 
 use super::POISON;
-use super::thread::{Block, CpuThread, Pause};
+use super::thread::{Block, CpuThread, Memory, Pause};
 use crate::backend::Bounds;
 use crate::error::{Error, Result};
 use corosensei::{Coroutine, CoroutineResult, stack::DefaultStack};
@@ -35,13 +35,14 @@ struct Resident<'a> {
 
 /// # Safety
 ///
-/// `bounds` must be live memory, and its output, scratch and counters the launch's to write.
+/// `bounds` must be live memory, and its writable regions the launch's to write.
 pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
     let (fault, mut random) = (OnceCell::new(), fastrand::Rng::with_seed(blocks.into()));
+    let memory = Memory::new(bounds);
     let block = || Block {
         index: Cell::new(0),
         shared: vec![Cell::new(POISON); program.shared_bytes as usize],
-        bounds,
+        memory: &memory,
         fault: &fault,
     };
     let places =

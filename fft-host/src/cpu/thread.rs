@@ -19,12 +19,33 @@ pub enum Pause {
     Finished,
 }
 
+/// The first byte and size of each array that a launch may use in each way.
+pub struct Memory {
+    readable: Vec<(u64, u64)>,
+    writable: Vec<(u64, u64)>,
+    constant: Vec<(u64, u64)>,
+}
+
+impl Memory {
+    pub fn new(bounds: &Bounds) -> Self {
+        let present =
+            |regions: &[(u64, u64)]| regions.iter().copied().filter(|region| region.1 > 0).collect::<Vec<_>>();
+        let filters =
+            [Region::Table, Region::Spectra, Region::Weight, Region::Skip].map(|region| bounds[region as usize]);
+        Self {
+            readable: present(bounds),
+            writable: present(&bounds[Region::Output as usize..=Region::Spectra as usize]),
+            constant: present(&filters),
+        }
+    }
+}
+
 /// What the threads of a resident block share.
 pub struct Block<'a> {
     pub index: Cell<u32>,
     pub shared: Vec<Cell<u8>>,
     /// Live memory for as long as the block exists.
-    pub bounds: &'a Bounds,
+    pub memory: &'a Memory,
     /// The first bad access of the launch.
     pub fault: &'a OnceCell<String>,
 }
@@ -36,7 +57,6 @@ pub struct CpuThread<'a> {
 }
 
 const COUNTER: Access = Access { word_bytes: 4, words: 1 };
-const WRITABLE: std::ops::RangeInclusive<usize> = Region::Output as usize..=Region::Counters as usize;
 
 impl CpuThread<'_> {
     /// The pointer for an access that is aligned and within one of `regions`. Any other is recorded as a fault.
@@ -120,13 +140,13 @@ impl Thread for CpuThread<'_> {
 
     #[inline]
     fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
-        let regions = &self.block.bounds[if cache == Cache::Table { Region::Table as usize } else { 0 }..];
+        let regions = if cache == Cache::Table { &self.block.memory.constant } else { &self.block.memory.readable };
         read(on.then(|| self.check(address, access, regions, "read")).flatten(), access)
     }
 
     #[inline]
     fn store(&self, on: bool, address: u64, access: Access, _: Cache, words: [u64; 2]) {
-        write(on.then(|| self.check(address, access, &self.block.bounds[WRITABLE], "write")).flatten(), access, words);
+        write(on.then(|| self.check(address, access, &self.block.memory.writable, "write")).flatten(), access, words);
     }
 
     fn prefetch(&self, on: bool, address: u64) {
@@ -135,8 +155,7 @@ impl Thread for CpuThread<'_> {
 
     fn discard(&self, on: bool, address: u64) {
         let line = Access { word_bytes: 8, words: LINE_BYTES as u32 / 8 };
-        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.bounds[WRITABLE], "discard")).flatten()
-        {
+        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.memory.writable, "discard")).flatten() {
             // SAFETY: `check` found the line inside live memory that the launch may write.
             unsafe { pointer.write_bytes(super::POISON, LINE_BYTES as usize) };
         }

@@ -48,7 +48,7 @@ fn agree<I: Format, O: Format>(fft: Fft<I, O>, profile: Profile) -> Blueprint {
     let backend: Arc<dyn Backend> = Arc::new(Cpu { profile });
     let mut executable = Executable::new(&backend, fft.blueprint(&profile).unwrap()).unwrap();
     let native = run(&executable, I::STORAGE);
-    for (kernel, loaded) in executable.blueprint.kernels().iter().zip(&mut executable.kernels) {
+    for (kernel, loaded) in executable.blueprint.kernels().iter().zip(&mut executable.kernels.0) {
         let ptx = link(&kernel.program).unwrap();
         assert!(!ptx.contains(".local") && !ptx.contains("call"), "{}", executable.blueprint);
         *loaded = Box::new(Emulated(*kernel.program, ptx));

@@ -68,9 +68,8 @@ impl<'a> Tracer<'a> {
     fn declare_arguments(&mut self) {
         self.memory.push_frame(size_of::<Arguments>() as u32, &[]);
         let addresses = (0..Region::COUNT).map(|region| (offset_of!(Arguments, addresses) + 8 * region, 64));
-        for (offset, bits) in
-            addresses.chain([offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32)))
-        {
+        let counts = [offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32));
+        for (offset, bits) in addresses.chain(counts).chain([(offset_of!(Arguments, first_job), 64)]) {
             let (opcode, max) = if bits == 64 { ("ld.param.b64", u64::MAX) } else { ("ld.param.b32", i32::MAX as u64) };
             let value = self.algebra.compute(opcode, &[Argument::Parameter(offset as u32)], bits, max);
             self.memory.store(&mut self.algebra, STACK + offset as u64, bits, value);
@@ -321,7 +320,13 @@ impl<'a> Tracer<'a> {
             let [top, bottom] = [(); 2].map(|()| self.algebra.code.new_label());
             self.algebra.code.place(top);
             let Stop::Tested { guard, again, exit } = self.run(frame, head + 1, end, Some(head))? else {
-                return Err("a kept loop has no exit that depends on run time".into());
+                // A counter that starts from a constant decides the exit, until it is carried.
+                let changes = self.memory.roll_back(start);
+                if !self.carry(&mut carried, &changes) {
+                    return Err("a kept loop has no exit that depends on run time".into());
+                }
+                self.algebra.code.cut(mark);
+                continue;
             };
             self.algebra.code.jump(Some((guard.0, !guard.1)), bottom);
             let (tested, latch) = (self.memory.checkpoint(), self.algebra.code.mark());
@@ -339,17 +344,22 @@ impl<'a> Tracer<'a> {
             self.algebra.code.place(bottom);
             let in_latch = self.memory.roll_back(tested);
             let in_body = self.memory.roll_back(start);
-            let known = carried.len();
-            for &(cell, _) in in_body.iter().chain(&in_latch) {
-                if self.memory.get(cell) != Value::Undefined && !carried.contains(&cell) {
-                    carried.push(cell);
-                }
-            }
-            if carried.len() == known {
+            if !self.carry(&mut carried, in_body.iter().chain(&in_latch)) {
                 in_body.into_iter().for_each(|(cell, value)| self.memory.set(cell, value));
                 return Ok(exit);
             }
             self.algebra.code.cut(mark);
         }
+    }
+
+    /// Adds the changed cells that had a value before the loop, and says whether any is new.
+    fn carry<'c>(&self, carried: &mut Vec<usize>, changes: impl IntoIterator<Item = &'c Change>) -> bool {
+        let known = carried.len();
+        for &(cell, _) in changes {
+            if self.memory.get(cell) != Value::Undefined && !carried.contains(&cell) {
+                carried.push(cell);
+            }
+        }
+        carried.len() > known
     }
 }

@@ -1,7 +1,7 @@
 //! Lays a tile out in shared memory so that its steps avoid bank conflicts.
 
 use super::problem::{IN, OUT};
-use super::tiling::{Role, Shape, StepShape};
+use super::shape::{Role, Shape, StepShape};
 
 /// Bytes that shared memory serves in one cycle.
 const WAVEFRONT_BYTES: u64 = 128;

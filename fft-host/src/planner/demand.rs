@@ -2,7 +2,8 @@
 
 use super::factorise::butterfly_flops;
 use super::problem::{IN, OUT};
-use super::tiling::{Role, Shape, StepShape, Task, Tiling};
+use super::shape::{Role, Shape, StepShape};
+use super::tiling::{Task, Tiling};
 use crate::profile::Profile;
 use fft_common::{MAX_VALUES, Pairing, WARP};
 use smallvec::SmallVec;

@@ -1,24 +1,21 @@
 //! Turns a recipe into programs.
 
-use super::banks;
 use super::demand::Occupancy;
 use super::groups::Groups;
+use super::kernel::{Kernel, barrier, blank_pass, blank_program, largest_chunk, pipeline, roots, settle};
 use super::operations::{Context, Writer};
 use super::problem::{IN, OUT, Problem};
-use super::route::tile_capacity;
 use super::search::{Launch, Recipe};
-use super::tables::{Tables, root};
-use super::tiling::{Shape, Task, Tiling};
+use super::shape::Shape;
+use super::tables::Tables;
+use super::tiling::{Task, Tiling};
 use super::views::Arrays;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::profile::Profile;
-use bytemuck::Zeroable;
-use fft_common::{Barrier, Cache, Dim, Lane, Pairing, Pass, Program, RUN_TIME, SECTOR_BYTES, Step, Term, WARP};
+use fft_common::{Barrier, Cache, Pairing, Pass, Place, Program, SECTOR_BYTES, Step, Term};
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
 const SCRATCH_PER_L2: u64 = 10;
-/// The most blocks in a grid, and the largest run-time count.
-const MOST: u64 = i32::MAX as u64 - 1;
 
 /// Everything that it takes to run a problem, as plain data.
 pub struct Schedule {
@@ -31,20 +28,6 @@ pub struct Schedule {
     pub counter_bytes: u64,
 }
 
-pub struct Kernel {
-    pub program: Box<Program>,
-    /// Items of the run-time batch in a group.
-    pub span: u64,
-    /// Groups for each such span.
-    pub groups_per_span: u64,
-}
-
-impl Kernel {
-    pub fn groups(&self, count: u64) -> u64 {
-        count.div_ceil(self.span) * self.groups_per_span
-    }
-}
-
 pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Schedule> {
     let typical = problem.typical();
     let arrays = Arrays::new(&typical, &recipe.route);
@@ -52,14 +35,7 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sc
         Lowering { arrays: &arrays, profile, tables: Tables::default(), scale: arrays.scale(), next_pass: 0 };
     let kernels = recipe.launches.iter().map(|launch| lowering.kernel(launch)).collect::<Result<Vec<_>>>()?;
 
-    let fits = |kernel: &Kernel| {
-        let (idle, each) = (kernel.program.blocks(0), kernel.program.blocks(kernel.groups_per_span));
-        (MOST.saturating_sub(idle) / (each - idle)).saturating_mul(kernel.span)
-    };
-    let mut chunk = kernels.iter().map(fits).fold(problem.count().min(MOST), u64::min);
-    if chunk == 0 {
-        return Err(Error::TooLarge { what: "the number of tiles", limit: MOST });
-    }
+    let mut chunk = largest_chunk(&kernels, problem.count())?;
     let ring_items = u64::from(kernels[0].program.ring_slots) * kernels[0].span;
     let items = if recipe.route.passes.len() == 1 || recipe.route.through_output {
         0
@@ -100,22 +76,16 @@ impl Lowering<'_> {
                 count: 0,
             },
         };
-        let mut program = Box::new(Program::zeroed());
-        (program.threads, program.real_bytes, program.sm) =
-            (launch.occupancy.threads, arrays.problem.real_bytes(), self.profile.sm);
+        let mut program = blank_program(launch.occupancy, arrays.problem.real_bytes(), self.profile);
         for (task, tiling) in passes {
             self.pass(&mut program, task, tiling, &groups, launch.occupancy)?;
         }
-        // The ticket is passed round in the last word.
-        program.shared_bytes += if is_fused { 16 } else { 0 };
-        program.blocks_per_multiprocessor =
-            launch.occupancy.blocks.min(self.profile.resident_blocks(program.threads, program.shared_bytes));
+        let resident = settle(&mut program, self.profile);
         let last = program.passes.len() - 1;
         for (index, pass) in program.passes.iter_mut().enumerate() {
-            pass.source.cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
-            pass.sink.cache = if index == last { launch.caches[OUT] } else { Cache::Default };
+            pass.views[IN].cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
+            pass.views[OUT].cache = if index == last { launch.caches[OUT] } else { Cache::Default };
         }
-        let resident = f64::from(self.profile.multiprocessors * program.blocks_per_multiprocessor);
         let span = groups.span(run_time).unwrap_or(1);
         let groups_per_span = program.passes[0].dims.iter().map(|dim| u64::from(dim.groups)).product();
         if is_fused {
@@ -131,7 +101,7 @@ impl Lowering<'_> {
             && program.passes[last].steps.len() > 1
             && task.owns_source_lines(tiling)
         {
-            (program.discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
+            (program.passes[last].discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
         program.prefetch = (resident * launch.prefetch / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
         Ok(Kernel { program, span, groups_per_span })
@@ -146,24 +116,13 @@ impl Lowering<'_> {
         groups: &Groups,
         occupancy: Occupancy,
     ) -> Result<()> {
-        let (arrays, number, mut pass) = (self.arrays, self.next_pass, Box::new(Pass::zeroed()));
+        let (arrays, number, mut shape) = (self.arrays, self.next_pass, task.shape(tiling));
         self.next_pass += 1;
-        let (mut shape, value_bytes) = (task.shape(tiling), arrays.problem.value_bytes());
-        let room = (u64::from(self.profile.shared_per_block(occupancy.blocks)) - 16) / value_bytes;
-        let capacity = room.max(shape.slots() * 17 / 16).min(tile_capacity(arrays.problem, self.profile));
-        let layout = banks::lay_out(&mut shape, value_bytes, capacity);
-        program.shared_bytes = program.shared_bytes.max(layout.values * value_bytes as u32);
-        pass.dims = dims(task, &shape, &layout.strides, groups)?.into_iter().collect();
-        let tiles = pass.dims.iter().try_fold(1u32, |tiles, dim| tiles.checked_mul(dim.tiles));
-        pass.tiles_per_group = tiles.ok_or(Error::TooLarge { what: "the number of tiles", limit: MOST })?;
-
-        let lane = |&dim: &usize| Lane { dim: dim as u32, extent: shape.source_extent(dim) };
-        pass.source_order = shape.orders[IN].iter().map(lane).collect();
-        pass.points_per_sector =
-            (shape.stretch(task, IN).min(SECTOR_BYTES) / (task.access_bytes[IN] * task.accesses[IN])).max(1);
+        let mut pass = blank_pass(program, self.profile, task, &mut shape, groups)?;
+        pass.stage = program.passes.len() as u32;
 
         let context = Context { arrays, task, tiling, shape: &shape };
-        [pass.source, pass.sink] = [IN, OUT].map(|side| {
+        for side in [IN, OUT] {
             let mut view = arrays.view(number + side);
             // A carried axis may run on into the next one, and `contains` bounds it.
             task.carried
@@ -174,8 +133,10 @@ impl Lowering<'_> {
                 view.terms[dim] =
                     Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side) };
             }
-            view
-        });
+            let point_bytes = task.access_bytes[side] * task.accesses[side];
+            view.points_per_sector = (shape.stretch(task, side).min(SECTOR_BYTES) / point_bytes).max(1);
+            pass.views.push(view);
+        }
         for (index, step) in shape.steps.iter().enumerate() {
             let (tables, scale) = (&mut self.tables, &mut self.scale);
             let mut writer = Writer { context: &context, pass: &mut pass, tables, scale, step, operations: Vec::new() };
@@ -186,9 +147,9 @@ impl Lowering<'_> {
             }
             let (operations, rounds) = (writer.operations, step.items().div_ceil(occupancy.threads));
             let fitting = occupancy.values(program.real_bytes / 2) / step.values();
-            let barrier =
-                |is_local: bool| if is_local || occupancy.threads == WARP { Barrier::Warp } else { Barrier::Block };
             let lowered = Step {
+                source: if index == 0 { Place(IN as u32) } else { Place::SHARED },
+                sink: if is_last { Place(OUT as u32) } else { Place::SHARED },
                 digit: step.digit as u32,
                 radix: step.radix,
                 roots: roots(program, step.radix),
@@ -200,8 +161,8 @@ impl Lowering<'_> {
                 } else {
                     0
                 },
-                after_loads: if shape.holds_all(index) { barrier(false) } else { Barrier::None },
-                after_stores: if is_last { Barrier::None } else { barrier(shape.stays_in_warp(index)) },
+                after_loads: if shape.holds_all(index) { barrier(program, false) } else { Barrier::None },
+                after_stores: if is_last { Barrier::None } else { barrier(program, shape.stays_in_warp(index)) },
                 pairing: step.pairing,
                 mirror_periods: mirror(&mut pass, task, &shape, index).into_iter().collect(),
                 lanes: step.lanes.iter().copied().collect(),
@@ -212,38 +173,6 @@ impl Lowering<'_> {
         program.passes.push(*pass);
         Ok(())
     }
-}
-
-fn dims(task: &Task, shape: &Shape, shared_strides: &[u32], groups: &Groups) -> Result<Vec<Dim>> {
-    let whole = |(dim, &shared_stride): (&super::tiling::TileDim, &u32)| Dim {
-        extent: dim.tile.into(),
-        tile: dim.tile,
-        tiles: 1,
-        groups: 1,
-        shared_stride,
-        ..Dim::zeroed()
-    };
-    let mut dims: Vec<_> = shape.dims.iter().zip(shared_strides).map(whole).collect();
-    let narrow =
-        |count: u64| u32::try_from(count).map_err(|_| Error::TooLarge { what: "the number of tiles", limit: MOST });
-    for (index, (dim, carried)) in dims.iter_mut().rev().zip(task.carried.iter().rev()).enumerate() {
-        let span =
-            groups.span(carried.variable).filter(|&span| index == 0 || span < carried.extent).unwrap_or(carried.extent);
-        dim.tiles = narrow(span.div_ceil(dim.tile.into()))?;
-        (dim.extent, dim.groups) =
-            if index == 0 { (RUN_TIME, 1) } else { (carried.extent, narrow(carried.extent.div_ceil(span))?) };
-    }
-    Ok(dims)
-}
-
-/// Where the roots of `radix` are in the program, after adding them if need be.
-fn roots(program: &mut Program, radix: u32) -> u32 {
-    let wanted: Vec<_> = (0..radix).map(|k| root(k.into(), radix.into())).map(|root| [root.re, root.im]).collect();
-    let known = program.roots.windows(wanted.len()).position(|known| known == wanted);
-    known.unwrap_or_else(|| {
-        wanted.iter().for_each(|&root| program.roots.push(root));
-        program.roots.len() - wanted.len()
-    }) as u32
 }
 
 /// For a paired step, marks the digits of the mirrored axes and returns their periods, the real axis's first.
@@ -257,25 +186,4 @@ fn mirror(pass: &mut Pass, task: &Task, shape: &Shape, step: usize) -> Vec<u32> 
         periods[axis] *= dim.tile;
     }
     periods
-}
-
-/// Sets the beats, the lag and the ring of a program with several passes. `margin` is in blocks, and `ring` is the
-/// bytes of a group if the scratch is to be a ring.
-fn pipeline(program: &mut Program, margin: f64, ring: Option<u64>) {
-    let tiles: Vec<_> = program.passes.iter().map(|pass| u64::from(pass.tiles_per_group)).collect();
-    // Short beats mix the passes finely, but one that does not divide a pass's tiles launches idle blocks.
-    let is_snug = |beats: &u64| {
-        50 * tiles.iter().map(|tiles| tiles.next_multiple_of(*beats)).sum::<u64>() <= 51 * tiles.iter().sum::<u64>()
-    };
-    let beats = (1..=tiles.iter().copied().min().unwrap_or(1)).rev().find(is_snug).unwrap_or(1) as u32;
-    program.passes.iter_mut().for_each(|pass| pass.tiles_per_beat = pass.tiles_per_group.div_ceil(beats));
-    let margin = (margin / f64::from(program.tickets_per_beat())).ceil() as u32;
-    (program.beats_per_group, program.lag) = (beats, beats + margin);
-    if let Some(bytes) = ring {
-        let last = tiles.len() - 1;
-        program.ring_slots = (last as u32 * program.lag + margin).div_ceil(beats) + 1;
-        let stride = bytes / u64::from(program.real_bytes);
-        program.passes[1..].iter_mut().for_each(|pass| pass.source.ring_stride = stride);
-        program.passes[..last].iter_mut().for_each(|pass| pass.sink.ring_stride = stride);
-    }
 }

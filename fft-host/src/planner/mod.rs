@@ -4,25 +4,32 @@
 //! 2. `tiling` lists ways to do one pass in a block, `demand` counts what each needs and `cost` estimates its time.
 //! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
+//!
+//! `conv` plans convolutions from the same shapes, costs and kernels.
 
 mod banks;
+pub mod conv;
 mod cost;
 pub mod demand;
 mod factorise;
 mod groups;
+mod kernel;
 mod lower;
 mod operations;
 pub mod problem;
 pub mod route;
 pub mod search;
+mod shape;
 mod tables;
 pub mod tiling;
 pub mod views;
 pub mod weights;
 
-pub use lower::{Kernel, Schedule, lower};
+pub use kernel::Kernel;
+pub use lower::{Schedule, lower};
 pub use problem::Problem;
 pub use search::Recipe;
+pub use tables::Tables;
 
 use crate::error::{Error, Result};
 use crate::profile::Profile;

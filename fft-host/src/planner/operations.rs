@@ -2,14 +2,12 @@
 
 use super::problem::{IN, OUT};
 use super::route::{Action, Job, Variable, live};
-use super::tables::{Entry, Table, Tables};
-use super::tiling::{Role, Shape, StepShape, Task, Tiling};
+use super::shape::{Role, Shape, StepShape};
+use super::tables::{Entry, Table, Tables, Weights};
+use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use bytemuck::Zeroable;
 use fft_common::{Factor, MAX_DIMS, Operation, OperationKind, Pairing, Pass, Region};
-
-/// An integer as a weighted sum of a pass's coordinates.
-pub type Weights = [u64; MAX_DIMS];
 
 /// One pass, as far as its arithmetic is concerned.
 pub struct Context<'a> {
@@ -120,11 +118,8 @@ impl Writer<'_> {
             inner[index] = same_job.map_or(0, |digit| digit.1[IN]);
         }
         let factor = self.tabulate(Entry::Twiddle { period: step.span.into() }, [own, inner], inverse);
-        let powers_read = step.powers_read(self.context.tiling).into();
-        self.apply(
-            Operation { kind: OperationKind::MultiplyByPowers, powers_read, ..Operation::zeroed() },
-            vec![factor],
-        );
+        let operand = step.powers_read(self.context.tiling);
+        self.apply(Operation { kind: OperationKind::MultiplyByPowers, operand, ..Operation::zeroed() }, vec![factor]);
     }
 
     fn combine(&mut self, job: Job) {
@@ -225,25 +220,12 @@ impl Writer<'_> {
         self.multiply(factors);
     }
 
-    /// A factor whose table is in the order of this step's threads, so that their reads coalesce.
     fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
-        let lanes = self.step.lanes.iter().map(|lane| lane.dim as usize);
-        let (mut strides, mut stride, mut dims) = ([0; MAX_DIMS], 1, Vec::new());
-        for index in lanes.chain(0..self.pass.dims.len()) {
-            let (dim, weights) = (self.pass.dims[index], sums.map(|sum| sum[index]));
-            if weights != [0; 2] && strides[index] == 0 {
-                let extent = u64::from(dim.tile) * u64::from(dim.tiles) * u64::from(dim.groups);
-                (strides[index], stride) = (stride, stride * extent);
-                dims.push((extent, weights));
-            }
-        }
         let region = if self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
         Factor {
             region,
             conjugate: conjugate.into(),
-            offset: self.tables.add(Table { entry, dims }),
-            len: u64::MAX,
-            strides,
+            ..self.tables.factor(entry, sums, &self.pass.dims, &self.step.lanes)
         }
     }
 

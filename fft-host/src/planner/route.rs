@@ -71,11 +71,6 @@ pub struct Route {
     pub through_output: bool,
 }
 
-/// The most values that a tile can hold.
-pub fn tile_capacity(problem: &Problem, profile: &Profile) -> u64 {
-    (u64::from(profile.shared_bytes) - 16) / problem.value_bytes()
-}
-
 /// Promising routes. `breadth` scales how many alternatives each choice keeps.
 pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route> {
     let options: Vec<_> = (0..problem.axes.len()).map(|axis| methods(problem, profile, axis, breadth)).collect();
@@ -91,7 +86,7 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
             choices.last_mut().into_iter().for_each(|choice| choice[axis] = method.clone());
         }
     }
-    let (capacity, mut routes) = (tile_capacity(problem, profile), Vec::new());
+    let (capacity, mut routes) = (profile.tile_capacity(problem.value_bytes()), Vec::new());
     for methods in choices {
         for shared_tile in [capacity, capacity / 16, 1] {
             let passes = passes(problem, &methods, shared_tile);
@@ -128,7 +123,7 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
         let [inputs, outputs] = [IN, OUT].map(|side| live(problem, index, side));
         // The chirp is even, so where the two ends of its range are equally far out they can share a place.
         let least = inputs + outputs - 1 - u64::from(inputs == outputs && inputs > 1);
-        let is_long = least > tile_capacity(problem, profile);
+        let is_long = least > profile.tile_capacity(problem.value_bytes());
         for len in padded_lengths(least, real_bytes, if is_long { 1 + breadth } else { 2 + 2 * breadth }) {
             add(Algorithm::Bluestein, len, breadth);
         }
@@ -156,7 +151,7 @@ fn cuts(
     len: u64,
     keep: usize,
 ) -> Vec<Vec<u64>> {
-    let (capacity, is_folded) = (tile_capacity(problem, profile), algorithm == Algorithm::Folded);
+    let (capacity, is_folded) = (profile.tile_capacity(problem.value_bytes()), algorithm == Algorithm::Folded);
     let held = if is_folded { len / 2 } else { len };
     // A strided axis needs several lines in a tile to use whole sectors.
     let lines = if axis == 0 { 1 } else { 32 / problem.value_bytes() };

@@ -5,11 +5,11 @@ use super::cost::{self, Home, Share, Terms};
 use super::demand::{Demand, Occupancy};
 use super::groups::Groups;
 use super::problem::{IN, OUT, Problem};
-use super::route::{Route, routes, tile_capacity};
+use super::route::{Route, routes};
 use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::profile::Profile;
-use fft_common::{Cache, MAX_FUSED_PASSES, WARP};
+use fft_common::{Cache, WARP};
 use std::ops::Range;
 
 /// Every choice that a plan makes.
@@ -34,6 +34,8 @@ pub struct Launch {
     pub cycles: f64,
 }
 
+/// The most passes of a transform that share a launch.
+const MOST_FUSED: usize = 4;
 const BLOCK_SIZES: [u32; 20] =
     [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024];
 const FUSED_BLOCK_SIZES: [u32; 8] = [128, 160, 192, 256, 320, 384, 512, 1024];
@@ -76,7 +78,7 @@ struct Options {
 
 impl Options {
     fn new(task: Task, problem: &Problem, profile: &Profile, breadth: usize) -> Self {
-        let (capacity, mut tilings) = (tile_capacity(problem, profile), Vec::new());
+        let (capacity, mut tilings) = (profile.tile_capacity(problem.value_bytes()), Vec::new());
         let mut add = |tiling: Tiling| {
             let shape = task.shape(&tiling);
             let demand = Demand::new(&task, &tiling, &shape);
@@ -115,7 +117,7 @@ impl<'a> Search<'a> {
         let mut best: Vec<Vec<Vec<Launch>>> = vec![vec![Vec::new()]];
         for end in 1..=self.passes.len() {
             let mut plans = Vec::new();
-            for (start, beginnings) in best.iter().enumerate().skip(end.saturating_sub(MAX_FUSED_PASSES)) {
+            for (start, beginnings) in best.iter().enumerate().skip(end.saturating_sub(MOST_FUSED)) {
                 let launches = if start + 1 == end { self.single(start, keep) } else { self.fused(start..end, keep) };
                 for (rank, before) in beginnings.iter().enumerate() {
                     let launches = launches.iter().take(if rank == 0 { keep } else { 1 });

@@ -2,12 +2,16 @@
 
 use crate::backend::host_vec;
 use crate::error::Result;
+use fft_common::{Dim, Factor, Lane, MAX_DIMS, Region};
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
 use std::f64::consts::FRAC_PI_4;
 
 /// Tables start at multiples of this many values, which is a whole number of cache lines.
 const ALIGNMENT: u64 = 16;
+
+/// An integer as a weighted sum of a pass's coordinates.
+pub type Weights = [u64; MAX_DIMS];
 
 /// An entry as a function of two integers, `a` and `b`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +20,9 @@ pub enum Entry {
     Twiddle { period: u64 },
     /// `-i scale exp(-2 pi i a / period)`, which combines a real signal's mirrored bins.
     Fold { period: u64, scale: f64 },
+    /// exp(-2 pi i a (k - 1/4) / period), where k is `b` with its digits reversed. `radices` are those of the digits,
+    /// from the lowest of `b` up, and then ones.
+    Twisted { period: u64, radices: [u8; MAX_DIMS] },
     /// exp(-pi i a^2 / len).
     Chirp { len: u64 },
     /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
@@ -48,6 +55,21 @@ impl Tables {
         self.len += table.dims.iter().map(|dim| dim.0).product::<u64>().next_multiple_of(ALIGNMENT);
         self.tables.push((table, start));
         start
+    }
+
+    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `lanes`, so
+    /// that threads' reads coalesce.
+    pub fn factor(&mut self, entry: Entry, sums: [Weights; 2], dims: &[Dim], lanes: &[Lane]) -> Factor {
+        let (mut strides, mut stride, mut table) = ([0; MAX_DIMS], 1, Table { entry, dims: Vec::new() });
+        for index in lanes.iter().map(|lane| lane.dim as usize).chain(0..dims.len()) {
+            let (dim, weights) = (dims[index], sums.map(|sum| sum[index]));
+            if weights != [0; 2] && strides[index] == 0 {
+                let extent = u64::from(dim.tile) * u64::from(dim.tiles) * u64::from(dim.groups);
+                (strides[index], stride) = (stride, stride * extent);
+                table.dims.push((extent, weights));
+            }
+        }
+        Factor { region: Region::Table, conjugate: 0, offset: self.add(table), len: u64::MAX, strides }
     }
 
     /// The tables' bytes, with reals of `real_bytes`.
@@ -83,6 +105,11 @@ impl Entry {
         match self {
             Self::Twiddle { period } => root(u128::from(a) * u128::from(b), period),
             Self::Fold { period, scale } => root(a.into(), period) * Complex64::new(0.0, -scale),
+            Self::Twisted { period, radices } => {
+                let digits = radices.into_iter().take_while(|&radix| radix > 1).map(u64::from);
+                let (k, _) = digits.fold((0, b), |(k, rest), radix| (k * radix + rest % radix, rest / radix));
+                root(u128::from(a) * u128::from(4 * (k + period) - 1), 4 * period)
+            }
             Self::Chirp { len } => chirp(a, len),
             Self::Filter { padded, scale, .. } => spectrum[(a % padded) as usize] * scale / padded as f64,
         }

@@ -1,0 +1,9 @@
+//! The checker for convolutions.
+
+mod case;
+mod reference;
+mod run;
+
+pub use case::{ConvCase, ConvVisitor, random_conv_case};
+pub use reference::{Dot, Operands, Wanted};
+pub use run::ConvBuffers;

@@ -1,0 +1,75 @@
+//! What a kernel is given at launch.
+
+use bytemuck::{NoUninit, Zeroable};
+
+/// The memory that a kernel can reach. It may write only the regions from `Output` to `Spectra`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(u32)]
+pub enum Region {
+    /// Stands for an array that a program does without.
+    Nothing = 0,
+    /// The caller's input, or its real parts.
+    Input,
+    /// The imaginary parts of a planar input.
+    InputImaginary,
+    /// A convolution's filters.
+    Weight,
+    /// What its input is multiplied by.
+    PreGate,
+    /// What its output is multiplied by.
+    PostGate,
+    /// Its skip term.
+    Skip,
+    /// The gradient of its output.
+    Gradient,
+    /// The caller's output, or its real parts. In a backward convolution, the gradient of the input.
+    Output,
+    /// The imaginary parts of a planar output.
+    OutputImaginary,
+    /// The gradient of `PreGate`.
+    PreGradient,
+    /// The gradient of `PostGate`.
+    PostGradient,
+    /// The gradient of `Weight`.
+    WeightGradient,
+    /// The gradient of `Skip`.
+    SkipGradient,
+    /// The samples before a convolution's input.
+    History,
+    /// What one pass leaves for the next.
+    Scratch,
+    /// The terms of a [`Sum`](crate::Sum).
+    Partials,
+    /// The ticket, then one count of finished tiles for each group and stage. Zero at launch.
+    Counters,
+    /// The transforms of a convolution's filters.
+    Spectra,
+    /// The plan's constants.
+    Table,
+    /// The same constants under a second name. `ptxas` merges equal loads, and would otherwise hold a forward
+    /// transform's twiddles in registers until the inverse needs them.
+    TableAgain,
+    /// A third name.
+    ThirdTable,
+    /// A fourth name.
+    FourthTable,
+}
+
+impl Region {
+    /// How many regions there are.
+    pub const COUNT: usize = Region::FourthTable as usize + 1;
+}
+
+/// What is known only at launch.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Arguments {
+    /// The address of each [`Region`].
+    pub addresses: [u64; Region::COUNT],
+    /// The extent of the outermost dimension, so that one kernel serves every batch size.
+    pub count: u32,
+    /// How many groups that makes.
+    pub groups: u32,
+    /// The number of the launch's first job; see [`Signal`](crate::Signal).
+    pub first_job: u64,
+}

@@ -1,0 +1,147 @@
+//! The description of a convolution.
+
+use super::{ConvBlueprint, ConvInputs, ConvPlan};
+use crate::plan_cache::Key;
+use crate::planner::conv::{ConvPath, Problem};
+use crate::request::MAX_ELEMENTS;
+use crate::{Device, Error, Profile, Result, Scalar};
+use std::marker::PhantomData;
+
+/// A causal convolution of each row of `x` with its channel's filter. Nothing is checked until it is planned or run.
+///
+/// `y[b][c][t]` is the sum over j of `x[b][c][t - j] * weight[c][j]`, with `x` zero before its start. With every option,
+/// `y = post * (conv(pre * x, weight) + skip[c] * pre * x)`. Arrays are contiguous and row-major.
+///
+/// ```
+/// use ptxfft::{Conv, Device};
+///
+/// let y = Conv::new([1, 1, 4], [1, 2]).run(&Device::auto()?, &[1.0f32, 2.0, 3.0, 4.0], &[1.0, 10.0])?;
+/// assert_eq!(y, [1.0, 12.0, 23.0, 34.0]);
+/// # Ok::<(), ptxfft::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Conv<T> {
+    /// Its `groups` are the weight's filters.
+    problem: Problem,
+    groups: Option<usize>,
+    scalar: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Scalar> Conv<T> {
+    /// For `x` of shape `[batch, dim, seq_len]` and a weight of shape `[dim, kernel_size]`.
+    pub fn new(x: [usize; 3], weight: [usize; 2]) -> Self {
+        let ([batch, dim, len], [groups, kernel_size]) = (x.map(|len| len as u64), weight.map(|len| len as u64));
+        let problem = Problem {
+            batch,
+            dim,
+            len,
+            groups,
+            kernel_size,
+            storage: T::STORAGE,
+            has_pre_gate: false,
+            has_post_gate: false,
+            has_skip: false,
+            has_backward: false,
+            is_streaming: false,
+            path: None,
+        };
+        Self { problem, groups: None, scalar: PhantomData }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Problem)) -> Self {
+        change(&mut self.problem);
+        self
+    }
+
+    /// The weight has shape `[groups, kernel_size]`, and channel c uses filter `c / (dim / groups)`.
+    pub fn groups(self, groups: usize) -> Self {
+        Self { groups: Some(groups), ..self }
+    }
+
+    /// Calls take a gate of `x`'s shape, by which `x` is multiplied first.
+    pub fn pre_gate(self) -> Self {
+        self.with(|problem| problem.has_pre_gate = true)
+    }
+
+    /// Calls take a gate of `x`'s shape, by which the result is multiplied.
+    pub fn post_gate(self) -> Self {
+        self.with(|problem| problem.has_post_gate = true)
+    }
+
+    /// Calls take a skip term of shape `[dim]`.
+    pub fn skip(self) -> Self {
+        self.with(|problem| problem.has_skip = true)
+    }
+
+    /// Plans [`ConvPlan::backward`] too, and chooses what is fastest for both directions together.
+    pub fn with_backward(self) -> Self {
+        self.with(|problem| problem.has_backward = true)
+    }
+
+    /// `x` is one chunk of longer rows, for [`ConvPlan::forward_chunk`].
+    pub fn streaming(self) -> Self {
+        self.with(|problem| problem.is_streaming = true)
+    }
+
+    /// Takes this path instead of the one that should be fastest.
+    pub fn path(self, path: ConvPath) -> Self {
+        self.with(|problem| problem.path = Some(path))
+    }
+
+    pub(crate) fn resolve(&self) -> Result<Problem> {
+        let problem @ Problem { batch, dim, len, groups: filters, kernel_size, .. } = self.problem;
+        let (dim, filters) = (dim as usize, filters as usize);
+        let (needed, each) = self.groups.map_or((dim, "channel, unless groups are given"), |groups| (groups, "group"));
+        if kernel_size == 0 {
+            return Err(Error::EmptyFilter);
+        }
+        if !dim.is_multiple_of(needed) {
+            return Err(Error::Groups { dim, groups: needed });
+        }
+        if filters != needed {
+            return Err(Error::Channels { filters, needed, each });
+        }
+        if problem.is_streaming && problem.has_backward {
+            return Err(Error::Incompatible { first: "streaming", second: "with_backward" });
+        }
+        let fits = |shape: &[u64]| {
+            shape
+                .iter()
+                .try_fold(1u64, |product, &len| product.checked_mul(len.max(1)))
+                .is_some_and(|product| product <= MAX_ELEMENTS)
+        };
+        match fits(&[batch, dim as u64, len.max(problem.history())]) && fits(&[filters as u64, kernel_size]) {
+            true => Ok(problem),
+            false => Err(Error::TooLarge { what: "the number of elements", limit: MAX_ELEMENTS }),
+        }
+    }
+
+    /// Plans the convolution for a GPU that need not be present.
+    pub fn blueprint(&self, profile: &Profile) -> Result<ConvBlueprint> {
+        ConvBlueprint::new(self.resolve()?, profile)
+    }
+
+    /// Plans the convolution and readies it on `device`.
+    pub fn plan(&self, device: &Device) -> Result<ConvPlan<T>> {
+        ConvPlan::new(device, self.blueprint(device.profile())?)
+    }
+
+    /// Convolves host slices, with no gates or skip term: copies them to `device`, runs a cached plan and copies the
+    /// result back. Each must have exactly the elements of its shape.
+    pub fn run(&self, device: &Device, x: &[T], weight: &[T]) -> Result<Vec<T>> {
+        let problem = self.resolve()?;
+        for (what, given, needed) in
+            [("input", x, problem.samples()), ("weight", weight, problem.groups * problem.kernel_size)]
+        {
+            if given.len() as u64 != needed {
+                return Err(Error::WrongLength { what, given: given.len() as u64, needed });
+            }
+        }
+        let (mut y, x, weight) = (device.zeros(x.len())?, device.upload(x)?, device.upload(weight)?);
+        let plan = device.plans.get(Key::Conv(problem), || self.plan(device), ConvPlan::retained_bytes)?;
+        let mut stream = plan.stream()?;
+        plan.forward(&mut stream, ConvInputs::new(&x, &weight), &mut y)?;
+        y.to_vec()
+    }
+}

@@ -1,0 +1,170 @@
+//! Ways to launch a given transform, and their times by the transforms' cost model.
+
+use super::problem::{Problem, Windows};
+use super::recipe::{Pace, Transform, Visit};
+use super::rows::MOST_TURNS;
+use super::signals::Signals;
+use crate::planner::cost::{self, Home, Share};
+use crate::planner::demand::{Demand, Occupancy};
+use crate::planner::shape::Role;
+use crate::profile::Profile;
+use fft_common::{MAX_KEPT, WARP};
+use smallvec::SmallVec;
+
+/// A transform on a GPU: what it takes to cost its launches.
+pub struct Site<'a> {
+    pub problem: &'a Problem,
+    pub profile: &'a Profile,
+    pub transform: &'a Transform,
+    pub windows: Windows,
+}
+
+/// One pass's demand for a tile, and its tiles for each window.
+type Load = (Demand, f64);
+
+impl Site<'_> {
+    /// Ways to launch one direction, the most promising first.
+    pub fn paces(&self, is_backward: bool) -> Vec<Pace> {
+        let mut paces: Vec<_> =
+            self.blocks().into_iter().flat_map(|(threads, lines)| self.paced(threads, lines, is_backward)).collect();
+        paces.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        paces
+    }
+
+    /// Sizes of block, each with the lines in each part's tile.
+    fn blocks(&self) -> Vec<(u32, SmallVec<[u32; 4]>)> {
+        let (transform, mut blocks) = (self.transform, Vec::new());
+        if let [radices] = &transform.parts[..] {
+            let points = transform.points() as u32;
+            for lines in
+                (0..6).map(|power| 1 << power).filter(|lines| *lines == 1 || (512..=4096).contains(&(lines * points)))
+            {
+                let items = radices.iter().map(|radix| lines * points / radix);
+                let sizes = items
+                    .flat_map(|items| [items, items.div_ceil(2)])
+                    .map(|items| items.next_multiple_of(WARP).min(1024));
+                blocks.extend(sizes.map(|threads| (threads, SmallVec::from_slice(&[lines]))));
+            }
+        } else {
+            for (threads, values) in [128, 256, 512].into_iter().flat_map(|threads| [(threads, 128), (threads, 256)]) {
+                let points = threads * values / self.problem.value_bytes();
+                let lines = |part: usize| {
+                    let wanted = 1 << (points * 5 / 4 / transform.len(part)).max(1).ilog2();
+                    let is_inner = part == transform.innermost();
+                    let (least, most) = if is_inner { (1, transform.rows(part)) } else { (8, transform.columns(part)) };
+                    wanted.clamp(least, most.next_power_of_two()) as u32
+                };
+                blocks.push((threads as u32, (0..transform.parts.len()).map(lines).collect()));
+            }
+        }
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    /// The loads of the passes of a forward call, in order.
+    fn loads(&self, lines: &[u32], makes_powers: bool) -> Option<Vec<Load>> {
+        let Self { problem, transform, windows, .. } = *self;
+        let innermost = transform.innermost();
+        let load = |pass: usize| {
+            let part = pass.min(2 * innermost - pass);
+            let is_signal = [pass == 0, pass == 2 * innermost];
+            let visit = Visit { problem, transform, windows, part, is_signal, turns: 1, jobs: 1 };
+            let (task, tiling) = visit.tiled(lines[part], makes_powers);
+            let (mut shape, digits) = (task.shape(&tiling), transform.parts[part].len());
+            if part < innermost {
+                shape.steps.truncate(digits);
+                shape.steps[digits - 1].role = Role::Descend;
+                if pass > innermost {
+                    shape.steps.reverse();
+                }
+            }
+            let tiles = if innermost == 0 { 1.0 / f64::from(lines[0]) } else { task.tiles(&tiling) as f64 };
+            (shape.slots() <= self.profile.tile_capacity(problem.value_bytes()))
+                .then(|| (Demand::new(&task, &tiling, &shape), tiles))
+        };
+        (0..=2 * innermost).map(load).collect()
+    }
+
+    fn paced(&self, threads: u32, lines: SmallVec<[u32; 4]>, is_backward: bool) -> Option<Pace> {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let makes_powers = self.transform.points() >= 512;
+        let loads = self.loads(&lines, makes_powers)?;
+        let blocks = loads
+            .iter()
+            .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
+        let pace = |turns: u64| {
+            let (occupancy, spills) = match is_backward {
+                true => self.backward_occupancy(&loads[innermost].0, Occupancy { threads, blocks }, turns)?,
+                false => (Occupancy { threads, blocks }, false),
+            };
+            let signals = Signals { problem, windows: self.windows, turns };
+            let (cycles, is_fused) = self.cycles(&loads, occupancy, &signals, is_backward);
+            Some(Pace {
+                occupancy,
+                lines: lines.clone(),
+                turns,
+                is_fused,
+                margin: 1.0,
+                prefetch: if innermost == 0 && !is_backward && occupancy.blocks == 1 { 0.4 } else { 0.0 },
+                looks_ahead: (is_backward && innermost == 0) || !signals.has_partials(),
+                makes_powers,
+                keeps_twiddles: false,
+                cycles: if spills { 2.0 * cycles } else { cycles },
+            })
+        };
+        let each = problem.batch * self.windows.segments;
+        let even = |power: u32| each.div_ceil(each.div_ceil(1 << power));
+        let mut turns: Vec<_> = (0..=if is_backward { MOST_TURNS.ilog2() } else { 0 }).map(even).collect();
+        turns.dedup();
+        turns.into_iter().filter_map(pace).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+    }
+
+    /// The occupancy that leaves room for a kept spectrum and the totals, and whether even one block has none.
+    fn backward_occupancy(&self, demand: &Demand, most: Occupancy, turns: u64) -> Option<(Occupancy, bool)> {
+        let turning = demand.steps[demand.steps.len() / 2];
+        let kept = turning.items.div_ceil(most.threads) * turning.values;
+        let values = demand.steps.iter().map(|step| step.values).max()? + kept * if turns > 1 { 2 } else { 1 };
+        let mut options = (1..=most.blocks).rev().map(|blocks| Occupancy { blocks, ..most });
+        let fitting = options.find(|option| option.values(demand.value_registers) >= values);
+        (kept as usize <= MAX_KEPT).then(|| (fitting.unwrap_or(Occupancy { blocks: 1, ..most }), fitting.is_none()))
+    }
+
+    /// The time of a call, and whether its passes should share a launch.
+    fn cycles(&self, loads: &[Load], occupancy: Occupancy, signals: &Signals, is_backward: bool) -> (f64, bool) {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+        // Transforms for each job, on the way down and up.
+        let (down, up) = match is_backward {
+            true => (2.0 * turns, turns + 1.0),
+            false => (1.0 + 1.0 / signals.jobs_per_filter() as f64, 1.0),
+        };
+        let rows = if is_backward { 2 * signals.turns } else { 1 };
+        let job_bytes = rows * self.transform.points() * problem.value_bytes();
+        let (l2, group_bytes) = (profile.l2_bytes as f64, job_bytes * self.transform.group_jobs(problem, rows));
+        let is_fused =
+            innermost == 1 && jobs > 1.0 && jobs * job_bytes as f64 > l2 / 4.0 && (group_bytes as f64) < 0.4 * l2;
+        let between = match is_fused {
+            true => Home::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
+            false => Home::Outside((1.5 * jobs * job_bytes as f64 / l2 - 0.25).clamp(0.0, 1.0)),
+        };
+        let shares = loads.iter().enumerate().map(|(pass, (demand, tiles))| {
+            let count = [down, (down + up) / 2.0, up][(pass.cmp(&innermost) as i8 + 1) as usize];
+            let homes =
+                [pass == 0, pass == 2 * innermost].map(|is_end| if is_end { Home::Outside(1.0) } else { between });
+            Share { demand, tiles: (jobs * count * tiles).ceil() as u64, homes }
+        });
+        let shares: Vec<_> = shares.collect();
+        let launches = shares.chunks(if is_fused { shares.len() } else { 1 });
+        let mut cycles: f64 = launches.map(|shares| cost::cycles(&cost::terms(shares, occupancy, profile))).sum();
+        if is_backward {
+            // Long jobs leave part of the GPU idle at the end, and short ones have more shares to add up.
+            let waves = jobs * loads[innermost].1 / f64::from(profile.multiprocessors * occupancy.blocks);
+            cycles *= 1.0 + (1.0 - 1.0 / turns) * ((waves.ceil() + waves + 0.5) / (2.0 * waves) - 1.0);
+            let shared_bytes =
+                if signals.has_partials() { jobs * (problem.taps() * problem.value_bytes()) as f64 } else { 0.0 };
+            cycles += 0.07 * shared_bytes / f64::from(profile.multiprocessors);
+        }
+        (cycles, is_fused)
+    }
+}

@@ -1,0 +1,216 @@
+//! Writes one pass of a convolution: its views, and its ways down to the spectrum and back up.
+//!
+//! Twiddles come before each forward butterfly and depend on the digits already transformed, in this part or an earlier
+//! one. So passes need no further twiddles between them, and those of the very first butterfly are constants.
+
+use super::recipe::{COLUMN, JOB, Pace, ROW, TURN, Visit};
+use crate::error::Result;
+use crate::planner::groups::Groups;
+use crate::planner::kernel::{barrier, blank_pass, roots};
+use crate::planner::problem::IN;
+use crate::planner::shape::Shape;
+use crate::planner::tables::{Entry, Tables};
+use crate::profile::Profile;
+use bytemuck::Zeroable;
+use fft_common::{
+    Axis, Barrier, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Pass, Place, Program, Region,
+    Repeat, SECTOR_BYTES, Signal, Step, Term, View,
+};
+
+/// Complex rows of one transform each.
+#[derive(Clone, Copy)]
+pub struct Array {
+    pub region: Region,
+    /// The rows of each job.
+    pub rows: u64,
+    /// The row of a job's first turn.
+    pub first: u64,
+    pub cache: Cache,
+}
+
+/// What a tile goes through from one read to one write.
+pub struct Trip {
+    pub source: Place,
+    /// Whether the part is transformed on the way.
+    pub descends: bool,
+    /// What is done to its spectrum.
+    pub between: Vec<Operation>,
+    /// Whether it is transformed back.
+    pub ascends: bool,
+    pub sink: Place,
+}
+
+pub struct PassWriter<'a> {
+    visit: Visit<'a>,
+    pace: &'a Pace,
+    program: &'a mut Program,
+    tables: &'a mut Tables,
+    shape: Shape,
+    pub pass: Box<Pass>,
+    /// The names for the tables that no transform of this pass has used yet.
+    names: Vec<Region>,
+}
+
+pub fn operation(kind: OperationKind) -> Operation {
+    Operation { kind, ..Operation::zeroed() }
+}
+
+impl<'a> PassWriter<'a> {
+    /// For a pass whose groups have `span` jobs.
+    pub fn new(
+        visit: Visit<'a>,
+        pace: &'a Pace,
+        span: u64,
+        profile: &Profile,
+        program: &'a mut Program,
+        tables: &'a mut Tables,
+    ) -> Result<Self> {
+        let (task, tiling) = visit.tiled(pace.lines[visit.part], pace.makes_powers);
+        let (mut shape, spans) = (task.shape(&tiling), vec![(task.carried[JOB].variable, span)]);
+        let pass = blank_pass(program, profile, &task, &mut shape, &Groups { spans, bytes: 0, count: 0 })?;
+        let names = vec![Region::FourthTable, Region::ThirdTable, Region::TableAgain, Region::Table];
+        Ok(Self { visit, pace, program, tables, shape, pass, names })
+    }
+
+    fn digits(&self) -> usize {
+        self.visit.transform.parts[self.visit.part].len()
+    }
+
+    /// The dimension of something that the tile carries along.
+    fn carried(&self, which: usize) -> usize {
+        self.digits() + 1 + which
+    }
+
+    /// A view whose axes are the point, the turn and the job, with these strides.
+    fn view(&self, strides: [u64; 3], point_bytes: u64) -> View {
+        let (Visit { transform, part, .. }, mut view) = (&self.visit, View::zeroed());
+        strides.into_iter().for_each(|stride| view.axes.push(Axis { stride: stride as i64, ..Axis::zeroed() }));
+        for (term, dim) in view.terms.iter_mut().zip(&self.shape.dims) {
+            term.weight = dim.digit.map_or(0, |digit| digit.1[IN] * transform.columns(*part));
+        }
+        view.terms[self.carried(COLUMN)].weight = 1;
+        view.terms[self.carried(ROW)].weight = transform.len(*part) * transform.columns(*part);
+        view.terms[self.carried(TURN)] = Term { axis: 1, weight: 1 };
+        view.terms[self.carried(JOB)] = Term { axis: 2, weight: 1 };
+        view.points_per_sector = SECTOR_BYTES / point_bytes;
+        view
+    }
+
+    pub fn add(&mut self, view: View) -> Place {
+        self.pass.views.push(view);
+        Place(self.pass.views.len() as u32 - 1)
+    }
+
+    pub fn signal(&self, signal: Signal) -> View {
+        let view = self.view([0; 3], signal.storage.bytes().into());
+        View { form: Form::Window, signal, pair_distance: self.visit.transform.points(), ..view }
+    }
+
+    pub fn array(&self, Array { region, rows, first, cache }: Array) -> View {
+        let (problem, row) = (self.visit.problem, 2 * self.visit.transform.points());
+        let view = self.view([2, if rows > 1 { row } else { 0 }, rows * row], problem.value_bytes());
+        View { region, cache, storage: problem.working_storage(), wide: 1, offset: first * row, ..view }
+    }
+
+    /// `view` with the points of each line in the order of the innermost step's threads, as filters' spectra are kept.
+    pub fn as_spectrum(&self, mut view: View) -> View {
+        let mut weight = 1;
+        for dim in (0..self.digits() - 1).rev().chain([self.digits() - 1]) {
+            (view.terms[dim].weight, weight) = (weight, weight * u64::from(self.shape.dims[dim].tile));
+        }
+        view
+    }
+
+    /// Makes the steps so far a loop over the turns.
+    pub fn repeat(&mut self) {
+        let (steps, turns) = (self.pass.steps.len() as u32, self.pace.turns as u32);
+        self.pass.repeat = Repeat { steps, turns, dim: self.carried(TURN) as u64 };
+    }
+
+    /// Drops the source from L2 once it is read, if the GPU can and each tile's part is whole lines.
+    pub fn discard(&mut self) {
+        let widths = [self.pace.lines[self.visit.part].into(), self.visit.transform.columns(self.visit.part)];
+        if self.program.sm >= 80
+            && widths.iter().all(|width: &u64| (width * self.visit.problem.value_bytes()).is_multiple_of(LINE_BYTES))
+        {
+            (self.pass.discard, self.pass.steps[0].after_stores) = (1, Barrier::Block);
+        }
+    }
+
+    pub fn finish(self, stage: u32) {
+        self.program.passes.push(*self.pass);
+        self.program.passes.last_mut().into_iter().for_each(|pass| pass.stage = stage);
+    }
+
+    /// Appends the steps of a trip.
+    pub fn trip(&mut self, trip: Trip) {
+        let (last, is_first_trip) = (self.digits() - 1, self.pass.steps.is_empty());
+        let [down, up] = [trip.descends, trip.ascends].map(|goes| self.names.pop_if(|_| goes));
+        let (descent, ascent) = (0..if trip.descends { last } else { 0 }, 0..if trip.ascends { last } else { 0 });
+        let levels: Vec<_> = descent.chain([last]).chain(ascent.rev()).collect();
+        let turning = levels.iter().position(|&level| level == last).unwrap_or(0);
+        for (index, &level) in levels.iter().enumerate() {
+            let mut operations = Vec::new();
+            if let Some(name) = down.filter(|_| index <= turning) {
+                operations.extend([self.twiddles(level, name, false), operation(OperationKind::Forward)]);
+            }
+            operations.extend(trip.between.iter().filter(|_| index == turning));
+            if let Some(name) = up.filter(|_| index >= turning) {
+                let name = down.filter(|_| index == turning && self.pace.keeps_twiddles).unwrap_or(name);
+                operations.extend([operation(OperationKind::Inverse), self.twiddles(level, name, true)]);
+            }
+            let (shape, next) = (&self.shape.steps[level], levels.get(index + 1));
+            let rounds = shape.items().div_ceil(self.program.threads);
+            let fitting = self.pace.occupancy.values(self.program.real_bytes / 2) / shape.radix;
+            let step = Step {
+                source: if index == 0 { trip.source } else { Place::SHARED },
+                sink: if next.is_none() { trip.sink } else { Place::SHARED },
+                digit: level as u32,
+                radix: shape.radix,
+                roots: roots(self.program, shape.radix),
+                items: shape.items(),
+                rounds_ahead: if index == 0 { fitting.clamp(1, rounds) } else { 0 },
+                // The trip before may still be reading what this one overwrites.
+                after_loads: match index == 0 && !is_first_trip && last > 0 {
+                    true => barrier(self.program, (0..last).all(|level| self.shape.stays_in_warp(level))),
+                    false => Barrier::None,
+                },
+                after_stores: next
+                    .map_or(Barrier::None, |&next| barrier(self.program, self.shape.stays_in_warp(level.min(next)))),
+                lanes: shape.lanes.iter().copied().collect(),
+                operations: operations.into_iter().collect(),
+                ..Step::zeroed()
+            };
+            self.pass.steps.push(step);
+        }
+    }
+
+    /// The twiddles of the butterfly on digit `level`.
+    fn twiddles(&mut self, level: usize, region: Region, conjugate: bool) -> Operation {
+        let (transform, part, step) = (self.visit.transform, self.visit.part, &self.shape.steps[level]);
+        if part == 0 && level == 0 {
+            let operand = roots(self.program, 4 * step.radix);
+            return Operation { operand, conjugate: conjugate.into(), ..operation(OperationKind::Twist) };
+        }
+        let (mut leg, mut earlier, mut weight) = ([0; MAX_DIMS], [0; MAX_DIMS], 1);
+        leg[level] = 1;
+        for dim in (0..level).rev() {
+            (earlier[dim], weight) = (weight, weight * u64::from(self.shape.dims[dim].tile));
+        }
+        earlier[self.carried(ROW)] = weight;
+        let (mut radices, done) =
+            ([1; MAX_DIMS], transform.parts[..part].iter().flatten().chain(&transform.parts[part][..level]));
+        radices.iter_mut().zip(done.rev()).for_each(|(slot, &radix)| *slot = radix as u8);
+        let entry = Entry::Twisted { period: transform.rows(part) * weight * u64::from(step.radix), radices };
+        let factor = self.tables.factor(entry, [leg, earlier], &self.pass.dims, &step.lanes);
+        self.pass.factors.push(Factor { region, conjugate: conjugate.into(), ..factor });
+        // Only in the innermost step does each thread have twiddles of its own.
+        let makes_powers = self.pace.makes_powers && part == transform.innermost() && level + 1 == self.digits();
+        Operation {
+            first_factor: self.pass.factors.len() as u32 - 1,
+            varying_factors: 1,
+            operand: if makes_powers && step.radix >= 6 { step.radix.isqrt() } else { step.radix },
+            ..operation(OperationKind::MultiplyByPowers)
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The choices that a convolution's plan makes, and the tiles that follow from them.
+#![allow(missing_docs, reason = "public only to the benchmarks")]
+
+use super::problem::{ConvPath, Problem, Windows};
+use crate::planner::demand::Occupancy;
+use crate::planner::factorise::Radices;
+use crate::planner::route::{Action, Job, Variable};
+use crate::planner::tiling::{Carried, Task, Tiling};
+use smallvec::{SmallVec, smallvec};
+
+/// A group of a launch with several passes is made at least this large, which keeps the counters few.
+const LEAST_GROUP_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Recipe {
+    Direct,
+    Spectral { transform: Transform, forward: Pace, backward: Option<Pace> },
+}
+
+/// A window's transform. It fixes the order of the bins, so the filter and both directions share it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transform {
+    /// The radices of each part, from the outermost in.
+    pub parts: Vec<Radices>,
+}
+
+/// How one direction is launched.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pace {
+    pub occupancy: Occupancy,
+    /// For each part, the lines in a tile.
+    pub lines: SmallVec<[u32; 4]>,
+    /// The windows in a job.
+    pub turns: u64,
+    /// Whether the passes share a launch.
+    pub is_fused: bool,
+    /// How far a stage trails the end of the group that it needs, in GPUs full of blocks.
+    pub margin: f64,
+    /// How far ahead a block prefetches the input, in GPUs full of blocks; 0 for not at all.
+    pub prefetch: f64,
+    /// Whether a block prefetches what it reads after its first step.
+    pub looks_ahead: bool,
+    /// Whether the innermost step makes most of its twiddles by products.
+    pub makes_powers: bool,
+    /// Whether it keeps them for the inverse.
+    pub keeps_twiddles: bool,
+    /// The estimated time.
+    pub cycles: f64,
+}
+
+/// What a tile carries along, in the order of a task's list.
+pub const COLUMN: usize = 0;
+pub const ROW: usize = 1;
+pub const TURN: usize = 2;
+pub const JOB: usize = 3;
+
+impl Recipe {
+    pub fn path(&self) -> ConvPath {
+        match self {
+            Self::Direct => ConvPath::Direct,
+            Self::Spectral { transform, .. } if transform.parts.len() == 1 => ConvPath::Medium,
+            Self::Spectral { .. } => ConvPath::Long,
+        }
+    }
+
+    pub fn transform(&self) -> Option<&Transform> {
+        if let Self::Spectral { transform, .. } = self { Some(transform) } else { None }
+    }
+
+    pub fn cycles(&self) -> f64 {
+        match self {
+            Self::Direct => 0.0,
+            Self::Spectral { forward, backward, .. } => {
+                forward.cycles + backward.as_ref().map_or(0.0, |pace| pace.cycles)
+            }
+        }
+    }
+}
+
+fn product(parts: &[Radices]) -> u64 {
+    parts.iter().flatten().map(|&radix| u64::from(radix)).product()
+}
+
+impl Transform {
+    pub fn points(&self) -> u64 {
+        product(&self.parts)
+    }
+
+    pub fn innermost(&self) -> usize {
+        self.parts.len() - 1
+    }
+
+    /// The length of a part.
+    pub fn len(&self, part: usize) -> u64 {
+        product(&self.parts[part..=part])
+    }
+
+    /// The distance between a part's points.
+    pub fn columns(&self, part: usize) -> u64 {
+        product(&self.parts[part + 1..])
+    }
+
+    /// How many times the parts before this one have split the window.
+    pub fn rows(&self, part: usize) -> u64 {
+        product(&self.parts[..part])
+    }
+
+    /// The jobs in a group, where each keeps `windows` in scratch.
+    pub fn group_jobs(&self, problem: &Problem, windows: u64) -> u64 {
+        LEAST_GROUP_BYTES.div_ceil(windows * self.points() * problem.value_bytes())
+    }
+}
+
+/// One pass over one part.
+pub struct Visit<'a> {
+    pub problem: &'a Problem,
+    pub transform: &'a Transform,
+    pub windows: Windows,
+    pub part: usize,
+    /// For the source and the sink, whether it is a real signal.
+    pub is_signal: [bool; 2],
+    /// The turns that are tiles of their own.
+    pub turns: u64,
+    pub jobs: u64,
+}
+
+impl Visit<'_> {
+    /// The task and the tiling, as those of a part that is transformed there and back.
+    pub fn tiled(&self, lines: u32, makes_powers: bool) -> (Task, Tiling) {
+        let Self { problem, transform, windows, part, .. } = *self;
+        let bytes = self.is_signal.map(|is| if is { problem.storage.bytes().into() } else { problem.value_bytes() });
+        let strides = |points: u64| bytes.map(|bytes| bytes * points);
+        let (len, columns) = (transform.len(part), transform.columns(part));
+        let extents = [columns, transform.rows(part), self.turns, self.jobs];
+        let weights = [1, len * columns, windows.span, windows.span * self.turns];
+        let carried = |axis: usize| Carried {
+            variable: Variable { axis, part: 1 },
+            extent: extents[axis],
+            strides: strides(weights[axis]),
+            is_merged: false,
+        };
+        let filled = [(windows.lead + windows.hop).min(problem.history() + problem.len), windows.hop];
+        let task = Task {
+            jobs: vec![(
+                Job { variable: Variable { axis: 0, part: 0 }, action: Action::Convolve, len },
+                strides(columns),
+            )],
+            carried: (COLUMN..=JOB).map(carried).collect(),
+            access_bytes: bytes,
+            accesses: self.is_signal.map(|is| 1 + u64::from(is)),
+            is_real: [false; 2],
+            density: [0, 1]
+                .map(|side| if self.is_signal[side] { filled[side] as f64 / windows.span as f64 } else { 1.0 }),
+            products: 0,
+            real_bytes: problem.real_bytes(),
+            nests: transform.parts.len() > 1,
+        };
+        let mut widths = smallvec![1; 4];
+        let along = match (part, columns) {
+            (0, 1) => JOB,
+            (_, 1) => ROW,
+            _ => COLUMN,
+        };
+        widths[along] = lines;
+        let powers_from = if makes_powers && part == transform.innermost() { len as u32 } else { u32::MAX };
+        (task, Tiling { radices: smallvec![transform.parts[part].clone()], widths, staged: [false; 2], powers_from })
+    }
+}

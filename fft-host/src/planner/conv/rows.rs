@@ -1,0 +1,84 @@
+//! The kernels that need no transform: direct convolution, and sums of rows.
+
+use super::problem::{Problem, Windows};
+use super::signals::Signals;
+use crate::planner::demand::Occupancy;
+use crate::planner::kernel::{Kernel, blank_program, settle};
+use crate::profile::Profile;
+use bytemuck::Zeroable;
+use fft_common::{Cache, Direct, MAX_RUN, Region, Routine, Signal, Sum, WARP};
+
+const DIRECT_THREADS: u32 = 64;
+const SUM_THREADS: u32 = 256;
+/// The most windows that a thread adds up without compensation.
+pub const MOST_TURNS: u64 = 32;
+
+/// The threads that share a window.
+fn lanes(problem: &Problem) -> u64 {
+    problem.len.next_power_of_two().min(WARP.into())
+}
+
+/// The windows and jobs of a direct convolution.
+pub fn direct_signals<'a>(problem: &'a Problem, profile: &Profile, is_backward: bool) -> Signals<'a> {
+    let (lanes, longest) = (lanes(problem), MAX_RUN as u64 * 4 / u64::from(problem.real_bytes()));
+    let run = problem.len.div_ceil(problem.len.div_ceil(lanes * longest) * lanes) | 1;
+    let (lead, hop) = ((problem.taps() - 1).next_multiple_of(lanes), lanes * run);
+    let windows = Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) };
+    // Long jobs spare adding up their shares, as long as there are enough to fill the GPU several times.
+    let (each, wanted) = (problem.batch * windows.segments, u64::from(profile.multiprocessors) * 4096 / lanes);
+    let turns = if is_backward { (each * problem.dim / wanted).clamp(1, MOST_TURNS) } else { 1 };
+    Signals { problem, windows, turns: each.div_ceil(each.div_ceil(turns)) }
+}
+
+pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel {
+    let (problem, Windows { lead, hop, span, .. }) = (signals.problem, signals.windows);
+    let (lanes, taps) = (lanes(problem), problem.taps());
+    let (source, sink, input, partials) = match is_backward {
+        true => (
+            Signal { end: hop + taps - 1, ..signals.gradient() },
+            signals.input_gradient(),
+            signals.own_input(),
+            signals.shares(),
+        ),
+        false => (
+            Signal { start: lead + 1 - taps, ..signals.input() },
+            signals.output(0),
+            Signal::zeroed(),
+            Signal::zeroed(),
+        ),
+    };
+    // An odd number of whole rounds keeps the jobs of a warp in different banks.
+    let shared_stride =
+        ((hop + span).max(if is_backward { taps * (lanes + 1) } else { 0 }).div_ceil(lanes) | 1) * lanes;
+    let values = 3 * hop / lanes + if is_backward { 2 * (taps + hop / lanes) } else { taps / 2 };
+    let registers = (values as u32 * problem.real_bytes() / 4 + 24).min(255);
+    let occupancy = Occupancy { threads: DIRECT_THREADS, blocks: 65536 / (DIRECT_THREADS * registers) };
+    let (mut program, jobs) = (blank_program(occupancy, problem.real_bytes(), profile), DIRECT_THREADS / lanes as u32);
+    program.routine = Routine::Direct;
+    program.shared_bytes = jobs * shared_stride as u32 * problem.real_bytes();
+    program.direct = Direct {
+        lanes: lanes as u32,
+        run: (hop / lanes) as u32,
+        taps: taps as u32,
+        shared_stride: shared_stride as u32,
+        source,
+        filter: Signal { cache: Cache::Table, ..signals.filters(Region::Weight, signals.jobs_per_filter()) },
+        skip: signals.skip(),
+        sink,
+        input,
+        partials,
+    };
+    settle(&mut program, profile);
+    Kernel { program, span: jobs.into(), groups_per_span: 1 }
+}
+
+/// The kernel that writes each job's window of `sink` with the sum of its windows of `source`.
+pub fn sum(problem: &Problem, profile: &Profile, source: Signal, sink: Signal) -> Kernel {
+    let widest = sink.end.next_power_of_two().min(SUM_THREADS.into()) as u32;
+    let ways = source.turns.div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
+    let width = widest.min(SUM_THREADS / ways);
+    let mut program = blank_program(Occupancy { threads: SUM_THREADS, blocks: 4 }, problem.real_bytes(), profile);
+    (program.routine, program.sum) = (Routine::Sum, Sum { width, ways, source, sink });
+    program.shared_bytes = SUM_THREADS * problem.real_bytes();
+    Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: sink.end.div_ceil(width.into()) }
+}

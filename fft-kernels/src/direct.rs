@@ -1,0 +1,126 @@
+//! Convolution with a short filter, and its gradients, by direct sums.
+//!
+//! A job's threads read a window in order into shared memory. Each then slides along a run of consecutive outputs with
+//! the samples in its registers, and the results go back through shared memory to be written in order.
+
+use crate::complex::Real;
+use crate::thread::{Launch, Thread, div_rem};
+use crate::window::Window;
+use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_RUN, Region, Signal};
+
+pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+    let (direct, thread) = (&launch.program.direct, launch.thread);
+    let (slot, lane) = div_rem(thread.thread_idx_x().into(), direct.lanes.into());
+    let job = u64::from(thread.block_idx_x()) * u64::from(launch.program.threads / direct.lanes) + slot;
+    let (exists, base) = (job < launch.arguments.count.into(), slot as u32 * direct.shared_stride);
+    let worker = Worker { launch, direct, job, exists, lane: lane as u32, base };
+    let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
+    launch.repeat(direct.source.turns, |turn| worker.filter(turn, &mut totals));
+    if worker.is_backward() {
+        worker.add_up(&totals);
+    }
+}
+
+struct Worker<'a, G> {
+    launch: Launch<'a, G>,
+    direct: &'a Direct,
+    job: u64,
+    exists: bool,
+    lane: u32,
+    /// The job's shared memory: room for a window's outputs, and then the window.
+    base: u32,
+}
+
+impl<'a, G: Thread> Worker<'a, G> {
+    fn is_backward(&self) -> bool {
+        self.direct.input.region != Region::Nothing
+    }
+
+    #[inline(always)]
+    fn window(&self, signal: &'a Signal, turn: u64) -> Window<'a, G> {
+        Window::new(self.launch, signal, self.exists, self.job, turn)
+    }
+
+    /// Copies a window to shared memory at `to`.
+    #[inline(never)]
+    fn fetch<T: Real>(&self, signal: &'a Signal, turn: u64, to: u32) {
+        let (window, lanes) = (self.window(signal, turn), self.direct.lanes);
+        for round in 0..(signal.end as u32).div_ceil(lanes) {
+            let place = round * lanes + self.lane;
+            self.launch.set_shared(true, to + place, window.load::<T>(place.into()));
+        }
+    }
+
+    /// Filters one window. Going backward, also adds to the `totals` of the filter's gradient.
+    #[inline(never)]
+    fn filter<T: Real>(&self, turn: u64, totals: &mut [T]) {
+        let (launch, direct, is_backward) = (self.launch, self.direct, self.is_backward());
+        let (run, taps) = (direct.run as usize, direct.taps as usize);
+        let (own, samples) = (self.base + self.lane * direct.run, direct.lanes * direct.run);
+        self.fetch::<T>(&direct.source, turn, self.base + samples);
+        if is_backward {
+            self.fetch::<T>(&direct.input, turn, self.base);
+        }
+        launch.thread.sync_warp();
+
+        let (mut sums, mut inputs, mut span) =
+            ([T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN + MAX_DIRECT_TAPS]);
+        let sample = |index: usize| launch.shared(true, own + samples + direct.source.start as u32 + index as u32);
+        for index in 0..run {
+            span[index] = sample(index);
+            inputs[index] = launch.shared(is_backward, own + index as u32);
+        }
+        let filter = self.window(&direct.filter, 0);
+        for shift in 0..taps {
+            if shift > 0 {
+                span[shift + run - 1] = sample(shift + run - 1);
+            }
+            let tap = if is_backward { shift } else { taps - 1 - shift };
+            let (mut weight, mut products) = (filter.load::<T>(tap as u64), T::ZERO);
+            if tap == 0 && direct.skip.region != Region::Nothing {
+                weight = weight + self.window(&direct.skip, 0).load(0);
+            }
+            for index in 0..run {
+                sums[index] = span[shift + index].fma(weight, sums[index]);
+                products = span[shift + index].fma(inputs[index], products);
+            }
+            totals[tap] = totals[tap] + products;
+        }
+        for (index, &sum) in sums[..run].iter().enumerate() {
+            launch.set_shared(true, own + index as u32, sum);
+        }
+        launch.thread.sync_warp();
+        self.write::<T>(turn);
+    }
+
+    #[inline(never)]
+    fn write<T: Real>(&self, turn: u64) {
+        let (sink, mut gates) = (self.window(&self.direct.sink, turn), [[T::ZERO; 2]; MAX_RUN]);
+        let (place, gates) =
+            (|round: usize| round as u32 * self.direct.lanes + self.lane, &mut gates[..self.direct.run as usize]);
+        for (round, gates) in gates.iter_mut().enumerate() {
+            *gates = sink.gates(place(round).into());
+        }
+        for (round, gates) in gates.iter().enumerate() {
+            sink.store(place(round).into(), self.launch.shared(true, self.base + place(round)), gates);
+        }
+    }
+
+    /// Adds up the job's threads' totals, in a fixed order.
+    #[inline(never)]
+    fn add_up<T: Real>(&self, totals: &[T]) {
+        let (launch, Direct { lanes, taps, .. }) = (self.launch, self.direct);
+        launch.thread.sync_warp();
+        for tap in 0..*taps {
+            launch.set_shared(true, self.base + tap * (lanes + 1) + self.lane, totals[tap as usize]);
+        }
+        launch.thread.sync_warp();
+        for round in 0..taps.div_ceil(*lanes) {
+            let (tap, mut total) = (round * lanes + self.lane, T::ZERO);
+            for lane in 0..*lanes {
+                total = total + launch.shared(tap < *taps, self.base + tap * (lanes + 1) + lane);
+            }
+            self.window(&self.direct.partials, 0).store(tap.into(), total, &[T::of(1.0); 2]);
+        }
+    }
+}
