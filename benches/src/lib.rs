@@ -2,10 +2,14 @@
 
 mod cases;
 mod clock;
+mod conv;
 mod cufft;
+mod fft;
 mod measure;
 mod report;
 
-pub use cases::{Benchmark, load_cases};
-pub use measure::{Bench, Workload};
+pub use cases::{Benchmark, Subject, load_cases};
+pub use conv::ConvWorkload;
+pub use fft::Workload;
+pub use measure::{Bench, RANDOM_ELEMENTS};
 pub use report::{Report, Row};

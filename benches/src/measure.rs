@@ -1,36 +1,27 @@
-//! Times and checks one case.
+//! The GPU that the benchmark runs on.
 
-use crate::cases::Benchmark;
+use crate::cases::{Benchmark, Subject};
 use crate::clock::Clock;
+use crate::conv::PrepareConv;
 use crate::cufft::Cufft;
+use crate::fft::Prepare;
 use crate::report::Row;
-use anyhow::{Context, Result, ensure};
-use fft_check::{Array, Case, Exact, Sample, Visitor, in_parallel, random_values};
-use ptxfft::{Buffer, Device, Fft, Plan};
+use anyhow::{Context, Result};
+use fft_check::{Sample, in_parallel, random_values};
+use ptxfft::{Buffer, Device};
 
-const REPEATS: usize = 21;
-/// The input repeats after this many random elements, a prime, or after one item if that is more.
-const RANDOM_ELEMENTS: usize = 2_000_003;
-/// Items of the batch are checked, up to this many, until they add up to this many elements.
-const CHECKED_ITEMS: usize = 16;
-const CHECKED_ELEMENTS: usize = 1 << 20;
+pub const REPEATS: usize = 21;
+/// An input repeats after about this many random elements, a prime, or after one transform if that is more.
+pub const RANDOM_ELEMENTS: usize = 2_000_003;
 
 /// A GPU, with cuFFT and its measured copy bandwidth.
 pub struct Bench {
     /// The GPU.
     pub device: Device,
-    clock: Clock,
-    cufft: Cufft,
+    pub(crate) clock: Clock,
+    pub(crate) cufft: Cufft,
     /// Bytes read plus bytes written in a millisecond.
     pub bytes_per_ms: f64,
-}
-
-/// A case's arrays on the GPU.
-pub struct Workload<'a, I, O> {
-    bench: &'a Bench,
-    case: &'a Case,
-    input: Buffer<I>,
-    output: Buffer<O>,
 }
 
 impl Bench {
@@ -52,7 +43,7 @@ impl Bench {
         let (mut buffer, stream, values) =
             (self.device.zeros(len)?, self.device.stream()?, &values[..values.len().min(len)]);
         buffer.slice_mut(..values.len())?.copy_from(values)?;
-        for start in (0..len).step_by(values.len()).skip(1) {
+        for start in (0..len).step_by(values.len().max(1)).skip(1) {
             let (to, count) = (buffer.address() + (start * size_of::<E>()) as u64, values.len().min(len - start));
             // SAFETY: both ranges are within `buffer`.
             unsafe { self.clock.copy(to, buffer.address(), count * size_of::<E>(), &stream)? };
@@ -61,11 +52,27 @@ impl Bench {
         Ok(buffer)
     }
 
+    /// Fills a buffer with NaNs.
+    pub(crate) fn poison<E: Sample>(&self, buffer: &mut Buffer<E>) -> Result<()> {
+        // SAFETY: the buffer is live and of this size.
+        if buffer.is_empty() {
+            Ok(())
+        } else {
+            unsafe { self.clock.poison(buffer.address(), buffer.len() * size_of::<E>()) }
+        }
+    }
+
     /// Times cases and their peers, and checks the results. Plans and references are made side by side first, so
     /// that nothing else runs during a timing.
     pub fn run(&self, benchmarks: &[Benchmark]) -> Result<Vec<Row>> {
         let device = &self.device;
-        let prepared = in_parallel(benchmarks, |benchmark| benchmark.case.visit(Prepare(device, benchmark)));
+        let prepared = in_parallel(benchmarks, |Benchmark { group, shape, dtype, subject }| {
+            let row = Row { group: group.clone(), shape: shape.clone(), dtype: dtype.clone(), ..Row::default() };
+            match subject {
+                Subject::Fft(case) => case.visit(Prepare(device, case, row)),
+                Subject::Conv(case) => case.visit(PrepareConv(device, case, row)),
+            }
+        });
         let run = |(prepared, benchmark): (Result<Prepared>, &Benchmark)| {
             prepared.and_then(|run| run(self)).with_context(|| format!("{} {:?}", benchmark.group, benchmark.shape))
         };
@@ -75,85 +82,3 @@ impl Bench {
 
 /// What is left of a case once the host has done its part.
 pub type Prepared<'a> = Box<dyn FnOnce(&Bench) -> Result<Row> + Send + 'a>;
-
-struct Prepare<'a>(&'a Device, &'a Benchmark);
-
-impl<'a> Visitor for Prepare<'a> {
-    type Output = Result<Prepared<'a>>;
-
-    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
-        let Self(device, Benchmark { group, shape, dtype, case }) = self;
-        let (plan, item_len) = (fft.plan(device)?, case.shape[1..].iter().product::<usize>());
-        let values = random_values::<I>(RANDOM_ELEMENTS.max(item_len).min(plan.input_len()), case.seed);
-        let expected = references(case, &values);
-        Ok(Box::new(move |bench| {
-            let mut workload = Workload::repeating(bench, case, &values)?;
-            let ours_ms = workload.time(&plan, REPEATS)?;
-            let (error, bound) = (workload.error(&expected)?, case.bound());
-            ensure!(error <= bound, "the error of {error:.2e} is above the bound of {bound:.2e}\n{plan}");
-            let (peer_ms, floor_ms) = (Some(workload.time_peer()?), workload.floor_ms());
-            let (group, shape, dtype) = (group.clone(), shape.clone(), dtype.clone());
-            Ok(Row { group, shape, dtype, ours_ms, peer_ms, floor_ms, error })
-        }))
-    }
-}
-
-/// The right results for some items of a batch whose input is `values` over and over.
-fn references<I: Sample>(case: &Case, values: &[I]) -> Vec<(usize, Exact)> {
-    let (batch, item_len, mut one) = (case.shape[0], case.shape[1..].iter().product::<usize>(), case.clone());
-    one.shape[0] = 1;
-    let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(batch);
-    let reference = |item: usize| {
-        let values = (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen());
-        (item, one.reference(&Array { shape: one.shape.clone(), values: values.collect() }, false))
-    };
-    (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(reference).collect()
-}
-
-impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
-    /// Random input for `case`.
-    pub fn new(bench: &'a Bench, case: &'a Case) -> Result<Self> {
-        Self::repeating(bench, case, &random_values(RANDOM_ELEMENTS, case.seed))
-    }
-
-    fn repeating(bench: &'a Bench, case: &'a Case, values: &[I]) -> Result<Self> {
-        let output = bench.device.zeros(case.output_shape().iter().product())?;
-        Ok(Self { bench, case, input: bench.repeated(values, case.shape.iter().product())?, output })
-    }
-
-    /// The median time of `plan`, which starts on a poisoned output.
-    pub fn time(&mut self, plan: &Plan<I, O>, repeats: usize) -> Result<f64> {
-        let mut stream = plan.stream()?;
-        // SAFETY: the buffer is live and of this size.
-        unsafe { self.bench.clock.poison(self.output.address(), self.output.len() * size_of::<O>())? };
-        self.bench
-            .clock
-            .median_ms(stream.as_raw(), repeats, || Ok(plan.execute(&mut stream, &self.input, &mut self.output)?))
-    }
-
-    /// The relative L2 error of the last result against `f64`, pooled over the checked items.
-    fn error(&self, expected: &[(usize, Exact)]) -> Result<f64> {
-        let (len, mut totals) = (self.output.len() / self.case.shape[0], [0.0; 2]);
-        for (item, exact) in expected {
-            let values = self.output.slice(item * len..(item + 1) * len)?.to_vec()?;
-            let norms = exact.squared_norms(values.into_iter().map(Sample::widen));
-            totals = [totals[0] + norms[0], totals[1] + norms[1]];
-        }
-        Ok((totals[0] / totals[1]).sqrt())
-    }
-
-    /// cuFFT's median time. It may overwrite the input.
-    pub fn time_peer(&mut self) -> Result<f64> {
-        let stream = self.bench.device.stream()?;
-        let plan = self.bench.cufft.plan(self.case, stream.as_raw())?;
-        // SAFETY: the buffers are the case's, and are borrowed mutably.
-        self.bench.clock.median_ms(stream.as_raw(), REPEATS, || unsafe {
-            plan.execute(self.input.address(), self.output.address())
-        })
-    }
-
-    /// The time to read the input and write the output once, at the copy's bandwidth.
-    pub fn floor_ms(&self) -> f64 {
-        (self.input.len() * size_of::<I>() + self.output.len() * size_of::<O>()) as f64 / self.bench.bytes_per_ms
-    }
-}

@@ -13,7 +13,7 @@ pub struct Report {
 }
 
 /// One case.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Row {
     /// As in the file of cases.
     pub group: String,
@@ -29,12 +29,12 @@ pub struct Row {
     pub floor_ms: f64,
     /// Our relative L2 error against `f64`.
     pub error: f64,
-}
-
-impl Row {
-    fn ratio(&self) -> f64 {
-        self.peer_ms.unwrap_or(f64::NAN) / self.ours_ms
-    }
+    /// For a convolution, its path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// For a convolution, its workspace, reserve and tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra_bytes: Option<usize>,
 }
 
 impl Report {
@@ -47,23 +47,39 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.device)?;
-        writeln!(
-            f,
-            "{:<14} {:<14} {:>9} {:>9} {:>9} {:>8} {:>8}",
-            "group", "shape", "ours ms", "cuFFT ms", "floor ms", "x cuFFT", "error"
-        )?;
+        let line = |f: &mut fmt::Formatter<'_>, [group, shape, dtype, figures @ ..]: [&str; 9]| {
+            writeln!(f, "{group:<14} {shape:<21} {dtype:<5}{}", figures.map(|figure| format!("{figure:>10}")).concat())
+        };
+        line(f, ["group", "shape", "type", "ours ms", "cuFFT ms", "floor ms", "x cuFFT", "x floor", "error"])?;
+        let ratio = |row: &Row| row.peer_ms.map(|peer_ms| peer_ms / row.ours_ms);
         for rows in self.rows.chunk_by(|a, b| a.group == b.group) {
-            for row @ Row { group, ours_ms, floor_ms, error, .. } in rows {
+            for row in rows {
                 let shape = row.shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
-                let (peer_ms, ratio) = (row.peer_ms.unwrap_or(f64::NAN), row.ratio());
-                writeln!(
+                let [ours, peer, floor] = [Some(row.ours_ms), row.peer_ms, Some(row.floor_ms)]
+                    .map(|ms| ms.map_or("-".into(), |ms| format!("{ms:.4}")));
+                let [gain, distance] = [ratio(row), Some(row.ours_ms / row.floor_ms)]
+                    .map(|ratio| ratio.map_or("-".into(), |ratio| format!("{ratio:.3}")));
+                line(
                     f,
-                    "{group:<14} {shape:<14} {ours_ms:>9.4} {peer_ms:>9.4} {floor_ms:>9.4} {ratio:>8.3} {error:>8.1e}"
+                    [
+                        &row.group,
+                        &shape,
+                        &row.dtype,
+                        &ours,
+                        &peer,
+                        &floor,
+                        &gain,
+                        &distance,
+                        &format!("{:.1e}", row.error),
+                    ],
                 )?;
             }
-            let mean = (rows.iter().map(|row| row.ratio().ln()).sum::<f64>() / rows.len() as f64).exp();
-            let least = rows.iter().map(Row::ratio).fold(f64::INFINITY, f64::min);
-            writeln!(f, "{:<14} geometric mean {mean:.3}, least {least:.3}\n", rows[0].group)?;
+            if let Some(ratios) = rows.iter().map(ratio).collect::<Option<Vec<_>>>() {
+                let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+                let least = ratios.into_iter().fold(f64::INFINITY, f64::min);
+                writeln!(f, "{:<14} geometric mean {mean:.3}, least {least:.3}", rows[0].group)?;
+            }
+            writeln!(f)?;
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ pub struct Array {
     /// In elements. A file's order is kept, since a transform takes any strides.
     pub strides: Vec<isize>,
     pub values: Values,
+    /// Whether the file holds `float16`, which `values` has as `f32`.
+    pub is_half: bool,
     /// In hertz, for a recording.
     pub sample_rate: Option<u32>,
 }
@@ -22,6 +24,16 @@ pub enum Values {
 }
 
 impl Array {
+    /// `values`, which are this array's, in row-major order.
+    pub fn in_order<T: Copy>(&self, values: &[T]) -> impl Iterator<Item = T> {
+        let axes = self.shape.iter().zip(&self.strides).rev();
+        (0..values.len()).map(move |index| {
+            let step =
+                |(rest, offset), (len, stride): (&usize, &isize)| (rest / len, offset + rest % len * *stride as usize);
+            values[axes.clone().fold((index, 0), step).1]
+        })
+    }
+
     /// Reads a .npy or WAV file, which it tells apart by their contents.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || match &fs::read(path)?[..] {

@@ -2,6 +2,7 @@
 
 mod array;
 mod bench;
+mod conv;
 mod device;
 mod npy;
 mod output;
@@ -15,7 +16,7 @@ use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 use transform::Kind;
 
-/// FFTs of any length on NVIDIA GPUs
+/// FFTs of any length and causal convolutions on NVIDIA GPUs
 #[derive(Parser)]
 #[command(name = "ptxfft", version)]
 struct Cli {
@@ -33,6 +34,8 @@ enum Command {
     Rfft(transform::Options),
     /// Inverse of rfft; give -n for an odd length
     Irfft(transform::Options),
+    /// Causal convolution of each channel with its filter
+    Conv(conv::Options),
     /// Draw a recording's spectrogram, in frames of 25 ms
     Spectrogram(spectrogram::Options),
     /// Print how a transform would run, and optionally write its PTX; needs no GPU
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Ifft(options) => transform::run(Kind::Ifft, &options),
         Command::Rfft(options) => transform::run(Kind::Rfft, &options),
         Command::Irfft(options) => transform::run(Kind::Irfft, &options),
+        Command::Conv(options) => conv::run(&options),
         Command::Spectrogram(options) => spectrogram::run(&options),
         Command::Plan(options) => plan::run(&options),
         Command::Selftest(options) => selftest::run(&options),

@@ -33,6 +33,7 @@ pub fn parse(bytes: &[u8]) -> Result<Array> {
 
     let shape = header.shape().iter().map(|&len| len as usize).collect();
     let strides = header.strides().iter().map(|&stride| stride as isize).collect();
+    let is_half = (kind.type_char(), kind.size_field()) == (TypeChar::Float, 2);
     let file = NpyFile::with_header(header, data);
     let values = match (kind.type_char(), kind.size_field()) {
         (TypeChar::Float, 2) => Values::F32(convert::<ptxfft::f16, _>(file, Into::into)?),
@@ -51,7 +52,7 @@ pub fn parse(bytes: &[u8]) -> Result<Array> {
         (TypeChar::Uint, 8) => Values::F64(convert(file, |value: u64| value as f64)?),
         _ => bail!("its type is {kind}, and the most precise that can be read are float64 and complex128"),
     };
-    Ok(Array { shape, strides, values, sample_rate: None })
+    Ok(Array { shape, strides, values, is_half, sample_rate: None })
 }
 
 fn convert<T: Deserialize, U>(file: NpyFile<&[u8]>, convert: impl Fn(T) -> U) -> Result<Vec<U>> {

@@ -2,7 +2,8 @@
 
 use crate::array::{Array, Values};
 use anyhow::{Context, Result, ensure};
-use hound::{SampleFormat, WavReader};
+use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
+use std::io::{Cursor, Write};
 
 /// Samples as `f32`, with full scale at 1. One channel has the shape (samples), several (channels, samples).
 pub fn parse(bytes: &[u8]) -> Result<Array> {
@@ -27,5 +28,25 @@ pub fn parse(bytes: &[u8]) -> Result<Array> {
     let (channels, frames) = (usize::from(spec.channels), reader.duration() as usize);
     let (shape, strides) =
         if channels == 1 { (vec![frames], vec![1]) } else { (vec![channels, frames], vec![1, channels as isize]) };
-    Ok(Array { shape, strides, values: Values::F32(values), sample_rate: Some(spec.sample_rate) })
+    Ok(Array { shape, strides, values: Values::F32(values), is_half: false, sample_rate: Some(spec.sample_rate) })
+}
+
+/// Writes `channels` rows of samples as 32-bit floats, which keep whatever is beyond full scale.
+pub fn write(file: &mut dyn Write, channels: usize, sample_rate: u32, values: &[f32]) -> Result<()> {
+    let frame_bytes = 4 * channels as u64;
+    ensure!(
+        (1..=u16::MAX.into()).contains(&frame_bytes)
+            && frame_bytes * u64::from(sample_rate) <= u32::MAX.into()
+            && sample_rate > 0,
+        "a WAV file cannot have {channels} channels at {sample_rate} Hz"
+    );
+    ensure!(values.len() < (1 << 30) - 32, "a WAV file holds under 2^30 samples, and the result has {}", values.len());
+    let spec =
+        WavSpec { channels: channels as u16, sample_rate, bits_per_sample: 32, sample_format: SampleFormat::Float };
+    let (mut bytes, frames) = (Vec::new(), values.len() / channels);
+    let mut writer = WavWriter::new(Cursor::new(&mut bytes), spec)?;
+    (0..values.len())
+        .try_for_each(|index| writer.write_sample(values[index % channels * frames + index / channels]))?;
+    writer.finalize()?;
+    Ok(file.write_all(&bytes)?)
 }

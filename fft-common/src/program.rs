@@ -24,6 +24,8 @@ pub enum Routine {
     Passes = 0,
     /// [`Program::direct`].
     Direct,
+    /// [`Program::direct`], going forward, on tensor cores.
+    Tensor,
     /// [`Program::sum`].
     Sum,
 }

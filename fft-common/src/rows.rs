@@ -7,6 +7,8 @@ use bytemuck::{NoUninit, Zeroable};
 pub const MAX_DIRECT_TAPS: usize = 64;
 /// The most outputs that one thread then makes.
 pub const MAX_RUN: usize = 15;
+/// The consecutive outputs that one column of a warp's matrix products makes. A warp has eight columns.
+pub const TENSOR_RUN: u32 = 128;
 /// Jobs are numbered below this.
 pub const MAX_JOBS: u64 = 1 << 31;
 
@@ -94,4 +96,21 @@ pub struct Sum {
     pub source: Signal,
     /// The sums.
     pub sink: Signal,
+}
+
+impl Direct {
+    /// On tensor cores, how many matrices of 16 by 16 taps the filter makes.
+    #[inline(always)]
+    pub fn tap_blocks(&self) -> u32 {
+        (self.taps - 1).div_ceil(16) + 1
+    }
+
+    /// On tensor cores, where the samples and the outputs start in shared memory, after the taps, and where they end.
+    /// All are in words.
+    #[inline(always)]
+    pub fn tensor_layout(&self) -> [u32; 3] {
+        let samples = 16 * self.tap_blocks() + 16;
+        let outputs = samples + (self.source.end as u32).div_ceil(TENSOR_RUN) * (TENSOR_RUN / 2 + 4);
+        [samples, outputs, outputs + self.source.hop as u32 / TENSOR_RUN * (TENSOR_RUN + 4)]
+    }
 }

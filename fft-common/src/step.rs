@@ -137,6 +137,8 @@ pub struct Factor {
     pub region: Region,
     /// 1 to use the conjugate.
     pub conjugate: u32,
+    /// 1 to read it as memory that may change, so that `ptxas` keeps each read behind the barrier before it.
+    pub is_pinned: u64,
     /// The table's start, in complex values.
     pub offset: u64,
     /// The factor is zero from this index up.

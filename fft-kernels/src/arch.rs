@@ -161,6 +161,27 @@ impl Thread for Gpu {
         count
     }
 
+    #[inline(always)]
+    fn multiply_matrices(&self, storage: Storage, a: [u32; 4], b: [u32; 2], mut c: [f32; 4]) -> [f32; 4] {
+        macro_rules! multiply {
+            ($types:literal) => {
+                effect!(
+                    concat!(
+                        "mma.sync.aligned.m16n8k16.row.col.f32.", $types, ".f32 ",
+                        "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};"
+                    ),
+                    inout(reg32) c[0], inout(reg32) c[1], inout(reg32) c[2], inout(reg32) c[3],
+                    in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3], in(reg32) b[0], in(reg32) b[1]
+                )
+            };
+        }
+        match storage {
+            Storage::F16 => multiply!("f16.f16"),
+            _ => multiply!("bf16.bf16"),
+        }
+        c
+    }
+
     fn widen(&self, storage: Storage, bits: u16) -> f32 {
         match storage {
             Storage::F16 => pure!("cvt.f32.f16 {}, {};", reg32, in(reg16) bits),

@@ -12,8 +12,8 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (direct, thread) = (&launch.program.direct, launch.thread);
     let (slot, lane) = div_rem(thread.thread_idx_x().into(), direct.lanes.into());
     let job = u64::from(thread.block_idx_x()) * u64::from(launch.program.threads / direct.lanes) + slot;
-    let (exists, base) = (job < launch.arguments.count.into(), slot as u32 * direct.shared_stride);
-    let worker = Worker { launch, direct, job, exists, lane: lane as u32, base };
+    let base = slot as u32 * direct.shared_stride;
+    let worker = Worker { launch, direct, job, lane: lane as u32, base };
     let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
     launch.repeat(direct.source.turns, |turn| worker.filter(turn, &mut totals));
     if worker.is_backward() {
@@ -25,7 +25,6 @@ struct Worker<'a, G> {
     launch: Launch<'a, G>,
     direct: &'a Direct,
     job: u64,
-    exists: bool,
     lane: u32,
     /// The job's shared memory: room for a window's outputs, and then the window.
     base: u32,
@@ -38,7 +37,7 @@ impl<'a, G: Thread> Worker<'a, G> {
 
     #[inline(always)]
     fn window(&self, signal: &'a Signal, turn: u64) -> Window<'a, G> {
-        Window::new(self.launch, signal, self.exists, self.job, turn)
+        Window::new(self.launch, signal, self.job < self.launch.arguments.count.into(), self.job, turn)
     }
 
     /// Copies a window to shared memory at `to`.

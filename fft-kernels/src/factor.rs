@@ -29,7 +29,8 @@ impl<'a, G: Thread> Reader<'a, G> {
         let index = self.first + leg as u64 * self.stride;
         let address = self.table + (self.factor.offset + index) * u64::from(Complex::<T>::BYTES);
         let on = self.factor.len == u64::MAX || index < self.factor.len;
-        let value = Complex::from_words(self.thread.load(on, address, Complex::<T>::ACCESS, Cache::Table));
+        let cache = if self.factor.is_pinned == 1 { Cache::Default } else { Cache::Table };
+        let value = Complex::from_words(self.thread.load(on, address, Complex::<T>::ACCESS, cache));
         if self.factor.conjugate == 1 { value.conj() } else { value }
     }
 }

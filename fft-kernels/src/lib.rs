@@ -25,6 +25,7 @@ mod schedule;
 mod step;
 mod storage;
 mod sum;
+mod tensor;
 mod thread;
 mod tile;
 mod window;
@@ -40,6 +41,7 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
     match program.routine {
         Routine::Passes => schedule::run::<T, _>(launch),
         Routine::Direct => direct::run::<T, _>(launch),
+        Routine::Tensor => tensor::run(launch),
         Routine::Sum => sum::run::<T, _>(launch),
     }
 }

@@ -42,6 +42,9 @@ pub trait Thread {
     fn release(&self, address: u64);
     /// Reads a counter, and sees the writes released to it.
     fn acquire(&self, address: u64) -> u32;
+    /// With the whole warp, `c + a b` for matrices of 16 by 16 and 16 by 8 16-bit floats, which are spread over its
+    /// threads as PTX's `mma.m16n8k16` has them. Needs sm_80.
+    fn multiply_matrices(&self, storage: Storage, a: [u32; 4], b: [u32; 2], c: [f32; 4]) -> [f32; 4];
     /// The value of a 16-bit float.
     fn widen(&self, storage: Storage, bits: u16) -> f32;
     /// The nearest 16-bit float, on a GPU of generation `sm`.

@@ -9,7 +9,8 @@ use fft_common::{Cache, Region, Signal};
 pub struct Window<'a, G> {
     launch: Launch<'a, G>,
     signal: &'a Signal,
-    exists: bool,
+    /// 0 or 1. A `bool` would share its word of the stack, which the linker could not then follow.
+    exists: u32,
     row: u64,
     /// Where the window starts, counted from where the row's first does.
     origin: u64,
@@ -23,12 +24,12 @@ impl<'a, G: Thread> Window<'a, G> {
         let window = share * signal.turns + turn;
         let (item, segment) = div_rem(window, signal.segments);
         let row = channel * signal.row_weights[0] + item * signal.row_weights[1];
-        Self { launch, signal, exists: on & (window < signal.windows), row, origin: segment * signal.hop }
+        Self { launch, signal, exists: (on & (window < signal.windows)).into(), row, origin: segment * signal.hop }
     }
 
     #[inline(always)]
     fn is_open(&self, place: u64) -> bool {
-        self.exists & (place >= self.signal.start) & (place < self.signal.end)
+        (self.exists != 0) & (place >= self.signal.start) & (place < self.signal.end)
     }
 
     /// Whether `place` is in the row, and its offset in bytes.

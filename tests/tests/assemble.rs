@@ -1,19 +1,18 @@
 //! `ptxas` must accept a spread of planned kernels for each generation, with no arrays left in local memory.
 
-use fft_check::{Case, Kind, Precision, Sample, Visitor, in_parallel, random_case};
+use fft_check::{
+    Case, ConvCase, ConvVisitor, Kind, Precision, Sample, Visitor, in_parallel, random_case, random_conv_case,
+};
 use fft_tests::skip;
-use ptxfft::{Fft, Profile};
-use std::process::Command;
+use ptxfft::{Conv, ConvPath, Fft, Profile, Scalar};
+use std::{fmt::Display, process::Command};
 
 struct Assemble<'a>(&'a str, u32);
 
-impl Visitor for Assemble<'_> {
-    type Output = ();
-
-    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) {
-        let Self(ptxas, sm) = self;
-        let (blueprint, folder) = (fft.blueprint(&Profile::for_sm(sm).unwrap()).unwrap(), tempfile::tempdir().unwrap());
-        for ptx in blueprint.ptx().unwrap() {
+impl Assemble<'_> {
+    fn all(self, kernels: Vec<String>, blueprint: impl Display) {
+        let (Self(ptxas, sm), folder) = (self, tempfile::tempdir().unwrap());
+        for ptx in kernels {
             assert!(!ptx.contains(".local") && !ptx.contains("call"), "{blueprint}");
             std::fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
             let run = Command::new(ptxas)
@@ -24,6 +23,24 @@ impl Visitor for Assemble<'_> {
             let log = String::from_utf8_lossy(&run.stderr);
             assert!(run.status.success() && log.is_empty(), "sm_{sm}: {log}\n{blueprint}");
         }
+    }
+}
+
+impl Visitor for Assemble<'_> {
+    type Output = ();
+
+    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) {
+        let blueprint = fft.blueprint(&Profile::for_sm(self.1).unwrap()).unwrap();
+        self.all(blueprint.ptx().unwrap(), blueprint);
+    }
+}
+
+impl ConvVisitor for Assemble<'_> {
+    type Output = ();
+
+    fn visit<T: Sample + Scalar>(self, conv: Conv<T>) {
+        let blueprint = conv.blueprint(&Profile::for_sm(self.1).unwrap()).unwrap();
+        self.all(blueprint.ptx().unwrap(), blueprint);
     }
 }
 
@@ -47,4 +64,11 @@ fn planned_kernels_assemble() {
     );
     cases.extend((0..20).map(|seed| random_case(seed, 1 << 22)));
     in_parallel(&cases, |case| [75, 80, 90].map(|sm| case.visit(Assemble(&ptxas, sm))));
+
+    let cases: Vec<_> = (0..16).map(|seed| random_conv_case(seed, 1 << 27)).collect();
+    in_parallel(&cases, |case| [75, 80, 90].map(|sm| case.visit(Assemble(&ptxas, sm))));
+    for (sm, precision) in [(80, Precision::F16), (90, Precision::Bf16)] {
+        ConvCase { precision, path: Some(ConvPath::Tensor), ..ConvCase::new([4, 8, 5000, 200]) }
+            .visit(Assemble(&ptxas, sm));
+    }
 }

@@ -1,9 +1,9 @@
 //! Living beside other users of the CUDA driver: contexts, graphs and memory. These need a GPU.
 
-use fft_check::{poison, random_values};
+use fft_check::{ConvBuffers, ConvCase, Operands, poison, random_values};
 use fft_tests::gpu_or_skip;
 use libloading::Library;
-use ptxfft::{Complex32, Fft};
+use ptxfft::{Complex32, Fft, Stream};
 use std::{ffi::c_void, ptr};
 
 type Handle = *mut c_void;
@@ -30,21 +30,32 @@ fn contexts_graphs_and_memory() {
         call!(driver, "cuCtxSetCurrent", context => Handle);
 
         // A capture fails if anything in it allocates or waits.
+        let capture = |stream: &mut Stream, calls: &mut dyn FnMut(&mut Stream)| {
+            let (mut graph, mut replay) = (ptr::null_mut(), ptr::null_mut());
+            call!(driver, "cuStreamBeginCapture_v2", stream.as_raw() => Handle, 0 => i32);
+            calls(stream);
+            call!(driver, "cuStreamEndCapture", stream.as_raw() => Handle, &mut graph => *mut Handle);
+            call!(driver, "cuGraphInstantiateWithFlags", &mut replay => *mut Handle, graph => Handle, 0 => u64);
+            replay
+        };
         for shape in [[8, 1000], [64, 65536], [40, 65537]] {
             let (fft, signal) = (Fft::<Complex32, _>::forward(&shape), random_values(shape[0] * shape[1], 1));
             let (plan, expected) = (fft.plan(&device).unwrap(), fft.run(&device, &signal).unwrap());
             let (input, mut output) = (device.upload(&signal).unwrap(), device.zeros(signal.len()).unwrap());
-            let (mut stream, mut graph, mut replay) = (plan.stream().unwrap(), ptr::null_mut(), ptr::null_mut());
-            call!(driver, "cuStreamBeginCapture_v2", stream.as_raw() => Handle, 0 => i32);
-            plan.execute(&mut stream, &input, &mut output).unwrap();
-            call!(driver, "cuStreamEndCapture", stream.as_raw() => Handle, &mut graph => *mut Handle);
-            call!(driver, "cuGraphInstantiateWithFlags", &mut replay => *mut Handle, graph => Handle, 0 => u64);
+            let mut stream = plan.stream().unwrap();
+            let replay = capture(&mut stream, &mut |stream| plan.execute(stream, &input, &mut output).unwrap());
             for _ in 0..2 {
                 output.copy_from(&vec![poison(); signal.len()]).unwrap();
                 call!(driver, "cuGraphLaunch", replay => Handle, stream.as_raw() => Handle);
                 assert!(output.to_vec().unwrap() == expected, "{plan}");
             }
         }
+        let case = ConvCase::new([2, 48, 30_000, 40_000]).with_everything();
+        let (plan, operands) = (case.conv::<f32>().plan(&device).unwrap(), Operands::random(&case, usize::MAX));
+        let (mut buffers, mut stream) = (ConvBuffers::new(&device, &case, &operands).unwrap(), plan.stream().unwrap());
+        let replay = capture(&mut stream, &mut |stream| buffers.run(&case, &plan, stream, None).unwrap());
+        call!(driver, "cuGraphLaunch", replay => Handle, stream.as_raw() => Handle);
+        buffers.error(&case, &operands.all_wanted(&case, 3_000_000)).unwrap();
 
         let free_bytes = || {
             let (mut free, mut total) = (0usize, 0usize);

@@ -68,13 +68,15 @@ impl ConvCase {
         ]
     }
 
-    /// The promised relative L2 error. The 16-bit types have the rounding of their output.
+    /// The promised relative L2 error. The 16-bit types have the rounding of their output, and on tensor cores that of
+    /// the gated input.
     pub fn bound(&self) -> f64 {
+        let roundings = if self.pre_gate && self.path == Some(ConvPath::Tensor) { 2.0 } else { 1.0 };
         match self.precision {
             Precision::F32 => 5e-7,
             Precision::F64 => 2e-15,
-            Precision::F16 => 0.5f64.powi(11),
-            Precision::Bf16 => 0.5f64.powi(8),
+            Precision::F16 => roundings * 0.5f64.powi(11),
+            Precision::Bf16 => roundings * 0.5f64.powi(8),
         }
     }
 

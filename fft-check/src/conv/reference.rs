@@ -115,7 +115,7 @@ impl Wanted {
         for (range, exact) in &self.0 {
             for (value, exact) in read(range.clone())?.into_iter().zip(exact) {
                 error += (value.widen().re - exact.sum).powi(2);
-norm += exact.sum.powi(2).max(if is_few { exact.energy } else { 0.0 });
+                norm += exact.sum.powi(2).max(if is_few { exact.energy } else { 0.0 });
             }
         }
         Ok((error / norm).sqrt())

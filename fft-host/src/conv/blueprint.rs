@@ -73,6 +73,7 @@ fn describe_kernel(f: &mut fmt::Formatter<'_>, name: &str, kernel: &Kernel, jobs
     let what = match program.routine {
         Routine::Passes => "",
         Routine::Direct => ", direct sums",
+        Routine::Tensor => ", tensor cores",
         Routine::Sum => ", sums of rows",
     };
     writeln!(

@@ -105,6 +105,10 @@ impl<T: Scalar> Conv<T> {
         if problem.is_streaming && problem.has_backward {
             return Err(Error::Incompatible { first: "streaming", second: "with_backward" });
         }
+        if problem.path == Some(ConvPath::Tensor) && (problem.has_backward || problem.storage.bytes() > 2) {
+            let second = if problem.has_backward { "with_backward" } else { std::any::type_name::<T>() };
+            return Err(Error::Incompatible { first: "ConvPath::Tensor", second });
+        }
         let fits = |shape: &[u64]| {
             shape
                 .iter()

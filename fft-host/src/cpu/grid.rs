@@ -42,6 +42,7 @@ pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: 
     let block = || Block {
         index: Cell::new(0),
         shared: vec![Cell::new(POISON); program.shared_bytes as usize],
+        matrices: vec![Cell::default(); program.threads as usize],
         memory: &memory,
         fault: &fault,
     };

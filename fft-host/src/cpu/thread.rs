@@ -44,6 +44,8 @@ impl Memory {
 pub struct Block<'a> {
     pub index: Cell<u32>,
     pub shared: Vec<Cell<u8>>,
+    /// Each thread's share of the two matrices that its warp is multiplying.
+    pub matrices: Vec<Cell<([u32; 4], [u32; 2])>>,
     /// Live memory for as long as the block exists.
     pub memory: &'a Memory,
     /// The first bad access of the launch.
@@ -182,6 +184,25 @@ impl Thread for CpuThread<'_> {
     fn acquire(&self, address: u64) -> u32 {
         self.yielder.suspend(Pause::Polling);
         self.load(true, address, COUNTER, Cache::Default)[0] as u32
+    }
+
+    fn multiply_matrices(&self, storage: Storage, a: [u32; 4], b: [u32; 2], mut c: [f32; 4]) -> [f32; 4] {
+        let (lane, warp) = (self.index as usize % 32, &self.block.matrices[self.index as usize / 32 * 32..]);
+        warp[lane].set((a, b));
+        self.sync_warp();
+        for (corner, sum) in c.iter_mut().enumerate() {
+            let products = (0..16).map(|k| {
+                let a = warp[lane / 4 * 4 + k % 8 / 2].get().0[corner / 2 + k / 8 * 2];
+                let b = warp[(lane % 4 * 2 + corner % 2) * 4 + k % 8 / 2].get().1[k / 8];
+                [a, b]
+                    .map(|pair| f64::from(self.widen(storage, (pair >> (k % 2 * 16)) as u16)))
+                    .into_iter()
+                    .product::<f64>()
+            });
+            *sum = (f64::from(*sum) + products.sum::<f64>()) as f32;
+        }
+        self.sync_warp();
+        c
     }
 
     fn widen(&self, storage: Storage, bits: u16) -> f32 {

@@ -2,7 +2,7 @@
 
 use super::evaluate::{evaluate, mask};
 use super::parse::{self, Function, Instruction, Op, Operand};
-use fft_common::{Arguments, Cache};
+use fft_common::{Arguments, Cache, Storage};
 use fft_kernels::{Access, Thread};
 
 pub struct Emulator<'a>(Function<'a>);
@@ -21,7 +21,7 @@ impl<'a> Emulator<'a> {
             if instruction.guard.is_some_and(|(register, wanted)| (registers[register as usize] == 1) != wanted) {
                 continue;
             }
-            let mut operands = [0; 3];
+            let mut operands = [0; 10];
             for (value, operand) in operands.iter_mut().zip(&instruction.operands) {
                 *value = match *operand {
                     Operand::Register(register) => registers[register as usize],
@@ -31,7 +31,7 @@ impl<'a> Emulator<'a> {
                     Operand::Frame(_) | Operand::SharedMemory => 0,
                 };
             }
-            let mut results = [0; 2];
+            let (mut results, [a, b, c, ..]) = ([0; 4], operands);
             match instruction.op {
                 Op::Return => return,
                 Op::Branch => at = instruction.target,
@@ -42,8 +42,16 @@ impl<'a> Emulator<'a> {
                     let bytes = bytes.iter().take(instruction.to.bits as usize / 8);
                     results[0] = bytes.rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
                 }
-                Op::DeviceLoad | Op::DeviceEffect => results = access(thread, instruction, operands),
-                _ => results[0] = evaluate(instruction, operands),
+                Op::DeviceLoad | Op::DeviceEffect => {
+                    results[..2].copy_from_slice(&access(thread, instruction, [a, b, c]))
+                }
+                Op::Matrices => {
+                    let storage = if instruction.text.contains("bf16") { Storage::Bf16 } else { Storage::F16 };
+                    let [a0, a1, a2, a3, b0, b1, sums @ ..] = operands.map(|word| word as u32);
+                    let sums = thread.multiply_matrices(storage, [a0, a1, a2, a3], [b0, b1], sums.map(f32::from_bits));
+                    results = sums.map(|sum| sum.to_bits().into());
+                }
+                _ => results[0] = evaluate(instruction, [a, b, c]),
             }
             for (&register, result) in instruction.results.iter().zip(results) {
                 registers[register as usize] = mask(result, instruction.to.bits);

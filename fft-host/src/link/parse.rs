@@ -69,6 +69,8 @@ pub enum Op {
     DeviceLoad,
     /// Any other access to device or shared memory.
     DeviceEffect,
+    /// A warp's product of matrices, with four results and ten operands.
+    Matrices,
     Barrier,
     Branch,
     Call,
@@ -234,7 +236,7 @@ impl<'a, 'b> Parser<'a, 'b> {
             text = words.next()?;
         }
         let op = operation(text)?;
-        let (to, from) = types(text);
+        let (to, from) = types(if op == Op::Matrices { "mma.b32" } else { text });
         let (results, operands) = Default::default();
         let mut parsed =
             Instruction { text, op, to, from, guard, results, operands, displacement: 0, target: 0, join: 0 };
@@ -270,7 +272,8 @@ impl<'a, 'b> Parser<'a, 'b> {
                         is_result = false;
                     } else if is_result {
                         parsed.results.push(self.register(word));
-                        is_result = matches!(op, Op::Load | Op::DeviceLoad);
+                        is_result =
+                            matches!(op, Op::Load | Op::DeviceLoad) || (op == Op::Matrices && parsed.results.len() < 4);
                     } else {
                         parsed.operands.push(self.operand(word)?);
                     }
@@ -312,6 +315,7 @@ fn operation(text: &str) -> Option<Op> {
         "st" if !on_device => Op::Store,
         "ld" if !text.contains(".gpu") => Op::DeviceLoad,
         "ld" | "st" | "atom" | "red" | "prefetch" | "discard" => Op::DeviceEffect,
+        "mma" => Op::Matrices,
         "bar" => Op::Barrier,
         "bra" => Op::Branch,
         "call" => Op::Call,

@@ -223,8 +223,13 @@ impl Names<'_> {
             text.push(' ');
         }
         text.push_str(line.opcode);
-        // The vector is the results of a load, or what follows a store's address.
-        let vector = line.opcode.contains(".v2").then_some(usize::from(line.results.is_empty()));
+        // The first and last argument of each vector: the matrices, a load's results, or what follows an address.
+        let vectors: &[(usize, usize)] = match line.opcode.contains(".v2") {
+            _ if line.opcode.starts_with("mma") => &[(0, 3), (4, 7), (8, 9), (10, 13)],
+            true if line.results.is_empty() => &[(1, 2)],
+            true => &[(0, 1)],
+            false => &[],
+        };
         let results = line.results.iter().map(|&register| Argument::Register(register));
         for (index, argument) in results.chain(line.operands.iter().copied()).enumerate() {
             text.push_str(if index > 0 {
@@ -234,9 +239,9 @@ impl Names<'_> {
             } else {
                 " "
             });
-            text.push_str(if vector == Some(index) { "{" } else { "" });
+            text.push_str(if vectors.iter().any(|vector| vector.0 == index) { "{" } else { "" });
             self.argument(text, argument)?;
-            text.push_str(if vector.map(|first| first + 1) == Some(index) { "}" } else { "" });
+            text.push_str(if vectors.iter().any(|vector| vector.1 == index) { "}" } else { "" });
         }
         text.write_str(if line.opcode.is_empty() { ":\n" } else { ";\n" })
     }

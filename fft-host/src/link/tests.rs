@@ -4,7 +4,10 @@ use super::{emulator::Emulator, link};
 use crate::backend::{Backend, Bounds, LoadedKernel};
 use crate::cpu::{Cpu, run_grid};
 use crate::executable::{Call, Executable};
-use crate::{Blueprint, Complex, Fft, Format, Profile, Result, bf16, f16};
+use crate::loaded::Loaded;
+use crate::planner::Kernel;
+use crate::{Blueprint, Complex, Conv, ConvGradients, ConvInputs, ConvPath, ConvPlan, Device, Fft, Format};
+use crate::{Profile, Result, Scalar, bf16, f16};
 use fft_common::{Arguments, Program, Storage};
 use std::sync::Arc;
 
@@ -16,6 +19,15 @@ impl LoadedKernel for Emulated {
         // SAFETY: the caller vouches for the bounds.
         unsafe { run_grid(&self.0, blocks, bounds, &|thread| emulator.run(thread, arguments)) }
     }
+}
+
+fn emulated(kernels: &[Kernel]) -> Loaded {
+    let emulated = |kernel: &Kernel| {
+        let ptx = link(&kernel.program).unwrap();
+        assert!(!ptx.contains(".local") && !ptx.contains("call"));
+        Box::new(Emulated(*kernel.program, ptx)) as Box<dyn LoadedKernel>
+    };
+    Loaded(kernels.iter().map(emulated).collect())
 }
 
 /// The output's reals, for a fixed random input.
@@ -48,17 +60,13 @@ fn agree<I: Format, O: Format>(fft: Fft<I, O>, profile: Profile) -> Blueprint {
     let backend: Arc<dyn Backend> = Arc::new(Cpu { profile });
     let mut executable = Executable::new(&backend, fft.blueprint(&profile).unwrap()).unwrap();
     let native = run(&executable, I::STORAGE);
-    for (kernel, loaded) in executable.blueprint.kernels().iter().zip(&mut executable.kernels.0) {
-        let ptx = link(&kernel.program).unwrap();
-        assert!(!ptx.contains(".local") && !ptx.contains("call"), "{}", executable.blueprint);
-        *loaded = Box::new(Emulated(*kernel.program, ptx));
-    }
+    executable.kernels = emulated(executable.blueprint.kernels());
     assert!(native.iter().any(|&value| value != 0.0));
     assert!(run(&executable, I::STORAGE) == native, "{}", executable.blueprint);
     executable.blueprint
 }
 
-fn every_kind<T: crate::Scalar>(shape: &[usize], axes: &[isize], profile: Profile) {
+fn every_kind<T: Scalar>(shape: &[usize], axes: &[isize], profile: Profile) {
     agree(Fft::<Complex<T>, _>::forward(shape).axes(axes), profile);
     agree(Fft::<T, _>::real_forward(shape).axes(axes), profile);
     let (mut bins, last) = (shape.to_vec(), axes[axes.len() - 1] as usize);
@@ -111,5 +119,51 @@ fn layouts_and_storage() {
         agree(shifted.lengths(&[25, 71]).crop(&[20, 33]), profile);
         agree(Fft::<f32, _>::real_forward(&[9, 101]).n(128), profile);
         agree(Fft::<f64, _>::roll(&[9, 10, 11], &[4, -3]), profile);
+    }
+}
+
+/// Every result of a convolution that has both gates and a skip term, for a fixed random input.
+fn convolve<T: Scalar>(plan: &ConvPlan<T>, device: &Device, narrow: fn(f32) -> T) -> Result<Vec<Vec<T>>> {
+    let (problem, mut random) = (plan.blueprint().problem, fastrand::Rng::with_seed(1));
+    let len = problem.samples().max(problem.groups * problem.kernel_size);
+    let mut buffer = |_| device.upload(&(0..len).map(|_| narrow(random.f32() - 0.5)).collect::<Vec<_>>()).unwrap();
+    let (x @ [.., dy], mut results) = (&[(); 6].map(&mut buffer), [(); 6].map(&mut buffer));
+    let (inputs, mut stream) =
+        (ConvInputs::new(&x[0], &x[1]).pre_gate(&x[2]).post_gate(&x[3]).skip(&x[4]), plan.stream()?);
+    let [y, dx, dweight, dpre, dpost, dskip] = &mut results;
+    if problem.is_streaming {
+        let mut history = plan.history()?;
+        plan.forward_chunk(&mut stream, inputs, y, &mut history)?;
+        plan.forward_chunk(&mut stream, inputs, dx, &mut history)?;
+    } else {
+        plan.forward(&mut stream, inputs, y)?;
+        plan.backward(
+            &mut stream,
+            inputs,
+            dy,
+            ConvGradients::new(dx, dweight).pre_gate(dpre).post_gate(dpost).skip(dskip),
+        )?;
+    }
+    results.iter().map(|result| result.to_vec()).collect()
+}
+
+fn conv_agrees<T: Scalar + PartialEq>(conv: Conv<T>, profile: Profile, narrow: fn(f32) -> T) {
+    let device = Device::cpu_like(profile);
+    let mut plan = conv.pre_gate().post_gate().skip().plan(&device).unwrap();
+    let native = convolve(&plan, &device, narrow).unwrap();
+    let ready = Arc::get_mut(&mut plan.ready).unwrap();
+    ready.kernels =
+        ready.blueprint.schedule.sequences.iter().map(|(_, sequence)| emulated(&sequence.kernels)).collect();
+    assert!(convolve(&plan, &device, narrow).unwrap() == native, "{plan}");
+}
+
+#[test]
+fn convolutions() {
+    conv_agrees(Conv::new([70, 4, 333], [1, 9]).groups(1).with_backward(), tiny(), |value| value);
+    conv_agrees(Conv::new([5, 3, 7], [3, 20]).with_backward(), tiny(), f64::from);
+    conv_agrees(Conv::new([7, 6, 1500], [3, 200]).groups(3).with_backward(), tiny(), bf16::from_f32);
+    conv_agrees(Conv::new([3, 4, 8000], [4, 8000]).with_backward(), tiny(), |value| value);
+    for path in [ConvPath::Direct, ConvPath::Medium, ConvPath::Long, ConvPath::Tensor] {
+        conv_agrees(Conv::new([2, 3, 1100], [3, 60]).streaming().path(path), Profile::DEFAULT, f16::from_f32);
     }
 }

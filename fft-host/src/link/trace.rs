@@ -121,7 +121,7 @@ impl<'a> Tracer<'a> {
                     Stop::Arrived => instruction.join,
                     tested => return Ok(tested),
                 },
-                (Op::DeviceLoad | Op::DeviceEffect | Op::Barrier, _) => {
+                (Op::DeviceLoad | Op::DeviceEffect | Op::Matrices | Op::Barrier, _) => {
                     self.device_instruction(frame, instruction, guard).ok_or_else(|| fail("an undefined operand"))?;
                     at + 1
                 }
@@ -185,10 +185,10 @@ impl<'a> Tracer<'a> {
         let (bits, mut operands) = (instruction.from.bits, Operands::new());
         for (index, &operand) in instruction.operands.iter().enumerate() {
             let value = Some(self.operand(frame, operand)).filter(|&value| value != Value::Undefined)?;
-            operands.push(if index == 0 && instruction.op != Op::Barrier {
+            operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices) {
                 let address = self.algebra.add_scaled(value, Value::Known(instruction.displacement as u64), 1);
                 self.algebra.address(address, if instruction.text.contains(".shared") { 32 } else { 64 })
-            } else if instruction.text.starts_with("st") {
+            } else if instruction.text.starts_with("st") || instruction.op == Op::Matrices {
                 Argument::Register(self.algebra.register(value, bits))
             } else {
                 self.algebra.argument(value, bits)

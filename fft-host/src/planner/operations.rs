@@ -189,6 +189,7 @@ impl Writer<'_> {
         self.multiply(vec![Factor {
             region,
             conjugate: problem.inverse.into(),
+            is_pinned: 0,
             offset,
             len: live(problem, axis, side),
             strides,

@@ -69,7 +69,7 @@ impl Tables {
                 table.dims.push((extent, weights));
             }
         }
-        Factor { region: Region::Table, conjugate: 0, offset: self.add(table), len: u64::MAX, strides }
+        Factor { region: Region::Table, conjugate: 0, is_pinned: 0, offset: self.add(table), len: u64::MAX, strides }
     }
 
     /// The tables' bytes, with reals of `real_bytes`.

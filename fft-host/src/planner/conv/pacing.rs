@@ -110,6 +110,7 @@ impl Site<'_> {
                 looks_ahead: (is_backward && innermost == 0) || !signals.has_partials(),
                 makes_powers,
                 keeps_twiddles: false,
+                pins_tables: is_backward,
                 cycles: if spills { 2.0 * cycles } else { cycles },
             })
         };

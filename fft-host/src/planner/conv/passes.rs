@@ -203,7 +203,12 @@ impl<'a> PassWriter<'a> {
         radices.iter_mut().zip(done.rev()).for_each(|(slot, &radix)| *slot = radix as u8);
         let entry = Entry::Twisted { period: transform.rows(part) * weight * u64::from(step.radix), radices };
         let factor = self.tables.factor(entry, [leg, earlier], &self.pass.dims, &step.lanes);
-        self.pass.factors.push(Factor { region, conjugate: conjugate.into(), ..factor });
+        self.pass.factors.push(Factor {
+            region,
+            conjugate: conjugate.into(),
+            is_pinned: self.pace.pins_tables.into(),
+            ..factor
+        });
         // Only in the innermost step does each thread have twiddles of its own.
         let makes_powers = self.pace.makes_powers && part == transform.innermost() && level + 1 == self.digits();
         Operation {

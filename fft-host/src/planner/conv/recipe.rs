@@ -14,6 +14,7 @@ const LEAST_GROUP_BYTES: u64 = 256 << 10;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Recipe {
     Direct,
+    Tensor,
     Spectral { transform: Transform, forward: Pace, backward: Option<Pace> },
 }
 
@@ -44,6 +45,8 @@ pub struct Pace {
     pub makes_powers: bool,
     /// Whether it keeps them for the inverse.
     pub keeps_twiddles: bool,
+    /// Whether twiddles and spectra are read only in the step that uses them, which spares registers.
+    pub pins_tables: bool,
     /// The estimated time.
     pub cycles: f64,
 }
@@ -58,6 +61,7 @@ impl Recipe {
     pub fn path(&self) -> ConvPath {
         match self {
             Self::Direct => ConvPath::Direct,
+            Self::Tensor => ConvPath::Tensor,
             Self::Spectral { transform, .. } if transform.parts.len() == 1 => ConvPath::Medium,
             Self::Spectral { .. } => ConvPath::Long,
         }
@@ -69,7 +73,7 @@ impl Recipe {
 
     pub fn cycles(&self) -> f64 {
         match self {
-            Self::Direct => 0.0,
+            Self::Direct | Self::Tensor => 0.0,
             Self::Spectral { forward, backward, .. } => {
                 forward.cycles + backward.as_ref().map_or(0.0, |pace| pace.cycles)
             }

@@ -1,4 +1,4 @@
-//! The kernels that need no transform: direct convolution, and sums of rows.
+//! The kernels that need no transform: convolution by direct sums or on tensor cores, and sums of rows.
 
 use super::problem::{Problem, Windows};
 use super::signals::Signals;
@@ -6,7 +6,7 @@ use crate::planner::demand::Occupancy;
 use crate::planner::kernel::{Kernel, blank_program, settle};
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{Cache, Direct, MAX_RUN, Region, Routine, Signal, Sum, WARP};
+use fft_common::{Cache, Direct, MAX_RUN, Region, Routine, Signal, Sum, TENSOR_RUN, WARP};
 
 const DIRECT_THREADS: u32 = 64;
 const SUM_THREADS: u32 = 256;
@@ -70,6 +70,31 @@ pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel
     };
     settle(&mut program, profile);
     Kernel { program, span: jobs.into(), groups_per_span: 1 }
+}
+
+/// The windows of a convolution on tensor cores, each for a block of up to four warps.
+pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
+    let (each, lead) = (8 * u64::from(TENSOR_RUN), (problem.taps() - 1).next_multiple_of(32));
+    let hop = each * problem.len.div_ceil(each * problem.len.div_ceil(4 * each));
+    Signals { problem, windows: Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, turns: 1 }
+}
+
+pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
+    let (problem, threads) = (signals.problem, signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP);
+    let mut program = blank_program(Occupancy { threads, blocks: 768 / threads }, problem.real_bytes(), profile);
+    let filter = signals.filters(Region::Weight, signals.jobs_per_filter());
+    program.routine = Routine::Tensor;
+    program.direct = Direct {
+        taps: problem.taps() as u32,
+        source: signals.input(),
+        filter: Signal { cache: Cache::Table, lead: 15, end: 15 + filter.len, ..filter },
+        skip: signals.skip(),
+        sink: signals.output(0),
+        ..Direct::zeroed()
+    };
+    program.shared_bytes = 4 * program.direct.tensor_layout()[2];
+    settle(&mut program, profile);
+    Kernel { program, span: 1, groups_per_span: 1 }
 }
 
 /// The kernel that writes each job's window of `sink` with the sum of its windows of `source`.

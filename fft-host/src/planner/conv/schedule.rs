@@ -2,7 +2,7 @@
 
 use super::problem::{Problem, Windows};
 use super::recipe::{Pace, Recipe};
-use super::rows::{direct, direct_signals, sum};
+use super::rows::{direct, direct_signals, sum, tensor, tensor_signals};
 use super::signals::{Signals, rows, working_rows};
 use super::spectral::Spectral;
 use crate::error::{Error, Result};
@@ -89,6 +89,11 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sc
                 schedule.sequences.push((Phase::Backward, single(direct(&backward, profile, true), backward.jobs())?));
             }
             problem.has_backward.then_some(backward)
+        }
+        Recipe::Tensor => {
+            let signals = tensor_signals(problem);
+            schedule.sequences.push((Phase::Forward, single(tensor(&signals, profile), signals.jobs())?));
+            None
         }
         Recipe::Spectral { transform, forward, backward } => {
             let windows =

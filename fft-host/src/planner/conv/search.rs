@@ -19,6 +19,7 @@ pub fn most_taps(path: ConvPath, problem: &Problem, profile: &Profile) -> u64 {
         ConvPath::Direct => MAX_DIRECT_TAPS as u64,
         ConvPath::Medium => 1 << profile.tile_capacity(problem.value_bytes()).ilog2(),
         ConvPath::Long => MOST_TAPS,
+        ConvPath::Tensor => 1024,
     }
 }
 
@@ -37,8 +38,17 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Result<V
     if taps > most(paths[0]) {
         return Err(Error::TooManyTaps { path: paths[0], taps, limit: most(paths[0]) });
     }
-    if paths[0] == ConvPath::Direct {
-        return Ok(vec![Recipe::Direct]);
+    match paths[0] {
+        ConvPath::Direct => return Ok(vec![Recipe::Direct]),
+        ConvPath::Tensor if profile.sm < 80 => {
+            return Err(Error::Unsupported {
+                what: "the GPU's generation (sm), for the tensor path,",
+                given: profile.sm.into(),
+                least: 80,
+            });
+        }
+        ConvPath::Tensor => return Ok(vec![Recipe::Tensor]),
+        _ => {}
     }
     let mut recipes = Vec::new();
     for transform in paths.iter().flat_map(|&path| transforms(problem, profile, path, breadth)) {
@@ -73,7 +83,7 @@ fn lengths(problem: &Problem, least: u64, most: u64, breadth: usize) -> Vec<u64>
     let points = |&len: &u64| problem.windows(len).map_or(u64::MAX, |windows| windows.segments * len);
     let fewest = lengths.iter().map(points).min().unwrap_or(0);
     let surest = lengths.iter().copied().filter(|len| len.is_power_of_two()).min_by_key(points);
-lengths.retain(|len| points(len) / 2 <= fewest - fewest / 8 || Some(*len) == surest);
+    lengths.retain(|len| points(len) / 2 <= fewest - fewest / 8 || Some(*len) == surest);
     lengths.sort_unstable();
     lengths.dedup();
     lengths

@@ -92,7 +92,7 @@ impl Signals<'_> {
     pub fn skip(&self) -> Signal {
         let region = only_if(self.problem.has_skip, Region::Skip);
         let (jobs, turns) = (self.jobs_per_channel(), self.turns);
-Signal { cache: Cache::Table, turns, windows: jobs * turns, ..rows(self.problem, region, jobs, 1) }
+        Signal { cache: Cache::Table, turns, windows: jobs * turns, ..rows(self.problem, region, jobs, 1) }
     }
 
     /// Whether a filter's gradient is the sum of several jobs' shares.

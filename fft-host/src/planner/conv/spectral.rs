@@ -168,7 +168,11 @@ impl Spectral<'_> {
             let sink = writer.add(writer.as_spectrum(writer.array(spectra)));
             return writer.trip(Trip { source: sources[0], descends: true, between: scaling, ascends: false, sink });
         }
-        let cache = if signals.has_partials() || self.pace.turns > 1 { Cache::Table } else { Cache::Streaming };
+        let cache = match (signals.has_partials() || self.pace.turns > 1, self.pace.pins_tables) {
+            (false, _) => Cache::Streaming,
+            (true, false) => Cache::Table,
+            (true, true) => Cache::Default,
+        };
         let spectra = View { jobs_per_row: signals.jobs_per_filter(), ..writer.array(Array { cache, ..spectra }) };
         let Place(operand) = writer.add(writer.as_spectrum(spectra));
         writer.add(writer.signal(signals.skip()));

@@ -1,0 +1,66 @@
+//! Times the planner's alternatives on a GPU, one line of JSON each, to fit and judge its cost model.
+
+mod conv;
+mod fft;
+
+use anyhow::Result;
+use clap::Parser;
+use fft_benches::{Bench, Subject, load_cases};
+use std::{fs, path::PathBuf, time::Instant};
+
+#[derive(Parser)]
+struct Options {
+    /// A file in the form of cases.json
+    #[arg(long)]
+    cases: Option<PathBuf>,
+    /// The groups to run; all by default
+    #[arg(long, value_delimiter = ',')]
+    group: Vec<String>,
+    /// The one type to run; all by default
+    #[arg(long)]
+    dtype: Option<String>,
+    /// How many of the planner's favourites to time
+    #[arg(long, default_value_t = 8)]
+    best: usize,
+    /// How many more to draw from the rest
+    #[arg(long, default_value_t = 16)]
+    others: usize,
+    /// How many of the fastest then get each setting varied
+    #[arg(long, default_value_t = 1)]
+    vary: usize,
+    /// Start no case after this long
+    #[arg(long, default_value_t = 300)]
+    seconds: u64,
+}
+
+fn main() -> Result<()> {
+    let (options, start) = (Options::parse(), Instant::now());
+    let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
+    let bench = Bench::new(0)?;
+    let (bench, options) = (&bench, &options);
+    for benchmark in &load_cases(text.as_deref(), &options.group)? {
+        let outcome = match &benchmark.subject {
+            _ if start.elapsed().as_secs() >= options.seconds => break,
+            _ if options.dtype.as_ref().is_some_and(|dtype| *dtype != benchmark.dtype) => continue,
+            Subject::Fft(case) => case.visit(fft::Sweep { bench, benchmark, case, options }),
+            Subject::Conv(case) => case.visit(conv::Sweep { bench, benchmark, case, options }),
+        };
+        if let Err(error) = outcome {
+            eprintln!("{} {:?}: {error:#}", benchmark.group, benchmark.shape);
+        }
+    }
+    Ok(())
+}
+
+impl Options {
+    /// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
+    fn sample<R: PartialEq>(&self, choice: R, mut rest: Vec<R>, cycles: fn(&R) -> f64) -> Vec<(String, R)> {
+        rest.retain(|recipe| *recipe != choice && cycles(recipe) < 1.35 * cycles(&choice));
+        let (mut picks, mut random) = (vec![("choice".into(), choice)], fastrand::Rng::with_seed(1));
+        for draw in 1..(self.best + self.others).min(rest.len() + 1) {
+            let index = if draw < self.best { 0 } else { (rest.len() as f64 * random.f64().powi(2)) as usize };
+            picks.push(("other".into(), rest.remove(index)));
+        }
+        picks
+    }
+}
