@@ -37,3 +37,7 @@ pub fn tiny_gpu() -> Profile {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/convolution.md")]
+struct ConvolutionManual;
