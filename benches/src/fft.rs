@@ -47,7 +47,7 @@ fn references<I: Sample>(case: &Case, values: &[I]) -> Vec<(usize, Exact)> {
     let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(batch);
     let reference = |item: usize| {
         let values = (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen());
-        (item, one.reference(&Array { shape: one.shape.clone(), values: values.collect() }, false))
+        (item, one.reference(Array { shape: one.shape.clone(), values: values.collect() }, false))
     };
     (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(reference).collect()
 }

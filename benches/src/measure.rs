@@ -63,17 +63,19 @@ impl Bench {
     }
 
     /// Times cases and their peers, and checks the results. Plans and references are made side by side first, so
-    /// that nothing else runs during a timing.
-    pub fn run(&self, benchmarks: &[Benchmark]) -> Result<Vec<Row>> {
+    /// that nothing else runs during a timing. `on_progress` is called twice for each case.
+    pub fn run(&self, benchmarks: &[Benchmark], on_progress: impl Fn() + Sync) -> Result<Vec<Row>> {
         let device = &self.device;
         let prepared = in_parallel(benchmarks, |Benchmark { group, shape, dtype, subject }| {
             let row = Row { group: group.clone(), shape: shape.clone(), dtype: dtype.clone(), ..Row::default() };
+            on_progress();
             match subject {
                 Subject::Fft(case) => case.visit(Prepare(device, case, row)),
                 Subject::Conv(case) => case.visit(PrepareConv(device, case, row)),
             }
         });
         let run = |(prepared, benchmark): (Result<Prepared>, &Benchmark)| {
+            on_progress();
             prepared.and_then(|run| run(self)).with_context(|| format!("{} {:?}", benchmark.group, benchmark.shape))
         };
         prepared.into_iter().zip(benchmarks).map(run).collect()

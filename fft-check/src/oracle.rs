@@ -7,7 +7,15 @@ use twofloat::TwoFloat;
 /// A complex number of about 32 digits.
 pub type Wide = Complex<TwoFloat>;
 
-type Dft = Box<dyn Fn(&mut [Wide])>;
+/// A complex number that references are computed in.
+pub trait Precise: Copy {
+    fn of(value: Complex64) -> Self;
+    fn conjugate(self) -> Self;
+    /// With each part multiplied by its own scale.
+    fn scaled(self, scales: [TwoFloat; 2]) -> Self;
+    /// An unscaled DFT of lines of length `n`.
+    fn dft(n: usize, inverse: bool) -> impl Fn(&mut [Self]);
+}
 
 pub fn wide(value: Complex64) -> Wide {
     Wide::new(value.re.into(), value.im.into())
@@ -17,23 +25,47 @@ pub fn rounded(value: Wide) -> Complex64 {
     Complex64::new(value.re.hi(), value.im.hi())
 }
 
-/// An unscaled DFT of lines of length `n`.
-pub fn dft(n: usize, inverse: bool, double_double: bool) -> Dft {
-    if double_double {
+impl Precise for Wide {
+    fn of(value: Complex64) -> Self {
+        wide(value)
+    }
+
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+
+    fn scaled(self, scales: [TwoFloat; 2]) -> Self {
+        Self::new(self.re * scales[0], self.im * scales[1])
+    }
+
+    fn dft(n: usize, inverse: bool) -> impl Fn(&mut [Self]) {
         let forward = bluestein(n);
-        return Box::new(move |line| {
+        move |line| {
             forward(line);
             if inverse {
                 line[1..].reverse();
             }
-        });
+        }
     }
-    let plan = FftPlanner::new().plan_fft(n, if inverse { FftDirection::Inverse } else { FftDirection::Forward });
-    Box::new(move |line| {
-        let mut values: Vec<_> = line.iter().copied().map(rounded).collect();
-        plan.process(&mut values);
-        line.iter_mut().zip(values).for_each(|(slot, value)| *slot = wide(value));
-    })
+}
+
+impl Precise for Complex64 {
+    fn of(value: Complex64) -> Self {
+        value
+    }
+
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+
+    fn scaled(self, scales: [TwoFloat; 2]) -> Self {
+        Self::new(self.re * scales[0].hi(), self.im * scales[1].hi())
+    }
+
+    fn dft(n: usize, inverse: bool) -> impl Fn(&mut [Self]) {
+        let plan = FftPlanner::new().plan_fft(n, if inverse { FftDirection::Inverse } else { FftDirection::Forward });
+        move |line| plan.process(line)
+    }
 }
 
 /// exp(-2 pi i k / n) for every k, as powers of the first, which comes from its series.
@@ -96,11 +128,11 @@ mod tests {
     fn double_double_agrees_with_rustfft_and_is_far_more_precise() {
         for n in [1, 2, 3, 64, 101, 1000] {
             let signal: Vec<_> = crate::random_values(n, 1).into_iter().map(wide).collect();
-            let (mut precise, mut plain) = (signal.clone(), signal.clone());
-            dft(n, false, true)(&mut precise);
-            dft(n, false, false)(&mut plain);
-            assert!(precise.iter().zip(&plain).all(|(a, b)| rounded(a - b).norm() < 1e-12), "{n}");
-            dft(n, true, true)(&mut precise);
+            let (mut precise, mut plain) = (signal.clone(), crate::random_values::<Complex64>(n, 1));
+            Wide::dft(n, false)(&mut precise);
+            Complex64::dft(n, false)(&mut plain);
+            assert!(precise.iter().zip(&plain).all(|(&a, b)| (rounded(a) - b).norm() < 1e-12), "{n}");
+            Wide::dft(n, true)(&mut precise);
             let scale = TwoFloat::from(n as f64);
             assert!(precise.iter().zip(&signal).all(|(a, b)| rounded(a - b.scale(scale)).norm() < 1e-22), "{n}");
         }

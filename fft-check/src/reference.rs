@@ -1,7 +1,7 @@
 //! What a case should give, by NumPy's definitions, one axis at a time.
 
 use crate::case::{Case, Kind};
-use crate::oracle::{self, Wide, rounded, wide};
+use crate::oracle::{Precise, Wide, rounded, wide};
 use ptxfft::{Complex64, Norm};
 use twofloat::TwoFloat;
 
@@ -15,16 +15,30 @@ pub struct Array<T> {
 }
 
 /// A reference result.
-pub struct Exact(Array<Wide>);
+pub enum Exact {
+    /// In `f64`.
+    Plain(Vec<Complex64>),
+    /// In double-double.
+    Wide(Vec<Wide>),
+}
 
 impl Exact {
     /// The squared L2 norms of `values`' error and of the reference, which can be added up over several results.
     pub fn squared_norms(&self, values: impl IntoIterator<Item = Complex64>) -> [f64; 2] {
-        let mut values = values.into_iter();
-        self.0.values.iter().fold([0.0; 2], |[error, norm], &exact| {
-            let value = values.next().unwrap_or(Complex64::new(f64::NAN, 0.0));
-            [error + rounded(wide(value) - exact).norm_sqr(), norm + rounded(exact).norm_sqr()]
-        })
+        let mut values = values.into_iter().chain(std::iter::repeat(Complex64::new(f64::NAN, 0.0)));
+        let add = |[error, norm]: [f64; 2], (difference, exact): (Complex64, Complex64)| {
+            [error + difference.norm_sqr(), norm + exact.norm_sqr()]
+        };
+        match self {
+            Self::Plain(exact) => {
+                exact.iter().zip(&mut values).map(|(&exact, value)| (value - exact, exact)).fold([0.0; 2], add)
+            }
+            Self::Wide(exact) => exact
+                .iter()
+                .zip(&mut values)
+                .map(|(&exact, value)| (rounded(wide(value) - exact), rounded(exact)))
+                .fold([0.0; 2], add),
+        }
     }
 
     /// The relative L2 error of `values`. It is NaN if any of them is, or is missing.
@@ -34,37 +48,53 @@ impl Exact {
     }
 }
 
-impl Array<Wide> {
+impl<T: Precise> Array<T> {
     /// Replaces each line along `axis` by the line of `len` that `change` makes of it.
-    fn map_lines(self, axis: usize, len: usize, change: impl Fn(&mut Vec<Wide>)) -> Self {
+    fn map_lines(self, axis: usize, len: usize, change: impl Fn(&mut Vec<T>)) -> Self {
         let (old_len, inner) = (self.shape[axis], self.shape[axis + 1..].iter().product::<usize>());
-        let mut values = vec![wide(Complex64::ZERO); self.values.len() / old_len * len];
-        for (old, new) in self.values.chunks(old_len * inner).zip(values.chunks_mut(len * inner)) {
+        let Self { mut shape, values: mut line } = self;
+        shape[axis] = len;
+        if line.len() == old_len {
+            change(&mut line);
+            line.truncate(len);
+            return Self { shape, values: line };
+        }
+        let (olds, mut values) = (std::mem::take(&mut line), Vec::new());
+        for old in olds.chunks(old_len * inner) {
+            let start = values.len();
+            values.resize(start + len * inner, T::of(Complex64::ZERO));
             for column in 0..inner {
-                let mut line = old[column..].iter().step_by(inner).copied().collect();
+                line.clear();
+                line.extend(old[column..].iter().step_by(inner));
                 change(&mut line);
-                new[column..].iter_mut().step_by(inner).zip(line).for_each(|(slot, value)| *slot = value);
+                values[start + column..].iter_mut().step_by(inner).zip(&line).for_each(|(slot, &value)| *slot = value);
             }
         }
-        let mut shape = self.shape;
-        shape[axis] = len;
         Self { shape, values }
     }
 }
 
 impl Case {
     /// The right result for `input`, in double-double arithmetic if `double_double` and else in `f64`.
-    pub fn reference(&self, input: &Array<Complex64>, double_double: bool) -> Exact {
-        let mut array = Array { shape: input.shape.clone(), values: input.values.iter().copied().map(wide).collect() };
+    pub fn reference(&self, input: Array<Complex64>, double_double: bool) -> Exact {
+        match double_double {
+            true => Exact::Wide(
+                self.transform(Array { shape: input.shape, values: input.values.into_iter().map(wide).collect() }),
+            ),
+            false => Exact::Plain(self.transform(input)),
+        }
+    }
+
+    fn transform<T: Precise>(&self, mut array: Array<T>) -> Vec<T> {
         let (last, output_shape) = (self.axes.len() - 1, self.output_shape());
         for (position, &axis) in self.axes.iter().enumerate() {
             let (n, is_real) = (self.lengths[position], self.kind.is_real() && position == last);
-            let dft = oracle::dft(n, self.kind.is_inverse(), double_double);
+            let dft = T::dft(n, self.kind.is_inverse());
             array = array.map_lines(axis, output_shape[axis], |line| {
                 line.truncate(self.read.as_ref().map_or(usize::MAX, |read| read[position]));
-                line.resize(n, wide(Complex64::ZERO));
+                line.resize(n, T::of(Complex64::ZERO));
                 if is_real && self.kind == Kind::Irfft {
-                    (n / 2 + 1..n).for_each(|k| line[k] = line[n - k].conj());
+                    (n / 2 + 1..n).for_each(|k| line[k] = line[n - k].conjugate());
                 } else if self.centred[0] {
                     line.rotate_left(n / 2);
                 }
@@ -80,9 +110,8 @@ impl Case {
             (Norm::Backward, true) | (Norm::Forward, false) => share,
             _ => 1.0.into(),
         };
-        for value in &mut array.values {
-            *value = Wide::new(value.re * scale, if self.kind == Kind::Irfft { 0.0.into() } else { value.im * scale });
-        }
-        Exact(array)
+        let scales = [scale, if self.kind == Kind::Irfft { 0.0.into() } else { scale }];
+        array.values.iter_mut().for_each(|value| *value = value.scaled(scales));
+        array.values
     }
 }

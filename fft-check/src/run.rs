@@ -160,7 +160,7 @@ impl Case {
         ensure!(same(&untouched, before), "something outside the output was written\n{plan}");
 
         let exact = self.reference(
-            &Array { shape: self.shape.clone(), values: from.gather(&input) },
+            Array { shape: self.shape.clone(), values: from.gather(&input) },
             self.precision == Precision::F64,
         );
         Ok(Outcome { error: exact.error(to.gather(&output)), plan: plan.to_string() })

@@ -4,7 +4,7 @@ use crate::device::{Choice, DeviceOption};
 use crate::output::print;
 use anyhow::{Context, Result, bail};
 use fft_benches::{Bench, Report, load_cases};
-use indicatif::ProgressIterator;
+use indicatif::ProgressBar;
 use std::{fs, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -32,10 +32,9 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let bench = Bench::new(ordinal).context("the benchmark needs a GPU and cuFFT")?;
     eprintln!("device: {}, which copies {:.2} TB/s", bench.device, bench.bytes_per_ms / 1e9);
-    let (groups, mut rows) = (benchmarks.chunk_by(|a, b| a.group == b.group).collect::<Vec<_>>(), Vec::new());
-    for group in groups.into_iter().progress() {
-        rows.extend(bench.run(group)?);
-    }
+    let progress = ProgressBar::new(2 * benchmarks.len() as u64);
+    let rows = bench.run(&benchmarks, || progress.inc(1))?;
+    progress.finish_and_clear();
     let report = Report { device: bench.device.name(), rows };
     print(if options.json { report.json()? } else { report.to_string() })
 }

@@ -206,7 +206,7 @@ fn real_speech_agrees_with_float64() {
     fs::copy(speech, folder.path("speech.wav")).unwrap();
     assert!(folder.succeed("rfft speech.wav -o out.npy").contains(&fft_tests::device().to_string()));
     let spectrum = folder.read::<Complex32>("out.npy").1.into_iter().map(fft_check::Sample::widen);
-    let error = case.reference(&Array { shape: case.shape.clone(), values }, false).error(spectrum);
+    let error = case.reference(Array { shape: case.shape.clone(), values }, false).error(spectrum);
     assert!(error < 2.5e-7, "{error}");
 }
 

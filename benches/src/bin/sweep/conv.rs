@@ -59,7 +59,6 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
     };
     vary("looks ahead", &|pace| pace.looks_ahead ^= true);
     vary("makes powers", &|pace| pace.makes_powers ^= true);
-    vary("keeps twiddles", &|pace| pace.keeps_twiddles ^= true);
     vary("pins tables", &|pace| pace.pins_tables ^= true);
     vary("prefetch", &|pace| pace.prefetch = if pace.prefetch > 0.0 { 0.0 } else { 0.4 });
     vary("fewer blocks", &|pace| pace.occupancy.blocks = (pace.occupancy.blocks * 4 / 5).max(1));

@@ -46,11 +46,14 @@ impl Site<'_> {
                 blocks.extend(sizes.map(|threads| (threads, SmallVec::from_slice(&[lines]))));
             }
         } else {
-            for (threads, values) in [128, 256, 512].into_iter().flat_map(|threads| [(threads, 128), (threads, 256)]) {
-                let points = threads * values / self.problem.value_bytes();
+            // The bytes for each thread, in the outer parts and in the innermost.
+            let shares = [[128, 128], [256, 128], [256, 256]];
+            for (threads, bytes) in [128, 256, 512].into_iter().flat_map(|threads| shares.map(|bytes| (threads, bytes)))
+            {
                 let lines = |part: usize| {
-                    let wanted = 1 << (points * 5 / 4 / transform.len(part)).max(1).ilog2();
                     let is_inner = part == transform.innermost();
+                    let points = threads * bytes[usize::from(is_inner)] / self.problem.value_bytes();
+                    let wanted = 1 << (points * 5 / 4 / transform.len(part)).max(1).ilog2();
                     let (least, most) = if is_inner { (1, transform.rows(part)) } else { (8, transform.columns(part)) };
                     wanted.clamp(least, most.next_power_of_two()) as u32
                 };
@@ -94,10 +97,8 @@ impl Site<'_> {
             .iter()
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
         let pace = |turns: u64| {
-            let (occupancy, spills) = match is_backward {
-                true => self.backward_occupancy(&loads[innermost].0, Occupancy { threads, blocks }, turns)?,
-                false => (Occupancy { threads, blocks }, false),
-            };
+            let (occupancy, slowdown) =
+                self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
             let signals = Signals { problem, windows: self.windows, turns };
             let (cycles, is_fused) = self.cycles(&loads, occupancy, &signals, is_backward);
             Some(Pace {
@@ -105,13 +106,13 @@ impl Site<'_> {
                 lines: lines.clone(),
                 turns,
                 is_fused,
-                margin: 1.0,
+                margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 { 0.5 } else { 1.0 },
                 prefetch: if innermost == 0 && !is_backward && occupancy.blocks == 1 { 0.4 } else { 0.0 },
-                looks_ahead: (is_backward && innermost == 0) || !signals.has_partials(),
+                looks_ahead: innermost == 0 || !signals.has_partials(),
                 makes_powers,
-                keeps_twiddles: false,
+
                 pins_tables: is_backward,
-                cycles: if spills { 2.0 * cycles } else { cycles },
+                cycles: slowdown * cycles,
             })
         };
         let each = problem.batch * self.windows.segments;
@@ -121,14 +122,23 @@ impl Site<'_> {
         turns.into_iter().filter_map(pace).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     }
 
-    /// The occupancy that leaves room for a kept spectrum and the totals, and whether even one block has none.
-    fn backward_occupancy(&self, demand: &Demand, most: Occupancy, turns: u64) -> Option<(Occupancy, bool)> {
+    /// The most blocks whose threads have the registers for the innermost pass, and how much slower spilling makes it if
+    /// even one block's have not. Going backward, for jobs of these `turns`, they also keep a spectrum and totals.
+    fn occupancy(&self, loads: &[Load], most: Occupancy, turns: Option<u64>) -> Option<(Occupancy, f64)> {
+        let demand = &loads[self.transform.innermost()].0;
         let turning = demand.steps[demand.steps.len() / 2];
-        let kept = turning.items.div_ceil(most.threads) * turning.values;
-        let values = demand.steps.iter().map(|step| step.values).max()? + kept * if turns > 1 { 2 } else { 1 };
+        let (rounds, each) = (turning.items.div_ceil(most.threads), demand.value_registers);
+        let (working, kept) =
+            (demand.steps.iter().map(|step| step.values).max()? * each, rounds * turning.values * each);
+        // Wide butterflies need room for their twiddles, and overlapping windows for their bounds.
+        let crowding = working.pow(3).min(1 << 18) / if self.windows.segments > 1 { 5000 } else { 8192 };
+        let needed =
+            working + crowding + turns.map_or(0, |turns| kept * turns.min(2) as u32 + if rounds > 1 { 16 } else { 0 });
         let mut options = (1..=most.blocks).rev().map(|blocks| Occupancy { blocks, ..most });
-        let fitting = options.find(|option| option.values(demand.value_registers) >= values);
-        (kept as usize <= MAX_KEPT).then(|| (fitting.unwrap_or(Occupancy { blocks: 1, ..most }), fitting.is_none()))
+        let occupancy = options.find(|option| option.registers() >= needed).unwrap_or(Occupancy { blocks: 1, ..most });
+        let shortage = (f64::from(needed) / f64::from(occupancy.registers()) - 1.0).max(0.0);
+        let slowdown = 1.0 + 2.0 * shortage + f64::from(turns.is_some() && kept > 64);
+        (turns.is_none() || (kept / each) as usize <= MAX_KEPT).then_some((occupancy, slowdown))
     }
 
     /// The time of a call, and whether its passes should share a launch.
@@ -159,6 +169,10 @@ impl Site<'_> {
         let launches = shares.chunks(if is_fused { shares.len() } else { 1 });
         let mut cycles: f64 = launches.map(|shares| cost::cycles(&cost::terms(shares, occupancy, profile))).sum();
         if is_backward {
+            if is_fused {
+                // The passes that wait for long jobs hold their places meanwhile.
+                cycles *= 1.3 + 0.1 * turns;
+            }
             // Long jobs leave part of the GPU idle at the end, and short ones have more shares to add up.
             let waves = jobs * loads[innermost].1 / f64::from(profile.multiprocessors * occupancy.blocks);
             cycles *= 1.0 + (1.0 - 1.0 / turns) * ((waves.ceil() + waves + 0.5) / (2.0 * waves) - 1.0);

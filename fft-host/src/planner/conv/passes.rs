@@ -156,7 +156,6 @@ impl<'a> PassWriter<'a> {
             }
             operations.extend(trip.between.iter().filter(|_| index == turning));
             if let Some(name) = up.filter(|_| index >= turning) {
-                let name = down.filter(|_| index == turning && self.pace.keeps_twiddles).unwrap_or(name);
                 operations.extend([operation(OperationKind::Inverse), self.twiddles(level, name, true)]);
             }
             let (shape, next) = (&self.shape.steps[level], levels.get(index + 1));

@@ -43,8 +43,6 @@ pub struct Pace {
     pub looks_ahead: bool,
     /// Whether the innermost step makes most of its twiddles by products.
     pub makes_powers: bool,
-    /// Whether it keeps them for the inverse.
-    pub keeps_twiddles: bool,
     /// Whether twiddles and spectra are read only in the step that uses them, which spares registers.
     pub pins_tables: bool,
     /// The estimated time.

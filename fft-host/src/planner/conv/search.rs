@@ -28,7 +28,7 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Result<V
     let (taps, most) = (problem.taps(), |path: ConvPath| most_taps(path, problem, profile));
     let paths = match problem.path {
         Some(path) => vec![path],
-        None if taps * u64::from(problem.real_bytes()) <= 128 || problem.len < 16 && taps <= most(ConvPath::Direct) => {
+        None if taps <= 32 || problem.len < 16 && taps <= most(ConvPath::Direct) => {
             vec![ConvPath::Direct]
         }
         None if taps <= most(ConvPath::Medium) / 4 => vec![ConvPath::Medium],
