@@ -1,7 +1,7 @@
 //! Reads `cases.json`.
 
 use anyhow::{Context, Result, bail, ensure};
-use fft_check::{Case, ConvCase, Kind, Precision};
+use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter};
 use ptxfft::{ConvPath, Norm};
 use serde::Deserialize;
 
@@ -13,6 +13,22 @@ struct File {
     fft: serde_json::Map<String, serde_json::Value>,
     #[serde(default)]
     conv: Convolutions,
+    #[serde(default)]
+    nufft: Nuffts,
+}
+
+#[derive(Default, Deserialize)]
+struct Nuffts {
+    cases: Vec<Nufft>,
+}
+
+#[derive(Deserialize)]
+struct Nufft {
+    modes: Vec<usize>,
+    points: usize,
+    batch: usize,
+    dtype: String,
+    tolerance: f64,
 }
 
 #[derive(Default, Deserialize)]
@@ -21,6 +37,7 @@ struct Convolutions {
 }
 
 const CONV_GROUPS: [&str; 3] = ["conv_forward", "conv_both", "conv_tensor"];
+const NUFFT_GROUPS: [&str; 2] = ["nufft_type1", "nufft_type2"];
 
 #[derive(Deserialize)]
 struct Group {
@@ -52,13 +69,16 @@ pub enum Subject {
     Fft(Case),
     /// A convolution.
     Conv(ConvCase),
+    /// One direction of a non-uniform FFT.
+    #[allow(missing_docs)]
+    Nufft { case: NufftCase, is_forward: bool },
 }
 
 /// The cases of a file's `text`, or of the project's own file: all of them, or those of the `groups` named.
 pub fn load_cases(text: Option<&str>, groups: &[String]) -> Result<Vec<Benchmark>> {
     let file: File =
         serde_json::from_str(text.unwrap_or(OWN_CASES)).context("the cases are not in the form of cases.json")?;
-    let names: Vec<_> = file.fft.keys().map(String::as_str).chain(CONV_GROUPS).collect();
+    let names: Vec<_> = file.fft.keys().map(String::as_str).chain(CONV_GROUPS).chain(NUFFT_GROUPS).collect();
     if let Some(unknown) = groups.iter().find(|name| !names.contains(&name.as_str())) {
         bail!("there is no group `{unknown}`; the groups are {}", names.join(", "));
     }
@@ -83,7 +103,30 @@ pub fn load_cases(text: Option<&str>, groups: &[String]) -> Result<Vec<Benchmark
             benchmarks.extend(convolutions(name, shape));
         }
     }
+    for name in NUFFT_GROUPS.into_iter().filter(|name| is_wanted(name)) {
+        for Nufft { modes, points, batch, dtype, tolerance } in &file.nufft.cases {
+            ensure!(*points > 0 && *batch > 0 && !modes.is_empty(), "the NUFFT of {modes:?} modes is empty");
+            for scatter in [Scatter::Uniform, Scatter::Radial].into_iter().take(modes.len()) {
+                let case = NufftCase {
+                    precision: precision(dtype)?,
+                    batch: *batch,
+                    scatter,
+                    ..NufftCase::new(modes, *points, *tolerance)
+                };
+                let subject = Subject::Nufft { case, is_forward: name == "nufft_type2" };
+                benchmarks.push(Benchmark { group: name.into(), shape: modes.clone(), dtype: dtype.clone(), subject });
+            }
+        }
+    }
     Ok(benchmarks)
+}
+
+fn precision(dtype: &str) -> Result<Precision> {
+    match dtype {
+        "f32" => Ok(Precision::F32),
+        "f64" => Ok(Precision::F64),
+        other => bail!("the dtype is `{other}`, not f32 or f64"),
+    }
 }
 
 /// One shape's lines in one of the [`CONV_GROUPS`].
@@ -106,11 +149,6 @@ impl Group {
             "c2r" => Kind::Irfft,
             other => bail!("the kind is `{other}`, not c2c, r2c or c2r"),
         };
-        let precision = match self.dtype.as_str() {
-            "f32" => Precision::F32,
-            "f64" => Precision::F64,
-            other => bail!("the dtype is `{other}`, not f32 or f64"),
-        };
         let size = shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len)).filter(|&size| size > 0);
         let batch = self.batch.unwrap_or((points / size.context("the shape is empty or too large")?).max(1));
         let (lengths, inner) = shape.split_at(shape.len().saturating_sub(self.middle.into()));
@@ -121,6 +159,6 @@ impl Group {
             ..Case::new(kind, batch, lengths)
         };
         case.shape.extend(inner);
-        Ok(case.with_precision(precision))
+        Ok(case.with_precision(precision(&self.dtype)?))
     }
 }

@@ -6,10 +6,12 @@ mod conv;
 mod cufft;
 mod fft;
 mod measure;
+mod nufft;
 mod report;
 
 pub use cases::{Benchmark, Subject, load_cases};
 pub use conv::ConvWorkload;
 pub use fft::Workload;
 pub use measure::{Bench, RANDOM_ELEMENTS};
+pub use nufft::NufftWorkload;
 pub use report::{Report, Row};

@@ -5,9 +5,10 @@ use crate::clock::Clock;
 use crate::conv::PrepareConv;
 use crate::cufft::Cufft;
 use crate::fft::Prepare;
+use crate::nufft;
 use crate::report::Row;
 use anyhow::{Context, Result};
-use fft_check::{Sample, in_parallel, random_values};
+use fft_check::{Precision, Sample, in_parallel, random_values};
 use ptxfft::{Buffer, Device};
 
 pub const REPEATS: usize = 21;
@@ -72,6 +73,10 @@ impl Bench {
             match subject {
                 Subject::Fft(case) => case.visit(Prepare(device, case, row)),
                 Subject::Conv(case) => case.visit(PrepareConv(device, case, row)),
+                Subject::Nufft { case, is_forward } if case.precision == Precision::F64 => {
+                    nufft::prepare::<f64>(device, case, *is_forward, row)
+                }
+                Subject::Nufft { case, is_forward } => nufft::prepare::<f32>(device, case, *is_forward, row),
             }
         });
         let run = |(prepared, benchmark): (Result<Prepared>, &Benchmark)| {

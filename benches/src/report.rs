@@ -35,6 +35,15 @@ pub struct Row {
     /// For a convolution, its workspace, reserve and tables.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra_bytes: Option<usize>,
+    /// For a NUFFT, what was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// For a NUFFT, how its points lie.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<String>,
+    /// For a NUFFT, our median time to set them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_points_ms: Option<f64>,
 }
 
 impl Report {
@@ -57,22 +66,15 @@ impl fmt::Display for Report {
                 let shape = row.shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
                 let [ours, peer, floor] = [Some(row.ours_ms), row.peer_ms, Some(row.floor_ms)]
                     .map(|ms| ms.map_or("-".into(), |ms| format!("{ms:.4}")));
+                let points = row
+                    .layout
+                    .as_ref()
+                    .zip(row.set_points_ms)
+                    .map(|(layout, ms)| format!("  {layout}, set in {ms:.3} ms"));
+                let error = format!("{:>10.1e}{}", row.error, points.unwrap_or_default());
                 let [gain, distance] = [ratio(row), Some(row.ours_ms / row.floor_ms)]
                     .map(|ratio| ratio.map_or("-".into(), |ratio| format!("{ratio:.3}")));
-                line(
-                    f,
-                    [
-                        &row.group,
-                        &shape,
-                        &row.dtype,
-                        &ours,
-                        &peer,
-                        &floor,
-                        &gain,
-                        &distance,
-                        &format!("{:.1e}", row.error),
-                    ],
-                )?;
+                line(f, [&row.group, &shape, &row.dtype, &ours, &peer, &floor, &gain, &distance, &error])?;
             }
             if let Some(ratios) = rows.iter().map(ratio).collect::<Option<Vec<_>>>() {
                 let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();

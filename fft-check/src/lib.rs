@@ -2,10 +2,11 @@
 //!
 //! A [`Case`] describes a transform as plain data. [`Case::check`] runs it on random input into poisoned memory and
 //! compares the result with a reference that shares no code with the product. A [`ConvCase`] does the same for a
-//! convolution.
+//! convolution, and a [`NufftCase`] for a non-uniform FFT.
 
 mod case;
 mod conv;
+mod nufft;
 mod oracle;
 mod parallel;
 mod random;
@@ -15,6 +16,7 @@ mod sample;
 
 pub use case::{Case, Kind, Precision, Visitor};
 pub use conv::*;
+pub use nufft::*;
 pub use parallel::in_parallel;
 pub use random::{random_case, sweep_lengths};
 pub use reference::{Array, Exact};

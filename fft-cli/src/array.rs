@@ -2,7 +2,7 @@
 
 use crate::{npy, wav};
 use anyhow::{Context, Result, bail};
-use ptxfft::{Complex32, Complex64};
+use ptxfft::{Complex, Complex32, Complex64};
 use std::{fs, path::Path};
 
 pub struct Array {
@@ -25,13 +25,35 @@ pub enum Values {
 
 impl Array {
     /// `values`, which are this array's, in row-major order.
-    pub fn in_order<T: Copy>(&self, values: &[T]) -> impl Iterator<Item = T> {
+    fn in_order<T: Copy>(&self, values: &[T]) -> impl Iterator<Item = T> {
         let axes = self.shape.iter().zip(&self.strides).rev();
         (0..values.len()).map(move |index| {
             let step =
                 |(rest, offset), (len, stride): (&usize, &isize)| (rest / len, offset + rest % len * *stride as usize);
             values[axes.clone().fold((index, 0), step).1]
         })
+    }
+
+    /// The elements in row-major order, unless they are complex. `path` is the array's file.
+    pub fn reals<T>(&self, path: &Path, narrow: fn(f64) -> T) -> Result<Vec<T>> {
+        Ok(match &self.values {
+            Values::F32(values) => self.in_order(values).map(|value| narrow(value.into())).collect(),
+            Values::F64(values) => self.in_order(values).map(narrow).collect(),
+            _ => bail!("{} is complex, and must be real", path.display()),
+        })
+    }
+
+    /// The elements in row-major order, as complex numbers.
+    pub fn complex<T>(&self, narrow: fn(f64) -> T) -> Vec<Complex<T>> {
+        let number = |re: f64, im: f64| Complex::new(narrow(re), narrow(im));
+        match &self.values {
+            Values::F32(values) => self.in_order(values).map(|value| number(value.into(), 0.0)).collect(),
+            Values::F64(values) => self.in_order(values).map(|value| number(value, 0.0)).collect(),
+            Values::C32(values) => {
+                self.in_order(values).map(|value| number(value.re.into(), value.im.into())).collect()
+            }
+            Values::C64(values) => self.in_order(values).map(|value| number(value.re, value.im)).collect(),
+        }
     }
 
     /// Reads a .npy or WAV file, which it tells apart by their contents.

@@ -3,7 +3,7 @@
 use crate::array::{Array, Values};
 use crate::device::DeviceOption;
 use crate::{npy, output, wav};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ptxfft::{Conv, ConvPath, Scalar, f16};
 use std::path::{Path, PathBuf};
 
@@ -64,14 +64,6 @@ fn shape<const N: usize>(array: &Array, path: &Path) -> Result<[usize; N]> {
     Ok(std::array::from_fn(|axis| (axis + rank).checked_sub(N).map_or(1, |axis| array.shape[axis])))
 }
 
-fn reals<T>(array: &Array, path: &Path, narrow: fn(f64) -> T) -> Result<Vec<T>> {
-    Ok(match &array.values {
-        Values::F32(values) => array.in_order(values).map(|value| narrow(value.into())).collect(),
-        Values::F64(values) => array.in_order(values).map(narrow).collect(),
-        _ => bail!("conv needs real data, and {} is complex", path.display()),
-    })
-}
-
 impl Options {
     fn convolve<T: Scalar>(&self, x: &Array, weight: &Array, narrow: fn(f64) -> T) -> Result<Vec<T>> {
         let mut conv = Conv::new(shape(x, &self.x)?, shape(weight, &self.weight)?);
@@ -85,7 +77,7 @@ impl Options {
                 Way::Long => ConvPath::Long,
             });
         }
-        let (x, weight) = (reals(x, &self.x, narrow)?, reals(weight, &self.weight, narrow)?);
+        let (x, weight) = (x.reals(&self.x, narrow)?, weight.reals(&self.weight, narrow)?);
         let device = self.device.open()?;
         eprintln!("path: {}", conv.blueprint(device.profile())?.path());
         Ok(conv.run(&device, &x, &weight)?)

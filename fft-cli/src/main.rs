@@ -5,6 +5,7 @@ mod bench;
 mod conv;
 mod device;
 mod npy;
+mod nufft;
 mod output;
 mod plan;
 mod selftest;
@@ -16,7 +17,7 @@ use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 use transform::Kind;
 
-/// FFTs of any length and causal convolutions on NVIDIA GPUs
+/// FFTs of any length, non-uniform FFTs and causal convolutions on NVIDIA GPUs
 #[derive(Parser)]
 #[command(name = "ptxfft", version)]
 struct Cli {
@@ -36,6 +37,8 @@ enum Command {
     Irfft(transform::Options),
     /// Causal convolution of each channel with its filter
     Conv(conv::Options),
+    /// Non-uniform FFT between an image and samples at arbitrary points
+    Nufft(nufft::Options),
     /// Draw a recording's spectrogram, in frames of 25 ms
     Spectrogram(spectrogram::Options),
     /// Print how a transform would run, and optionally write its PTX; needs no GPU
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Rfft(options) => transform::run(Kind::Rfft, &options),
         Command::Irfft(options) => transform::run(Kind::Irfft, &options),
         Command::Conv(options) => conv::run(&options),
+        Command::Nufft(options) => nufft::run(&options),
         Command::Spectrogram(options) => spectrogram::run(&options),
         Command::Plan(options) => plan::run(&options),
         Command::Selftest(options) => selftest::run(&options),

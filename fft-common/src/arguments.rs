@@ -12,13 +12,13 @@ pub enum Region {
     Input,
     /// The imaginary parts of a planar input.
     InputImaginary,
-    /// A convolution's filters.
+    /// A convolution's filters, or the weights of a NUFFT's samples.
     Weight,
-    /// What its input is multiplied by.
+    /// What the input is multiplied by.
     PreGate,
-    /// What its output is multiplied by.
+    /// What the output is multiplied by.
     PostGate,
-    /// Its skip term.
+    /// A convolution's skip term.
     Skip,
     /// The gradient of its output.
     Gradient,
@@ -36,11 +36,17 @@ pub enum Region {
     SkipGradient,
     /// The samples before a convolution's input.
     History,
+    /// A NUFFT's fine grid.
+    Grid,
+    /// Its points, sorted.
+    Records,
+    /// Which of them each block takes.
+    Tasks,
     /// What one pass leaves for the next.
     Scratch,
     /// The terms of a [`Sum`](crate::Sum).
     Partials,
-    /// The ticket, then one count of finished tiles for each group and stage. Zero at launch.
+    /// The ticket, then one count of finished tiles for each group and stage; or what a sort counts. Zero at first.
     Counters,
     /// The transforms of a convolution's filters.
     Spectra,
@@ -66,7 +72,7 @@ impl Region {
 pub struct Arguments {
     /// The address of each [`Region`].
     pub addresses: [u64; Region::COUNT],
-    /// The extent of the outermost dimension, so that one kernel serves every batch size.
+    /// The extent of the outermost dimension, so that one kernel serves every batch size; or a NUFFT's points.
     pub count: u32,
     /// How many groups that makes.
     pub groups: u32,

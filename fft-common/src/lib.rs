@@ -11,6 +11,7 @@
 #![doc(hidden)]
 
 mod arguments;
+mod gridding;
 mod list;
 mod program;
 mod rows;
@@ -18,6 +19,7 @@ mod step;
 mod view;
 
 pub use arguments::*;
+pub use gridding::*;
 pub use list::List;
 pub use program::*;
 pub use rows::*;

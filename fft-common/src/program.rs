@@ -1,6 +1,6 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Direct, Factor, Lane, List, MAX_DIMS, Step, Sum, View};
+use crate::{Direct, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most passes that share one launch.
@@ -28,6 +28,18 @@ pub enum Routine {
     Tensor,
     /// [`Program::sum`].
     Sum,
+    /// For [`Program::gridding`], counts the points in each bin.
+    Count,
+    /// Gives each bin its place among the records, and its tasks.
+    Share,
+    /// Writes each point's record there.
+    Place,
+    /// Orders each task's records so that neighbours use different banks of shared memory.
+    Deal,
+    /// Adds the samples to the grid.
+    Spread,
+    /// Takes the samples from the grid.
+    Interpolate,
 }
 
 /// One kernel.
@@ -61,7 +73,9 @@ pub struct Program {
     pub direct: Direct,
     /// A sum of rows.
     pub sum: Sum,
-    /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`].
+    /// A NUFFT's grid and points.
+    pub gridding: Gridding,
+    /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`]. Or see [`Gridding::terms`].
     pub roots: List<[f64; 2], 768>,
 }
 

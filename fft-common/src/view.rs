@@ -20,6 +20,14 @@ pub struct View {
     pub wide: u32,
     /// The cache hint.
     pub cache: Cache,
+    /// A complex array by which points are multiplied as they are read or written.
+    pub gate: Region,
+    /// 1 to multiply by its conjugate.
+    pub conjugates_gate: u32,
+    /// It has the array's layout, but for this being added to the stride of the last axis.
+    pub gate_stride: i64,
+    /// 1 to add to what the array holds, atomically.
+    pub adds: u64,
     /// Where index zero is, in stored reals.
     pub offset: u64,
     /// If not zero, the stored reals of one group, of which the array holds only the program's `ring_slots`.
@@ -54,6 +62,8 @@ pub struct Axis {
     pub shift: u64,
     /// If not zero, shifted indices from here up are outside.
     pub limit: u64,
+    /// Then added to the index, modulo `limit`.
+    pub rotation: u64,
     /// 1 if the index is negated when a bin is taken from its mirror image.
     pub mirrored: u64,
 }

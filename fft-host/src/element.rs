@@ -23,7 +23,12 @@ pub trait Format: Stored + Send + Sync + 'static {
 pub trait Element: Format + bytemuck::Pod {}
 
 /// `f32` or `f64`; or [`f16`](struct@f16) or [`bf16`], which are stored in 16 bits and computed in `f32`.
-pub trait Scalar: Element {}
+pub trait Scalar: Element<Scalar = Self> {}
+
+/// `f32` or `f64`.
+pub trait Float: Scalar + From<f32> {}
+impl Float for f32 {}
+impl Float for f64 {}
 
 /// Complex numbers whose real and imaginary parts are in two arrays of the same layout.
 pub struct Planar<T>(PhantomData<T>);

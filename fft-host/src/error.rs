@@ -66,7 +66,7 @@ pub enum Error {
     #[non_exhaustive]
     Missing { what: &'static str },
 
-    #[error("the {what} needs a convolution planned with `{option}`")]
+    #[error("the {what} needs a plan made with `{option}`")]
     #[non_exhaustive]
     NotPlanned { what: &'static str, option: &'static str },
 
@@ -80,6 +80,21 @@ pub enum Error {
 
     #[error("the reserve holds no filter yet: `transform_filter` fills it")]
     EmptyReserve,
+
+    #[error("a tolerance of {asked} is out of reach here; the best is {best}")]
+    #[non_exhaustive]
+    Tolerance { asked: String, best: String },
+
+    #[error("the {what} is {given}, and must be {range}")]
+    #[non_exhaustive]
+    BadSetting { what: &'static str, given: String, range: &'static str },
+
+    #[error("point {index} has a coordinate that is not finite, or is more than 2^40 grid cells from zero")]
+    #[non_exhaustive]
+    BadPoint { index: usize },
+
+    #[error("the points have no coordinates yet: `set_points` gives them")]
+    UnsetPoints,
 
     #[error("the {what} has {given} elements, and needs {needed}")]
     #[non_exhaustive]

@@ -4,15 +4,18 @@ use crate::backend::{Allocation, Backend};
 use crate::blueprint::Blueprint;
 use crate::error::Result;
 use crate::loaded::{Loaded, Regions, upload_tables};
-use crate::planner::problem::{IN, OUT};
+use crate::planner::problem::{Gate, IN, OUT};
 use fft_common::{Arguments, Region};
 use std::sync::{Arc, OnceLock};
 
-/// For the input and the output, the array and its imaginary parts.
-const ARRAYS: [[Region; 2]; 2] = [[Region::Input, Region::InputImaginary], [Region::Output, Region::OutputImaginary]];
+/// For the input and the output, the array, its imaginary parts and its gate.
+const ARRAYS: [[Region; 3]; 2] = [
+    [Region::Input, Region::InputImaginary, Region::PreGate],
+    [Region::Output, Region::OutputImaginary, Region::PostGate],
+];
 
 pub struct Executable {
-    pub blueprint: Blueprint,
+    pub blueprint: Arc<Blueprint>,
     pub backend: Arc<dyn Backend>,
     pub kernels: Loaded,
     /// The same kernels without wide accesses to the caller's arrays, loaded when first needed.
@@ -23,12 +26,14 @@ pub struct Executable {
 /// The addresses of one call: for the input and the output, the array and its imaginary parts.
 pub struct Call {
     pub arrays: [[u64; 2]; 2],
+    /// The gate of each, if the problem has one.
+    pub gates: [u64; 2],
     pub workspace: u64,
     pub stream: usize,
 }
 
 impl Executable {
-    pub fn new(backend: &Arc<dyn Backend>, blueprint: Blueprint) -> Result<Self> {
+    pub fn new(backend: &Arc<dyn Backend>, blueprint: Arc<Blueprint>) -> Result<Self> {
         let tables = match &blueprint.work {
             Some(work) => upload_tables(backend, &work.schedule.tables, work.problem.real_bytes())?,
             None => Allocation::new(backend, 0)?,
@@ -71,16 +76,29 @@ impl Executable {
         let mut regions = Regions::with_tables(&self.tables);
         regions[Region::Scratch] = (call.workspace, schedule.scratch_bytes);
         regions[Region::Counters] = (call.workspace + schedule.scratch_bytes, schedule.counter_bytes);
-        let arrays = || [IN, OUT].into_iter().flat_map(|side| [0, 1].map(|part| (side, part, ARRAYS[side][part])));
-        for (side, part, region) in arrays() {
-            regions[region] = (call.arrays[side][part], resolved.spans[side] * resolved.request.element_bytes(side));
+        // Each array's region, and its bytes from one item of the batch to the next.
+        let mut steps = [(Region::Nothing, 0); 6];
+        for side in [IN, OUT] {
+            let (array, stride) =
+                (problem.arrays[side], problem.axes[problem.run_time_axis()].sides[side].stride * real_bytes as i64);
+            let (whole, [own, gate]) =
+                (resolved.spans[side] * resolved.request.element_bytes(side), array.item_strides(stride));
+            let bytes = |step: i64| if array.gate.is_some() && step == 0 { whole / problem.count() } else { whole };
+            let places = [(call.arrays[side][0], own), (call.arrays[side][1], own), (call.gates[side], gate)];
+            for (index, (address, step)) in places.into_iter().enumerate().take(2 + usize::from(array.gate.is_some())) {
+                (regions[ARRAYS[side][index]], steps[3 * side + index]) =
+                    ((address, bytes(step)), (ARRAYS[side][index], step));
+            }
         }
-        let strides = problem.axes[problem.run_time_axis()].sides.map(|side| side.stride * real_bytes as i64);
+        if problem.arrays[OUT].gate == Some(Gate::Coils) {
+            // SAFETY: the caller vouches for the output.
+            unsafe { self.backend.zero(regions[Region::Output].0, regions[Region::Output].1 as usize, call.stream)? };
+        }
         for first in (0..problem.count()).step_by(schedule.chunk as usize) {
             let count = schedule.chunk.min(problem.count() - first) as u32;
             let mut addresses = regions.addresses();
-            for (side, _, region) in arrays() {
-                addresses[region as usize] = regions[region].0.wrapping_add_signed(strides[side] * first as i64);
+            for (region, step) in steps {
+                addresses[region as usize] = regions[region].0.wrapping_add_signed(step * first as i64);
             }
             let arguments = Arguments { addresses, count, groups: 0, first_job: 0 };
             // SAFETY: the caller vouches for the arrays and the workspace, and the tables are this plan's own.

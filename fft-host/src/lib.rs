@@ -1,4 +1,4 @@
-//! FFTs of any length, rank and layout, and causal convolutions, on NVIDIA GPUs, from kernels written in Rust.
+//! FFTs of any length, rank and layout, non-uniform FFTs and causal convolutions, on NVIDIA GPUs, from kernels written in Rust.
 //!
 //! ```
 //! let device = ptxfft::Device::auto()?; // the GPU if there is one, else the CPU device
@@ -14,7 +14,7 @@
 //!
 //! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`],
 //! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits. [`Conv`] and [`ConvPlan`] do the same for
-//! causal convolutions.
+//! causal convolutions, and [`Nufft`] and [`NufftPlan`] for non-uniform FFTs.
 
 mod backend;
 mod blueprint;
@@ -30,6 +30,7 @@ mod error;
 mod executable;
 mod link;
 mod loaded;
+mod nufft;
 mod one_call;
 mod plan;
 mod plan_cache;
@@ -46,12 +47,14 @@ pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use builder::{Fft, Norm};
 pub use conv::{Conv, ConvBlueprint, ConvGradients, ConvInputs, ConvPlan, History, Reserve};
 pub use device::Device;
-pub use element::{Element, Format, Planar, Scalar};
+pub use element::{Element, Float, Format, Planar, Scalar};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use nufft::{Nufft, NufftBlueprint, NufftPlan, Points, Sampling, Toeplitz};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use one_call::{fft, ifft, irfft, rfft};
 pub use plan::{Plan, RawCall};
 pub use planner::conv::ConvPath;
+pub use planner::nufft::{ModeOrder, Units};
 pub use profile::Profile;
 pub use stream::Stream;

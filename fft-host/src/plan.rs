@@ -73,7 +73,7 @@ impl RawCall {
 
 impl<I: Format, O: Format> Plan<I, O> {
     pub(crate) fn new(device: &Device, blueprint: Blueprint) -> Result<Self> {
-        Ok(Self { executable: Arc::new(Executable::new(&device.backend, blueprint)?), formats: PhantomData })
+        Ok(Self { executable: Arc::new(Executable::new(&device.backend, Arc::new(blueprint))?), formats: PhantomData })
     }
 
     /// What the plan does, as data.
@@ -193,7 +193,7 @@ impl<I: Format, O: Format> Plan<I, O> {
             check("workspace", workspace, LINE_BYTES)?;
         }
         // SAFETY: alignment and the workspace's size are checked above, and the caller vouches for the rest.
-        unsafe { self.executable.run(&Call { arrays, workspace, stream: call.stream }) }
+        unsafe { self.executable.run(&Call { arrays, gates: [0; 2], workspace, stream: call.stream }) }
     }
 }
 

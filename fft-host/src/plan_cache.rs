@@ -1,7 +1,7 @@
 //! The plans behind the calls on host slices.
 
 use crate::error::Result;
-use crate::planner::conv;
+use crate::planner::{conv, nufft};
 use crate::request::Request;
 use lru::LruCache;
 use std::any::Any;
@@ -15,6 +15,7 @@ const MOST_BYTES: usize = 256 << 20;
 pub enum Key {
     Fft(Request),
     Conv(conv::Problem),
+    Nufft(nufft::Problem),
 }
 
 /// Each plan, and the bytes that it retains.

@@ -112,6 +112,7 @@ impl Request {
             storage: self.storage,
             form: self.forms[side],
             offset: extents[side].0 * self.reals(side),
+            gate: None,
         };
         let arrays = [array(IN), array(OUT)];
         if self.in_place {
@@ -123,7 +124,15 @@ impl Request {
             (Norm::Backward, true) | (Norm::Forward, false) => 1.0 / n,
             _ => 1.0,
         };
-        let problem = Problem { inverse: self.is_inverse(), axes, real_axis, arrays, scale, in_place: self.in_place };
+        let problem = Problem {
+            inverse: self.is_inverse(),
+            axes,
+            real_axis,
+            arrays,
+            scale,
+            in_place: self.in_place,
+            taper: None,
+        };
         Ok(Resolved {
             request: self.clone(),
             problem: Some(problem.simplified()),
@@ -182,7 +191,12 @@ impl Request {
         }
         let side = |side: usize, used: u64| {
             let is_half_spectrum = is_real && is_inverse == (side == IN);
-            Side { len: used, stride: 0, shift: if self.centred[side] && !is_half_spectrum { len / 2 } else { 0 } }
+            Side {
+                len: used,
+                stride: 0,
+                shift: if self.centred[side] && !is_half_spectrum { len / 2 } else { 0 },
+                rotation: 0,
+            }
         };
         Ok(Axis { len, transformed: true, sides: [side(IN, read.min(wanted)), side(OUT, kept)] })
     }

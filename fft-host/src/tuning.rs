@@ -2,8 +2,10 @@
 
 use crate::planner::{demand::Demand, search::Site, tiling::Task, views::Arrays, weights::WEIGHTS};
 use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
+use crate::{Float, Nufft, NufftBlueprint, NufftPlan};
 
 pub use crate::planner::conv::{Recipe as ConvRecipe, recipe::Pace};
+pub use crate::planner::nufft::layout::Layout;
 pub use crate::planner::search::{Launch, Recipe};
 pub use fft_common::Cache;
 
@@ -46,4 +48,21 @@ pub fn conv_recipes<T: Scalar>(conv: &Conv<T>, profile: &Profile, breadth: usize
 /// The plan that follows one of those recipes.
 pub fn conv_plan<T: Scalar>(conv: &Conv<T>, device: &Device, recipe: &ConvRecipe) -> Result<ConvPlan<T>> {
     ConvPlan::new(device, ConvBlueprint::with(conv.resolve()?, device.profile(), recipe.clone())?)
+}
+
+/// The planner's layout for a non-uniform FFT, or the one that it would make for the bins and the stack of `like`.
+pub fn nufft_layout<T: Float>(nufft: &Nufft<T>, profile: &Profile, like: Option<&Layout>) -> Result<Layout> {
+    let problem = nufft.resolve()?;
+    let recipe = crate::planner::nufft::search::choose(problem, profile)?;
+    let around =
+        |like: &Layout| Layout::around(problem, profile, &recipe.cells, recipe.kernel.width, &like.bins, like.stack);
+    Ok(like.map_or(recipe.layout.clone(), around))
+}
+
+/// The plan that has this layout.
+pub fn nufft_plan<T: Float>(nufft: &Nufft<T>, device: &Device, layout: &Layout) -> Result<NufftPlan<T>> {
+    let (problem, profile) = (nufft.resolve()?, device.profile());
+    let mut recipe = crate::planner::nufft::search::choose(problem, profile)?;
+    recipe.layout.clone_from(layout);
+    NufftPlan::new(device, NufftBlueprint::new(problem, profile, recipe)?)
 }

@@ -145,10 +145,27 @@ impl Thread for Gpu {
         by_size!(store_words, "st.shared", reg32, on, shared_address(offset), access, words)
     }
 
-    fn take_ticket(&self, address: u64) -> u32 {
-        let ticket;
-        effect!("atom.relaxed.gpu.global.add.u32 {}, [{}], 1;", out(reg32) ticket, in(reg64) address);
-        ticket
+    fn fetch_add(&self, on: bool, address: u64, amount: u32) -> u32 {
+        let mut count = 0;
+        guarded!(on, ["atom.relaxed.gpu.global.add.u32 {}, [{}], {}"], inout(reg32) count, in(reg64) address, in(reg32) amount);
+        count
+    }
+
+    fn fetch_add_shared(&self, on: bool, offset: u32, amount: u32) -> u32 {
+        let (mut count, address) = (0, shared_address(offset));
+        guarded!(on, ["atom.shared.add.u32 {}, [{}], {}"], inout(reg32) count, in(reg32) address, in(reg32) amount);
+        count
+    }
+
+    fn raise(&self, on: bool, address: u64, value: u32) {
+        guarded!(on, ["red.global.max.u32 [{}], {}"], in(reg64) address, in(reg32) value);
+    }
+
+    fn add_real(&self, on: bool, address: u64, word_bytes: u32, word: u64) {
+        match word_bytes {
+            4 => guarded!(on, ["red.global.add.f32 [{}], {}"], in(reg64) address, in(reg32) word as u32),
+            _ => guarded!(on, ["red.global.add.f64 [{}], {}"], in(reg64) address, in(reg64) word),
+        }
     }
 
     fn release(&self, address: u64) {

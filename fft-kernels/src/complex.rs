@@ -1,18 +1,22 @@
 //! Real and complex arithmetic in either precision.
 
 use crate::thread::Access;
-use core::ops::{Add, Mul, Neg, Sub};
+use core::ops::{Add, Div, Mul, Neg, Sub};
 
 /// A type that kernels compute in.
-pub trait Real: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+pub trait Real: Copy + Add<Output = Self> + Div<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     /// Zero.
     const ZERO: Self;
+    /// The bits of the fraction.
+    const FRACTION_BITS: u32;
     /// The nearest value to `value`.
     fn of(value: f64) -> Self;
     /// The value of an `f32`.
     fn from_f32(value: f32) -> Self;
     /// The nearest `f32`.
     fn to_f32(self) -> f32;
+    /// The same value.
+    fn to_f64(self) -> f64;
     /// The value with these bits.
     fn from_word(word: u64) -> Self;
     /// The bits.
@@ -29,6 +33,7 @@ macro_rules! real {
     ($type:ty, $bits:ty, $fma:ident, $negate:ident, $select:ident) => {
         impl Real for $type {
             const ZERO: Self = 0.0;
+            const FRACTION_BITS: u32 = Self::MANTISSA_DIGITS - 1;
 
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -43,6 +48,11 @@ macro_rules! real {
             #[inline(always)]
             fn to_f32(self) -> f32 {
                 self as f32
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
             }
 
             #[inline(always)]

@@ -4,7 +4,7 @@ use crate::complex::{Complex, Real};
 use crate::thread::{Access, Thread, div_rem, select};
 use crate::tile::{Item, Tile};
 use crate::window::Window;
-use fft_common::{Axis, Form, MAX_AXES, Term, View};
+use fft_common::{Axis, Cache, Form, MAX_AXES, Region, Term, View};
 
 /// How many points' gates are read before any of them is stored.
 const GATES_AT_ONCE: usize = 8;
@@ -123,6 +123,10 @@ impl<'a, G: Thread> Cursor<'a, G> {
             if axis.limit != 0 {
                 spot.inside &= index < axis.limit;
             }
+            if axis.rotation != 0 {
+                index = index.wrapping_add(axis.rotation);
+                index = select(index >= axis.limit, index.wrapping_sub(axis.limit), index);
+            }
             spot.offset = spot.offset.wrapping_add(index.wrapping_mul(axis.stride as u64));
         }
         spot
@@ -172,7 +176,22 @@ impl<'a, G: Thread> Cursor<'a, G> {
             value.im = T::select(is_edge & (half.real_edges == 1), T::ZERO, value.im);
             value = value.scaled(T::select(is_edge & (half.halve_edges == 1), T::of(0.5), T::of(1.0)));
         }
-        value
+        self.gated(on, leg, &spot, value)
+    }
+
+    /// Point `leg` times its gate, if the view has one.
+    #[inline(always)]
+    fn gated<T: Real>(&self, on: bool, leg: u64, spot: &Spot, value: Complex<T>) -> Complex<T> {
+        let (launch, view) = (self.tile.launch, self.view);
+        if view.gate == Region::Nothing {
+            return value;
+        }
+        let further = self.index(view.axes.len() as u64 - 1, leg, false).wrapping_mul(view.gate_stride as u64);
+        let address =
+            self.address(launch.address(view.gate), &Spot { offset: spot.offset.wrapping_add(further), ..*spot });
+        let gate =
+            Complex::from_words(launch.thread.load(on & spot.inside, address, Complex::<T>::ACCESS, Cache::Table));
+        value * if view.conjugates_gate == 1 { gate.conj() } else { gate }
     }
 
     /// Writes point `leg` if `on`.
@@ -184,11 +203,21 @@ impl<'a, G: Thread> Cursor<'a, G> {
             let class = div_rem(self.index(half.axis, leg, false), half.fold).1;
             on &= !(spot.mirrored & ((class == 0) | (class == half.fold / 2)));
         }
+        let value = self.gated(on, leg, &spot, value);
         let words = [
             launch.encode(view.storage, value.re),
             launch.encode(view.storage, T::select(spot.mirrored, value.im.negated(), value.im)),
         ];
         let address = self.address(launch.address(view.region), &spot);
+        if view.adds == 1 {
+            launch.thread.add_real(on & spot.inside, address, view.storage.bytes(), words[0]);
+            return launch.thread.add_real(
+                on & spot.inside,
+                address.wrapping_add(view.storage.bytes().into()),
+                view.storage.bytes(),
+                words[1],
+            );
+        }
         launch.thread.store(on & spot.inside, address, self.access(), view.cache, words);
         if view.wide == 0 && view.form != Form::Real {
             let (inside, address) = self.second_part(leg, &spot);

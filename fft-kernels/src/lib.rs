@@ -20,6 +20,7 @@ mod complex;
 mod direct;
 mod factor;
 mod global;
+mod gridding;
 mod pairing;
 mod schedule;
 mod step;
@@ -43,6 +44,11 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Direct => direct::run::<T, _>(launch),
         Routine::Tensor => tensor::run(launch),
         Routine::Sum => sum::run::<T, _>(launch),
+        Routine::Count | Routine::Place => gridding::sort::visit_points::<T, _>(launch),
+        Routine::Share => gridding::sort::share(launch),
+        Routine::Deal => gridding::sort::deal::<T, _>(launch),
+        Routine::Spread => gridding::spread::run::<T, _>(launch),
+        Routine::Interpolate => gridding::interpolate::run::<T, _>(launch),
     }
 }
 

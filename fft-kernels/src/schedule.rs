@@ -138,7 +138,7 @@ impl<G: Thread> Block<'_, G> {
     fn draw_ticket(&self) -> u32 {
         let (offset, word) = (self.0.program.shared_bytes - 4, Access { word_bytes: 4, words: 1 });
         if self.0.thread.thread_idx_x() == 0 {
-            let ticket = self.0.thread.take_ticket(self.0.address(Region::Counters));
+            let ticket = self.0.thread.fetch_add(true, self.0.address(Region::Counters), 1);
             self.0.thread.store_shared(true, offset, word, [ticket.into(), 0]);
         }
         self.0.thread.sync_threads();

@@ -1,6 +1,6 @@
 //! What a kernel needs from the machine under it. Names follow `cuda_std::thread` where it has them.
 
-use fft_common::{Arguments, Cache, MAX_JOBS, Program, Region, Storage};
+use fft_common::{Arguments, Cache, MAX_JOBS, Program, Region, Storage, WARP};
 
 /// The shape of one memory access.
 #[derive(Clone, Copy)]
@@ -36,8 +36,14 @@ pub trait Thread {
     fn load_shared(&self, on: bool, offset: u32, access: Access) -> [u64; 2];
     /// Writes the block's shared memory if `on`.
     fn store_shared(&self, on: bool, offset: u32, access: Access, words: [u64; 2]);
-    /// Adds one to a counter and returns what it held.
-    fn take_ticket(&self, address: u64) -> u32;
+    /// If `on`, adds to a counter and returns what it held; else gives zero.
+    fn fetch_add(&self, on: bool, address: u64, amount: u32) -> u32;
+    /// The same for a counter in shared memory.
+    fn fetch_add_shared(&self, on: bool, offset: u32, amount: u32) -> u32;
+    /// If `on`, raises a counter to at least `value`.
+    fn raise(&self, on: bool, address: u64, value: u32);
+    /// If `on`, adds the float of `word_bytes` whose bits are `word` to one in device memory, atomically.
+    fn add_real(&self, on: bool, address: u64, word_bytes: u32, word: u64);
     /// Adds one to a counter, after every write that this thread has made or seen.
     fn release(&self, address: u64);
     /// Reads a counter, and sees the writes released to it.
@@ -81,21 +87,43 @@ impl<G: Thread> Launch<'_, G> {
     /// Calls `body` with each number below `turns`, which is at least 1, in a loop that the linker keeps.
     #[inline(always)]
     pub fn repeat(&self, turns: u64, mut body: impl FnMut(u64)) {
-        if turns == 1 { call(&mut body, 0) } else { self.kept_loop(turns, &mut body) }
+        self.repeat_up_to(turns, turns, &mut body);
+    }
+
+    /// The same, where `turns` is known only at run time and is at most `most`.
+    #[inline(always)]
+    pub fn repeat_up_to(&self, turns: u64, most: u64, mut body: impl FnMut(u64)) {
+        if most == 1 { call(&mut body, 0) } else { self.kept_loop(turns, most, &mut body) }
     }
 
     #[inline(never)]
-    fn kept_loop(&self, turns: u64, body: &mut impl FnMut(u64)) {
+    fn kept_loop(&self, turns: u64, most: u64, body: &mut impl FnMut(u64)) {
         let mut turn = 0u32;
         loop {
             self.thread.keep_loop();
-            call(body, div_rem(turn.into(), turns).1);
+            call(body, below(turn.into(), most));
             turn += 1;
-            if turn == turns as u32 {
+            if turn >= turns as u32 {
                 break;
             }
         }
     }
+
+    /// Waits for the block.
+    #[inline(always)]
+    pub fn sync(&self) {
+        if self.program.threads == WARP { self.thread.sync_warp() } else { self.thread.sync_threads() }
+    }
+}
+
+/// `value`, which is below `bound`, in a form that tells the linker about as much.
+#[inline(always)]
+pub fn below(value: u64, bound: u64) -> u64 {
+    let mut power = 1;
+    while power < bound {
+        power *= 2;
+    }
+    div_rem(value, power).1
 }
 
 /// Gives a loop's body a frame of its own, so that nothing in it is carried from turn to turn.

@@ -2,6 +2,7 @@
 
 use fft_check::{
     Case, ConvCase, ConvVisitor, Kind, Precision, Sample, Visitor, in_parallel, random_case, random_conv_case,
+    random_nufft_case,
 };
 use fft_tests::skip;
 use ptxfft::{Conv, ConvPath, Fft, Profile, Scalar};
@@ -71,4 +72,13 @@ fn planned_kernels_assemble() {
         ConvCase { precision, path: Some(ConvPath::Tensor), ..ConvCase::new([4, 8, 5000, 200]) }
             .visit(Assemble(&ptxas, sm));
     }
+
+    in_parallel(&(0..12).collect::<Vec<_>>(), |&seed| {
+        let (case, sm) = (random_nufft_case(seed, 1 << 24), [75, 80, 90][seed as usize % 3]);
+        let blueprint = match (case.precision, &Profile::for_sm(sm).unwrap()) {
+            (Precision::F64, profile) => case.nufft::<f64>().blueprint(profile).unwrap(),
+            (_, profile) => case.nufft::<f32>().blueprint(profile).unwrap(),
+        };
+        Assemble(&ptxas, sm).all(blueprint.ptx().unwrap(), blueprint);
+    });
 }

@@ -71,10 +71,10 @@ impl ConvBlueprint {
 fn describe_kernel(f: &mut fmt::Formatter<'_>, name: &str, kernel: &Kernel, jobs: u64) -> fmt::Result {
     let (program, blocks) = (&kernel.program, kernel.program.blocks(kernel.groups(jobs)));
     let what = match program.routine {
-        Routine::Passes => "",
         Routine::Direct => ", direct sums",
         Routine::Tensor => ", tensor cores",
         Routine::Sum => ", sums of rows",
+        _ => "",
     };
     writeln!(
         f,

@@ -3,7 +3,7 @@
 use crate::backend::Bounds;
 use corosensei::Yielder;
 use fft_common::{Cache, LINE_BYTES, Region, Storage};
-use fft_kernels::{Access, Thread};
+use fft_kernels::{Access, Real, Thread};
 use half::{bf16, f16};
 use std::cell::{Cell, OnceCell};
 
@@ -30,12 +30,20 @@ impl Memory {
     pub fn new(bounds: &Bounds) -> Self {
         let present =
             |regions: &[(u64, u64)]| regions.iter().copied().filter(|region| region.1 > 0).collect::<Vec<_>>();
-        let filters =
-            [Region::Table, Region::Spectra, Region::Weight, Region::Skip].map(|region| bounds[region as usize]);
+        let constants = [
+            Region::Table,
+            Region::Spectra,
+            Region::Weight,
+            Region::Skip,
+            Region::PreGate,
+            Region::PostGate,
+            Region::Grid,
+        ]
+        .map(|region| bounds[region as usize]);
         Self {
             readable: present(bounds),
             writable: present(&bounds[Region::Output as usize..=Region::Spectra as usize]),
-            constant: present(&filters),
+            constant: present(&constants),
         }
     }
 }
@@ -82,10 +90,12 @@ impl CpuThread<'_> {
         Some(self.block.shared.as_ptr().wrapping_add(offset as usize) as *mut u8)
     }
 
-    fn add_one(&self, address: u64) -> u32 {
-        let count = self.load(true, address, COUNTER, Cache::Default)[0];
-        self.store(true, address, COUNTER, Cache::Default, [count + 1, 0]);
-        count as u32
+    /// Replaces a word of device memory, if `on`, by what `change` makes of it, and returns what it was.
+    fn update(&self, on: bool, address: u64, word_bytes: u32, change: impl Fn(u64) -> u64) -> u64 {
+        let access = Access { word_bytes, words: 1 };
+        let word = self.load(on, address, access, Cache::Default)[0];
+        self.store(on, address, access, Cache::Default, [change(word), 0]);
+        word
     }
 }
 
@@ -173,12 +183,29 @@ impl Thread for CpuThread<'_> {
         write(on.then(|| self.shared(offset, access)).flatten(), access, words);
     }
 
-    fn take_ticket(&self, address: u64) -> u32 {
-        self.add_one(address)
+    fn fetch_add(&self, on: bool, address: u64, amount: u32) -> u32 {
+        self.update(on, address, 4, |count| count + u64::from(amount)) as u32
+    }
+
+    fn fetch_add_shared(&self, on: bool, offset: u32, amount: u32) -> u32 {
+        let count = self.load_shared(on, offset, COUNTER)[0];
+        self.store_shared(on, offset, COUNTER, [count + u64::from(amount), 0]);
+        count as u32
+    }
+
+    fn raise(&self, on: bool, address: u64, value: u32) {
+        self.update(on, address, 4, |count| count.max(value.into()));
+    }
+
+    fn add_real(&self, on: bool, address: u64, word_bytes: u32, word: u64) {
+        self.update(on, address, word_bytes, |held| match word_bytes {
+            4 => (f32::from_word(held) + f32::from_word(word)).to_word(),
+            _ => (f64::from_word(held) + f64::from_word(word)).to_word(),
+        });
     }
 
     fn release(&self, address: u64) {
-        self.add_one(address);
+        self.fetch_add(true, address, 1);
     }
 
     fn acquire(&self, address: u64) -> u32 {

@@ -2,7 +2,7 @@
 
 use super::algebra::{Algebra, Value};
 use super::evaluate::{evaluate, float, mask};
-use super::parse::{Instruction, Kind, Op};
+use super::parse::{Comparison, Instruction, Kind, Op};
 use super::residual::{Argument, Operands};
 use Value::Known;
 
@@ -107,6 +107,10 @@ impl Algebra {
             (Op::Compare(comparison), _) => self.compare(comparison, a, b, ty)?,
             (Op::And | Op::Or | Op::Xor, _) => self.logic(op, a, b, bits)?,
             (Op::Min, _) if is_unsigned => {
+                let at_most = Comparison { less: true, equal: true, greater: false, unordered: false };
+                if let Some(Known(is_first)) = self.compare(at_most, a, b, ty) {
+                    return Some(if is_first == 1 { a } else { b });
+                }
                 let max = self.max(a, bits).min(self.max(b, bits));
                 self.write(instruction, [a, b, c], max)
             }

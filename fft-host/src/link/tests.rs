@@ -7,7 +7,7 @@ use crate::executable::{Call, Executable};
 use crate::loaded::Loaded;
 use crate::planner::Kernel;
 use crate::{Blueprint, Complex, Conv, ConvGradients, ConvInputs, ConvPath, ConvPlan, Device, Fft, Format};
-use crate::{Profile, Result, Scalar, bf16, f16};
+use crate::{Float, Nufft, NufftPlan, Profile, Result, Sampling, Scalar, bf16, f16};
 use fft_common::{Arguments, Program, Storage};
 use std::sync::Arc;
 
@@ -47,7 +47,8 @@ fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
     let [from, to, workspace] = memory.each_mut().map(|words| words.as_mut_ptr() as u64);
     let arrays = [[from, from + input.len() as u64 / 2], [to, to + half as u64]];
     // SAFETY: the three vectors are apart, aligned and large enough for any form.
-    unsafe { executable.run(&Call { arrays, workspace: workspace.next_multiple_of(128), stream: 0 }) }.unwrap();
+    unsafe { executable.run(&Call { arrays, gates: [0; 2], workspace: workspace.next_multiple_of(128), stream: 0 }) }
+        .unwrap();
     match storage {
         Storage::F64 => bytemuck::cast_slice(&memory[1]).to_vec(),
         Storage::F32 => bytemuck::cast_slice::<_, f32>(&memory[1]).iter().map(|&value| value.into()).collect(),
@@ -56,9 +57,9 @@ fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
     }
 }
 
-fn agree<I: Format, O: Format>(fft: Fft<I, O>, profile: Profile) -> Blueprint {
+fn agree<I: Format, O: Format>(fft: Fft<I, O>, profile: Profile) -> Arc<Blueprint> {
     let backend: Arc<dyn Backend> = Arc::new(Cpu { profile });
-    let mut executable = Executable::new(&backend, fft.blueprint(&profile).unwrap()).unwrap();
+    let mut executable = Executable::new(&backend, Arc::new(fft.blueprint(&profile).unwrap())).unwrap();
     let native = run(&executable, I::STORAGE);
     executable.kernels = emulated(executable.blueprint.kernels());
     assert!(native.iter().any(|&value| value != 0.0));
@@ -166,4 +167,48 @@ fn convolutions() {
     for path in [ConvPath::Direct, ConvPath::Medium, ConvPath::Long, ConvPath::Tensor] {
         conv_agrees(Conv::new([2, 3, 1100], [3, 60]).streaming().path(path), Profile::DEFAULT, f16::from_f32);
     }
+}
+
+/// Both directions with coils and weights, and the density, for a fixed random input.
+fn grid<T: Float>(plan: &NufftPlan<T>, device: &Device) -> Result<Vec<Vec<T>>> {
+    let (problem, mut random) = (&plan.blueprint().problem, fastrand::Rng::with_seed(1));
+    let len = 4 * problem.batch * problem.points.max(problem.pixels());
+    let mut buffer =
+        |_| device.upload(&(0..len).map(|_| T::from(9.0 * random.f32().powi(4))).collect::<Vec<_>>()).unwrap();
+    let ([coordinates, weights, values], mut results) = ([(); 3].map(&mut buffer), [(); 3].map(&mut buffer));
+    let (mut stream, mut points, values) = (plan.stream()?, plan.points()?, values.slice(..)?.cast());
+    plan.set_points(&mut stream, &coordinates, &mut points)?;
+    let sampling = Sampling::new(&points).weights(&weights).coils(values);
+    plan.forward(&mut stream, sampling, values, results[0].slice_mut(..)?.cast())?;
+    plan.adjoint(&mut stream, sampling, values, results[1].slice_mut(..)?.cast())?;
+    plan.density(&mut stream, &points, 2, &mut results[2])?;
+    results.iter().map(|result| result.to_vec()).collect()
+}
+
+/// Sums are in an order that varies, so they agree only to `rounding`.
+fn nufft_agrees<T: Float + Into<f64>>(nufft: Nufft<T>, rounding: f64) {
+    let device = Device::cpu_like(tiny());
+    let mut plan = nufft.oversampling(2.0).plan(&device).unwrap();
+    let native = grid(&plan, &device).unwrap();
+    let ready = Arc::get_mut(&mut plan.ready).unwrap();
+    let schedule = &ready.blueprint.schedule;
+    ready.sorts = schedule.sorts.each_ref().map(|sort| sort.each_ref().map(|kernels| emulated(kernels).into()));
+    (ready.spread, ready.interpolate) = (emulated(&schedule.spread), emulated(&schedule.interpolate));
+    ready.density = emulated(&schedule.density).into();
+    ready.transforms.iter_mut().for_each(|transform| transform.kernels = emulated(transform.blueprint.kernels()));
+    for (number, (linked, native)) in grid(&plan, &device).unwrap().iter().zip(native).enumerate() {
+        let largest = native.iter().fold(0.0, |largest, &value| value.into().abs().max(largest));
+        for (a, b) in linked.iter().zip(native).map(|(&a, b)| (a.into(), b.into())) {
+            assert!((a - b).abs() < rounding * largest, "result {number} has {a}, not {b}, in {plan}");
+        }
+    }
+}
+
+#[test]
+fn non_uniform_transforms() {
+    nufft_agrees(Nufft::<f32>::new(&[700], 3000).coils(1).tolerance(1e-4), 1e-5);
+    nufft_agrees(Nufft::<f32>::new(&[21, 30], 500).coils(6).tolerance(1e-3), 1e-5);
+    nufft_agrees(Nufft::<f32>::new(&[9, 8, 10], 200).coils(3).tolerance(1e-2), 1e-5);
+    nufft_agrees(Nufft::<f64>::new(&[12, 17], 300).coils(1).tolerance(1e-11), 1e-13);
+    nufft_agrees(Nufft::<f64>::new(&[6, 7, 8], 100).coils(1).tolerance(1e-6), 1e-13);
 }

@@ -188,7 +188,10 @@ impl<'a> Tracer<'a> {
             operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices) {
                 let address = self.algebra.add_scaled(value, Value::Known(instruction.displacement as u64), 1);
                 self.algebra.address(address, if instruction.text.contains(".shared") { 32 } else { 64 })
-            } else if instruction.text.starts_with("st") || instruction.op == Op::Matrices {
+            } else if instruction.text.starts_with("st")
+                || instruction.from.kind == Kind::Float
+                || instruction.op == Op::Matrices
+            {
                 Argument::Register(self.algebra.register(value, bits))
             } else {
                 self.algebra.argument(value, bits)

@@ -4,7 +4,7 @@ use super::demand::Occupancy;
 use super::groups::Groups;
 use super::kernel::{Kernel, barrier, blank_pass, blank_program, largest_chunk, pipeline, roots, settle};
 use super::operations::{Context, Writer};
-use super::problem::{IN, OUT, Problem};
+use super::problem::{Gate, IN, OUT, Problem};
 use super::search::{Launch, Recipe};
 use super::shape::Shape;
 use super::tables::Tables;
@@ -12,7 +12,7 @@ use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::error::Result;
 use crate::profile::Profile;
-use fft_common::{Barrier, Cache, Pairing, Pass, Place, Program, SECTOR_BYTES, Step, Term};
+use fft_common::{Barrier, Cache, Pairing, Pass, Place, Program, Region, SECTOR_BYTES, Step, Term, View};
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
 const SCRATCH_PER_L2: u64 = 10;
@@ -100,6 +100,7 @@ impl Lowering<'_> {
             && self.profile.sm >= 80
             && program.passes[last].steps.len() > 1
             && task.owns_source_lines(tiling)
+            && program.passes[last].views[IN].axes.iter().all(|axis| axis.shift == 0)
         {
             (program.passes[last].discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
@@ -123,7 +124,10 @@ impl Lowering<'_> {
 
         let context = Context { arrays, task, tiling, shape: &shape };
         for side in [IN, OUT] {
-            let mut view = arrays.view(number + side);
+            let mut view = arrays.view(number, side);
+            if arrays.side(number + side).is_some() {
+                add_gate(&mut view, arrays.problem, side);
+            }
             // A carried axis may run on into the next one, and `contains` bounds it.
             task.carried
                 .iter()
@@ -173,6 +177,16 @@ impl Lowering<'_> {
         program.passes.push(*pass);
         Ok(())
     }
+}
+
+/// Gives the view of one side of a problem its gate, if it has one.
+fn add_gate(view: &mut View, problem: &Problem, side: usize) {
+    let (array, last) = (problem.arrays[side], &mut view.axes[problem.run_time_axis()]);
+    let Some(gate) = array.gate else { return };
+    let [own, gates] = array.item_strides(last.stride);
+    (last.stride, view.gate_stride, view.gate) = (own, gates - own, [Region::PreGate, Region::PostGate][side]);
+    let adds = gate == Gate::Coils && side == OUT;
+    (view.conjugates_gate, view.adds) = (adds.into(), adds.into());
 }
 
 /// For a paired step, marks the digits of the mirrored axes and returns their periods, the real axis's first.

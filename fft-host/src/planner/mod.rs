@@ -5,7 +5,7 @@
 //! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
 //!
-//! `conv` plans convolutions from the same shapes, costs and kernels.
+//! `conv` plans convolutions from the same shapes, costs and kernels, and `nufft` the work on a NUFFT's points.
 
 mod banks;
 pub mod conv;
@@ -15,6 +15,7 @@ mod factorise;
 mod groups;
 mod kernel;
 mod lower;
+pub mod nufft;
 mod operations;
 pub mod problem;
 pub mod route;

@@ -157,6 +157,7 @@ impl Writer<'_> {
         match (job.action, job.variable.part) {
             (Action::Spread | Action::Convolve, 0) => self.chirp(job, IN),
             (Action::Spread | Action::Convolve, _) => self.between_parts(job.variable, IN, false),
+            (Action::Transform, 0) => self.taper(job, IN),
             (Action::Transform, 1..) => self.between_parts(job.variable, IN, inverse),
             _ => {}
         }
@@ -172,8 +173,21 @@ impl Writer<'_> {
             _ if jobs.any(|job| job.variable == next && job.action == Action::Unfold) => {
                 self.between_parts(next, OUT, true)
             }
+            _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => self.taper(job, OUT),
             _ => {}
         }
+    }
+
+    /// Divides by the spectrum of a NUFFT's kernel along a job's axis, if the problem does on this side.
+    fn taper(&mut self, job: Job, side: usize) {
+        let (context, arrays, axis) = (self.context, self.context.arrays, job.variable.axis);
+        let Some((kernel, _)) = arrays.problem.taper.filter(|taper| taper.1 == side) else { return };
+        let (len, boundary) = (arrays.problem.axes[axis].len, side * arrays.route.passes.len());
+        let entry = Entry::Taper { kernel, len, modes: arrays.problem.axes[axis].sides[side].len };
+        let offset = self.tables.add(Table { entry, dims: vec![(len, [1, 0])] });
+        let strides =
+            context.sum(side, |variable| if variable.axis == axis { arrays.weight(variable, boundary) } else { 0 });
+        self.multiply(vec![Factor { region: Region::Table, offset, len, strides, ..Factor::zeroed() }]);
     }
 
     fn chirp(&mut self, job: Job, side: usize) {

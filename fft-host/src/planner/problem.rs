@@ -1,5 +1,6 @@
 //! A checked transform, in the planner's terms.
 
+use super::nufft::Kaiser;
 use fft_common::{Form, Storage};
 
 /// Indexes a pair of things of which one belongs to the input and one to the output.
@@ -17,6 +18,8 @@ pub struct Problem {
     pub arrays: [Array; 2],
     pub scale: f64,
     pub in_place: bool,
+    /// A NUFFT's kernel, by whose spectrum one side is divided along every transformed axis, and that side.
+    pub taper: Option<(Kaiser, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +29,24 @@ pub struct Array {
     pub form: Form,
     /// Where index zero is, in stored reals.
     pub offset: u64,
+    pub gate: Option<Gate>,
+}
+
+/// A complex array of the same layout by which a side is multiplied. Of the two, one has a single item, which the whole
+/// run-time batch shares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// The gate is shared.
+    Filter,
+    /// The array is shared. An output is then added to, with the gate's conjugate.
+    Coils,
+}
+
+impl Array {
+    /// The strides of the array and of its gate along the run-time axis, whose own is `stride`.
+    pub fn item_strides(&self, stride: i64) -> [i64; 2] {
+        if self.gate == Some(Gate::Coils) { [0, stride] } else { [stride, 0] }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,12 +66,14 @@ pub struct Side {
     pub stride: i64,
     /// Index i of the transform is element `(i + shift) % len` of the array.
     pub shift: u64,
+    /// Then element i is stored at `(i + rotation) % len`, with this side's `len`.
+    pub rotation: u64,
 }
 
 impl Axis {
     /// A batch axis.
     pub fn batch(len: u64, strides: [i64; 2]) -> Self {
-        Self { len, transformed: false, sides: strides.map(|stride| Side { len, stride, shift: 0 }) }
+        Self { len, transformed: false, sides: strides.map(|stride| Side { len, stride, shift: 0, rotation: 0 }) }
     }
 
     fn is_plain_batch(&self) -> bool {

@@ -5,7 +5,7 @@
 //! passes the data rests in one intermediate array, which every pass but the first and last updates in place.
 
 use super::factorise::{divisors, largest_prime, padded_lengths, small_factors, splits};
-use super::problem::{IN, OUT, Problem};
+use super::problem::{Gate, IN, OUT, Problem};
 use crate::profile::Profile;
 use fft_common::{Form, LINE_BYTES, Storage};
 
@@ -262,6 +262,7 @@ fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
             && (keeps_places || !problem.in_place)
     };
     output.form == Form::Interleaved
+        && output.gate != Some(Gate::Coils)
         && matches!(output.storage, Storage::F32 | Storage::F64)
         && methods.iter().enumerate().all(axis_fits)
 }

@@ -1,5 +1,6 @@
 //! The constants that kernels read: described while planning, and computed in double precision only when needed.
 
+use super::nufft::Kaiser;
 use crate::backend::host_vec;
 use crate::error::Result;
 use fft_common::{Dim, Factor, Lane, MAX_DIMS, Region};
@@ -23,6 +24,8 @@ pub enum Entry {
     /// exp(-2 pi i a (k - 1/4) / period), where k is `b` with its digits reversed. `radices` are those of the digits,
     /// from the lowest of `b` up, and then ones.
     Twisted { period: u64, radices: [u8; MAX_DIMS] },
+    /// One over the spectrum of `kernel` at bin `a` of `len`, for the lowest `modes` frequencies; else zero.
+    Taper { kernel: Kaiser, len: u64, modes: u64 },
     /// exp(-pi i a^2 / len).
     Chirp { len: u64 },
     /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
@@ -110,6 +113,10 @@ impl Entry {
                 let (k, _) = digits.fold((0, b), |(k, rest), radix| (k * radix + rest % radix, rest / radix));
                 root(u128::from(a) * u128::from(4 * (k + period) - 1), 4 * period)
             }
+            Self::Taper { kernel, len, modes } => match a.min(len - a) {
+                frequency if 2 * frequency <= modes => kernel.spectrum(frequency as f64 / len as f64).recip().into(),
+                _ => Complex64::ZERO,
+            },
             Self::Chirp { len } => chirp(a, len),
             Self::Filter { padded, scale, .. } => spectrum[(a % padded) as usize] * scale / padded as f64,
         }

@@ -53,7 +53,7 @@ pub struct Tiling {
 
 impl Task {
     pub fn new(arrays: &Arrays, pass: usize) -> Self {
-        let (route, views) = (arrays.route, [arrays.view(pass), arrays.view(pass + 1)]);
+        let (route, views) = (arrays.route, [arrays.view(pass, IN), arrays.view(pass, OUT)]);
         let strides = |variable: Variable| {
             [IN, OUT].map(|side| {
                 let stride =
@@ -219,7 +219,10 @@ fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
         let index = carried.variable.axis;
         let is_unbounded = |view: &View| {
             let axis = view.axes[index];
-            view.half.n == 0 && axis.period == 0 && (axis.limit == 0 || axis.limit >= carried.extent)
+            view.half.n == 0
+                && axis.period == 0
+                && axis.rotation == 0
+                && (axis.limit == 0 || axis.limit >= carried.extent)
         };
         arrays.route.methods[index].parts.len() == 1 && views.iter().all(is_unbounded)
     };

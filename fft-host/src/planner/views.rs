@@ -43,6 +43,13 @@ impl<'a> Arrays<'a> {
         (method.algorithm == Algorithm::Folded).then_some(part)
     }
 
+    /// Whether an axis is shifted by the pass that transforms it. The passes before and after then see only the indices
+    /// that its arrays have, in their order. Other axes are shifted by the first pass and the last.
+    fn shifts_in_its_pass(&self, axis: usize) -> bool {
+        let method = &self.route.methods[axis];
+        method.algorithm == Algorithm::Direct && method.parts.len() == 1 && self.problem.real_axis.is_none()
+    }
+
     /// How many indices of an axis the intermediate holds at a boundary. Rows that are known to be zero, or that no
     /// output needs, are left out where they are the end of the axis.
     fn held(&self, axis: usize, boundary: usize) -> u64 {
@@ -51,7 +58,11 @@ impl<'a> Arrays<'a> {
         let is_in_order = method.parts.len() == 1 || method.algorithm == Algorithm::Bluestein;
         let wanted = |side: usize| {
             let is_mirrored = self.route.mirrors() && side == self.problem.spectral_side();
-            if is_mirrored { self.problem.axes[axis].len } else { live(self.problem, axis, side) }
+            match is_mirrored {
+                true => self.problem.axes[axis].len,
+                false if self.shifts_in_its_pass(axis) => self.problem.axes[axis].sides[side].len,
+                false => live(self.problem, axis, side),
+            }
         };
         match (self.route.span(axis), self.folded_part(axis)) {
             (Some((first, _)), _) if is_in_order && boundary <= first => wanted(IN),
@@ -111,12 +122,18 @@ impl<'a> Arrays<'a> {
         weight << u32::from(self.folded_signal(boundary) == Some(variable))
     }
 
-    /// The view at a boundary, with one axis for each of the problem's and its terms still to be filled in.
-    pub fn view(&self, boundary: usize) -> View {
-        match self.side(boundary) {
-            Some(side) => self.outer_view(side, boundary),
-            None => self.intermediate_view(boundary),
+    /// What a pass reads or writes, with one axis for each of the problem's and its terms still to be filled in.
+    pub fn view(&self, pass: usize, side: usize) -> View {
+        let mut view = match self.side(pass + side) {
+            Some(side) => self.outer_view(side, pass + side),
+            None => self.intermediate_view(pass + side),
+        };
+        for (index, axis) in view.axes.iter_mut().enumerate().filter(|&(index, _)| self.shifts_in_its_pass(index)) {
+            let own = &self.problem.axes[index];
+            axis.shift = if self.route.span(index) == Some((pass, pass)) { own.sides[side].shift } else { 0 };
+            axis.period = if axis.shift == 0 { 0 } else { own.len };
         }
+        view
     }
 
     fn intermediate_view(&self, boundary: usize) -> View {
@@ -146,6 +163,7 @@ impl<'a> Arrays<'a> {
                 stride: own.stride,
                 period: if mirrored || own.shift != 0 { axis.len } else { 0 },
                 shift: own.shift,
+                rotation: own.rotation,
                 limit: if axis.transformed { own.len } else { 0 },
                 mirrored: mirrored.into(),
             });

@@ -2,10 +2,12 @@
 
 mod conv;
 mod fft;
+mod nufft;
 
 use anyhow::Result;
 use clap::Parser;
 use fft_benches::{Bench, Subject, load_cases};
+use fft_check::{Precision, Scatter};
 use std::{fs, path::PathBuf, time::Instant};
 
 #[derive(Parser)]
@@ -42,6 +44,11 @@ fn main() -> Result<()> {
         let outcome = match &benchmark.subject {
             _ if start.elapsed().as_secs() >= options.seconds => break,
             _ if options.dtype.as_ref().is_some_and(|dtype| *dtype != benchmark.dtype) => continue,
+            Subject::Nufft { case, is_forward } if *is_forward || case.scatter != Scatter::Uniform => continue,
+            Subject::Nufft { case, .. } if case.precision == Precision::F64 => {
+                nufft::sweep::<f64>(bench, benchmark, case)
+            }
+            Subject::Nufft { case, .. } => nufft::sweep::<f32>(bench, benchmark, case),
             Subject::Fft(case) => case.visit(fft::Sweep { bench, benchmark, case, options }),
             Subject::Conv(case) => case.visit(conv::Sweep { bench, benchmark, case, options }),
         };

@@ -1,66 +1,9 @@
-//! The command line, as a user runs it.
+//! The transforms, and what every command shares: files, devices and failures.
 
+use crate::folder::Folder;
 use fft_check::{Array, Case, Kind};
 use ptxfft::{Complex32, Complex64};
-use std::path::{Path, PathBuf};
-use std::{fs, process::Command};
-use tempfile::TempDir;
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// The exit code, and everything printed.
-    fn run(&self, arguments: &str) -> (i32, String) {
-        let run = Command::new(env!("CARGO_BIN_EXE_ptxfft"))
-            .current_dir(&self.0)
-            .args(arguments.split(' '))
-            .output()
-            .unwrap();
-        (run.status.code().unwrap(), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
-    }
-
-    fn succeed(&self, arguments: &str) -> String {
-        let (code, text) = self.run(arguments);
-        assert_eq!(code, 0, "{arguments}: {text}");
-        text
-    }
-
-    fn write_npy(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[u8]) {
-        let header = format!(
-            "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}\n",
-            if fortran { "True" } else { "False" }
-        );
-        fs::write(
-            self.path(name),
-            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
-        )
-        .unwrap();
-    }
-
-    fn write_wav(&self, name: &str, channels: u16, bits: u16, samples: &[i32]) {
-        let spec = hound::WavSpec {
-            channels,
-            sample_rate: 8000,
-            bits_per_sample: bits,
-            sample_format: hound::SampleFormat::Int,
-        };
-        let mut writer = hound::WavWriter::create(self.path(name), spec).unwrap();
-        samples.iter().for_each(|&sample| writer.write_sample(sample).unwrap());
-    }
-
-    fn read<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
-        let file = npyz::NpyFile::new(fs::File::open(self.path(name)).unwrap()).unwrap();
-        (file.shape().to_vec(), file.into_vec().unwrap())
-    }
-}
+use std::{fs, path::Path};
 
 fn complex(values: &[(f64, f64)]) -> Vec<Complex64> {
     values.iter().map(|&(re, im)| Complex64::new(re, im)).collect()
@@ -208,64 +151,4 @@ fn real_speech_agrees_with_float64() {
     let spectrum = folder.read::<Complex32>("out.npy").1.into_iter().map(fft_check::Sample::widen);
     let error = case.reference(Array { shape: case.shape.clone(), values }, false).error(spectrum);
     assert!(error < 2.5e-7, "{error}");
-}
-
-#[test]
-fn conv_keeps_the_signals_type_and_shape() {
-    let (folder, halves) = (Folder::new(), [1.0, 4.0, 2.0, 5.0, 3.0, 6.0].map(ptxfft::f16::from_f32));
-    folder.write_npy("x.npy", "<f2", true, "2, 3", &halves.map(ptxfft::f16::to_le_bytes).concat());
-    folder.write_npy("w.npy", "<f8", false, "2, 2", &[1.0f64, 10.0, 0.0, -1.0].map(f64::to_le_bytes).concat());
-    assert!(folder.succeed("conv x.npy w.npy -o y.npy").contains("path: direct"));
-    assert_eq!(
-        folder.read("y.npy"),
-        (vec![2, 3], [1.0, 12.0, 23.0, 0.0, -4.0, -5.0].map(ptxfft::f16::from_f32).to_vec())
-    );
-    folder.succeed("conv w.npy x.npy -o y.npy");
-    assert_eq!(folder.read("y.npy"), (vec![2, 2], vec![1.0f64, 12.0, 0.0, -4.0]));
-
-    folder.write_wav("stereo.wav", 2, 16, &[16384, -16384, 16384, 0, 16384, 0]);
-    folder.write_wav("echo.wav", 1, 16, &[-32768, -32768, -32768]);
-    folder.succeed("conv stereo.wav echo.wav -o y.wav");
-    let samples: Vec<f32> =
-        hound::WavReader::open(folder.path("y.wav")).unwrap().samples().map(Result::unwrap).collect();
-    assert_eq!(samples, [-0.5, 0.5, -1.0, 0.5, -1.5, 0.5]);
-
-    folder.write_npy("one.npy", "<f4", false, "1, 1", &[0; 4]);
-    folder.write_npy("none.npy", "<f4", false, "2, 0", &[]);
-    folder.write_npy("complex.npy", "<c8", false, "1,", &[0; 8]);
-    folder.succeed("conv x.npy one.npy --groups 1 --path long -o y.npy");
-    for (files, cause) in [
-        ("x.npy one.npy -o out.npy", "has 1 filters, and needs 2"),
-        ("x.npy none.npy -o out.npy", "no taps"),
-        ("x.npy complex.npy -o out.npy", "is complex"),
-        ("x.npy w.npy -o out.wav", "sample rate"),
-    ] {
-        let (code, text) = folder.run(&format!("conv {files}"));
-        assert!(
-            code == 1 && text.contains(cause) && !folder.path("out.npy").exists() && !folder.path("out.wav").exists(),
-            "{text}"
-        );
-    }
-}
-
-#[test]
-fn speech_in_a_room_matches_the_direct_sum() {
-    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
-    let (folder, names) = (Folder::new(), ["speech.wav", "room_response.wav"]);
-    if names.iter().any(|name| fs::copy(data.join(name), folder.path(name)).is_err()) {
-        return fft_tests::skip("speech_in_a_room_matches_the_direct_sum", "../shared/data is absent");
-    }
-    folder.succeed("conv speech.wav room_response.wav -o y.npy");
-    let [x, weight] = names.map(|name| {
-        let mut reader = hound::WavReader::open(folder.path(name)).unwrap();
-        reader.samples::<i16>().map(|sample| f64::from(sample.unwrap()) / 32768.0).collect::<Vec<_>>()
-    });
-    let (shape, y) = folder.read::<f32>("y.npy");
-    assert_eq!(shape, [x.len() as u64]);
-    let (mut error, mut norm) = (0.0, 0.0);
-    for time in (0..x.len()).step_by(97) {
-        let exact: f64 = x[..=time].iter().rev().zip(&weight).map(|(x, weight)| x * weight).sum();
-        (error, norm) = (error + (f64::from(y[time]) - exact).powi(2), norm + exact * exact);
-    }
-    assert!((error / norm).sqrt() < 5e-7);
 }

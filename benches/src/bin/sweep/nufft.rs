@@ -1,0 +1,67 @@
+//! The alternatives for a non-uniform FFT: the planner's choice, with one setting changed at a time.
+
+use anyhow::Result;
+use fft_benches::{Bench, Benchmark, NufftWorkload, RANDOM_ELEMENTS};
+use fft_check::{NufftCase, NufftOperands, Sample, Scatter, in_parallel};
+use ptxfft::tuning::{self, Layout};
+use ptxfft::{Float, Nufft};
+
+/// Times both directions, on uniform points and on spokes.
+pub fn sweep<T: Sample + Float>(bench: &Bench, benchmark: &Benchmark, case: &NufftCase) -> Result<()> {
+    let (device, cases) =
+        (&bench.device, [Scatter::Uniform, Scatter::Radial].map(|scatter| NufftCase { scatter, ..case.clone() }));
+    let all = variations(&case.nufft::<T>(), tuning::nufft_layout(&case.nufft::<T>(), device.profile(), None)?, bench);
+    let (plans, operands) = std::thread::scope(|scope| {
+        let operands =
+            scope.spawn(|| in_parallel(&[0, 1], |&index| NufftOperands::<T>::random(&cases[index], RANDOM_ELEMENTS)));
+        (
+            in_parallel(&all, |(_, nufft, layout)| tuning::nufft_plan(nufft, device, layout)),
+            operands.join().expect("no panic"),
+        )
+    });
+    for operands in &operands[..case.modes.len().min(2)] {
+        let mut workload = NufftWorkload::new(bench, operands)?;
+        for ((label, _, layout), plan) in all.iter().zip(&plans) {
+            let Ok(plan) = plan else { continue };
+            let ([setting, adjoint], [_, forward]) = (workload.time(plan, false, 1)?, workload.time(plan, true, 1)?);
+            let line = serde_json::json!({
+                "shape": benchmark.shape, "dtype": benchmark.dtype, "points": format!("{:?}", operands.case.scatter),
+                "label": label, "set_points_ms": setting, "adjoint_ms": adjoint, "forward_ms": forward,
+                "grid": plan.blueprint().grid_shape(), "width": plan.blueprint().kernel_width(), "layout": format!("{layout:?}"),
+            });
+            println!("{line}");
+        }
+    }
+    Ok(())
+}
+
+fn variations<T: Float>(nufft: &Nufft<T>, choice: Layout, bench: &Bench) -> Vec<(String, Nufft<T>, Layout)> {
+    let (profile, mut all) = (bench.device.profile(), vec![("choice".to_owned(), nufft.clone(), choice.clone())]);
+    for nufft in [1.25, 1.5, 2.0].map(|factor| nufft.clone().oversampling(factor)) {
+        all.extend(tuning::nufft_layout(&nufft, profile, None).map(|layout| ("oversampling".into(), nufft, layout)));
+    }
+    let mut vary = |label: &str, change: &dyn Fn(&mut Layout), reshapes: bool| {
+        let mut layout = choice.clone();
+        change(&mut layout);
+        let layout = if reshapes { tuning::nufft_layout(nufft, profile, Some(&layout)) } else { Ok(layout) };
+        all.extend(layout.ok().filter(|layout| *layout != choice).map(|layout| (label.into(), nufft.clone(), layout)));
+    };
+    let last = choice.bins.len() - 1;
+    vary("shorter rows", &|layout| layout.bins[0] = layout.bins[0].div_ceil(2), true);
+    vary("smaller bins", &|layout| layout.bins[last] = layout.bins[last].div_ceil(2), true);
+    vary("larger bins", &|layout| layout.bins[last] = (2 * layout.bins[last]).min(512), true);
+    vary("lower stack", &|layout| layout.stack = layout.stack.div_ceil(2), true);
+    vary("higher stack", &|layout| layout.stack *= layout.stack.min(2), true);
+    vary("not dealt", &|layout| layout.deals ^= true, false);
+    vary("chunks", &|layout| layout.chunks = if layout.chunks > 1 { 1 } else { 4 }, false);
+    vary("more chunks", &|layout| layout.chunks *= layout.chunks.min(2), false);
+    vary("unrolled", &|layout| layout.unroll = (2 * layout.unroll).min(8), false);
+    vary("ways", &|layout| layout.ways = if layout.ways == 2 { 3 } else { layout.ways.min(2) }, false);
+    if choice.slots != choice.task_points {
+        vary("shorter tasks", &|layout| layout.task_points /= 2, false);
+        vary("longer tasks", &|layout| layout.task_points *= 2, false);
+        vary("fewer slots", &|layout| layout.slots /= 2, false);
+        vary("threads", &|layout| layout.threads = if layout.threads == 128 { 256 } else { 512 }, false);
+    }
+    all
+}

@@ -1,0 +1,97 @@
+//! Samples MRI coil images along a trajectory and reconstructs them by conjugate gradients:
+//! `cargo run --release --example radial_mri -- KSPACE.npy TRAJECTORY.npy OUT.png`.
+//!
+//! The trajectory is float64 of shape (..., 2), in cycles across an image of 256 by 256. From left to right, the
+//! picture has the original, the adjoint with density compensation, and the reconstruction.
+
+mod common;
+
+use anyhow::{Result, bail, ensure};
+use ptxfft::{Complex32, Device, Nufft, Sampling, Units};
+
+const SIDE: usize = 256;
+const ITERATIONS: usize = 12;
+
+fn main() -> Result<()> {
+    let [_, kspace, trajectory, output] = &std::env::args().collect::<Vec<_>>()[..] else {
+        bail!("usage: radial_mri KSPACE.npy TRAJECTORY.npy OUT.png")
+    };
+    let device = Device::auto()?;
+    let (original, coordinates) = (centred_coils(&device, kspace)?, device.upload(&read_points(trajectory)?)?);
+    let (coils, count) = (original.len() / (SIDE * SIDE), coordinates.len() / 2);
+
+    let nufft = Nufft::<f32>::new(&[SIDE, SIDE], count).batch(coils).units(Units::CyclesPerFov).tolerance(1e-4);
+    let plan = nufft.plan(&device)?;
+    let (mut stream, mut points, mut weights) = (plan.stream()?, plan.points()?, device.zeros(count)?);
+    let (mut samples, mut result) = (device.zeros(coils * count)?, device.zeros(original.len())?);
+    plan.set_points(&mut stream, &coordinates, &mut points)?;
+    plan.density(&mut stream, &points, 10, &mut weights)?;
+    plan.forward(&mut stream, &points, &device.upload(&original)?, &mut samples)?;
+    plan.adjoint(&mut stream, Sampling::new(&points).weights(&weights), &samples, &mut result)?;
+    let gridded = result.to_vec()?;
+
+    let normal = nufft.toeplitz(&device, &coordinates, Some(&weights))?;
+    stream.reserve_workspace(normal.workspace_bytes())?;
+    let solved = conjugate_gradients(&gridded, |image| {
+        normal.apply(&mut stream, &device.upload(image)?, &mut result)?;
+        result.to_vec()
+    })?;
+
+    let panels = [&original, &gridded, &solved].map(|coils| common::combine(coils, SIDE * SIDE));
+    let rows = (0..SIDE).flat_map(|row| panels.iter().flat_map(move |panel| &panel[row * SIDE..][..SIDE]));
+    common::write_png(output, 3 * SIDE, &rows.copied().collect::<Vec<_>>(), 0.7)?;
+    let [gridded, solved] = [gridded, solved].map(|mut image| {
+        add_scaled(&mut image, -1.0, &original);
+        (dot(&image, &image) / dot(&original, &original)).sqrt()
+    });
+    println!(
+        "{output}: relative error {gridded:.3} by gridding and {solved:.3} by {ITERATIONS} iterations, from {device}"
+    );
+    Ok(())
+}
+
+/// The coils' images, in the middle of squares of zeros.
+fn centred_coils(device: &Device, path: &str) -> Result<Vec<Complex32>> {
+    let ([coils, rows, columns], images) = common::coil_images(device, path)?;
+    ensure!(rows.max(columns) <= SIDE, "the images are {rows} by {columns}, and may be at most {SIDE} by {SIDE}");
+    let mut padded = vec![Complex32::ZERO; coils * SIDE * SIDE];
+    for (number, row) in images.chunks(columns).enumerate() {
+        let line = number / rows * SIDE + (SIDE - rows) / 2 + number % rows;
+        padded[line * SIDE + (SIDE - columns) / 2..][..columns].copy_from_slice(row);
+    }
+    Ok(padded)
+}
+
+fn read_points(path: &str) -> Result<Vec<f64>> {
+    let file = common::open_npy(path)?;
+    ensure!(file.shape().last() == Some(&2), "the trajectory's shape is {:?}, not (..., 2)", file.shape());
+    let (order, values) = (file.order(), file.into_vec::<f64>()?);
+    let (rows, columns) = values.split_at(values.len() / 2);
+    Ok(if order == npyz::Order::C { values } else { rows.iter().zip(columns).flat_map(|(&a, &b)| [a, b]).collect() })
+}
+
+fn dot(a: &[Complex32], b: &[Complex32]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| f64::from((a.conj() * b).re)).sum()
+}
+
+fn add_scaled(sum: &mut [Complex32], scale: f64, term: &[Complex32]) {
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += term * scale as f32);
+}
+
+/// Solves `apply(x) = wanted`, for a Hermitian operator with no negative eigenvalue.
+fn conjugate_gradients(
+    wanted: &[Complex32],
+    mut apply: impl FnMut(&[Complex32]) -> ptxfft::Result<Vec<Complex32>>,
+) -> Result<Vec<Complex32>> {
+    let (mut solution, mut residual, mut direction) =
+        (vec![Complex32::ZERO; wanted.len()], wanted.to_vec(), wanted.to_vec());
+    for _ in 0..ITERATIONS {
+        let (applied, before) = (apply(&direction)?, dot(&residual, &residual));
+        let step = before / dot(&direction, &applied);
+        add_scaled(&mut solution, step, &direction);
+        add_scaled(&mut residual, -step, &applied);
+        let previous = std::mem::replace(&mut direction, residual.clone());
+        add_scaled(&mut direction, dot(&residual, &residual) / before, &previous);
+    }
+    Ok(solution)
+}

@@ -1,0 +1,118 @@
+//! `ptxfft nufft`.
+
+use crate::array::{Array, Values};
+use crate::device::DeviceOption;
+use crate::{npy, output};
+use anyhow::{Context, Result, ensure};
+use npyz::AutoSerialize;
+use ptxfft::{Complex, Float, ModeOrder, Nufft};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Direction {
+    /// From an image to samples (type 2)
+    Forward,
+    /// From samples to an image (type 1)
+    Adjoint,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Units {
+    /// One period is 2 pi
+    Radians,
+    /// One period is the axis's number of modes
+    #[value(alias = "fov")]
+    CyclesPerFov,
+    /// One period is 1
+    #[value(alias = "sample")]
+    CyclesPerSample,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    direction: Direction,
+    /// The image or the samples, as .npy; any further axes in front are the batch
+    input: PathBuf,
+    /// The points, as a .npy of (..., rank), or of (count) in one dimension
+    #[arg(long, value_name = "P.npy")]
+    points: PathBuf,
+    /// The image's shape, which the adjoint needs
+    #[arg(long, value_name = "N", value_delimiter = ',', required_if_eq("direction", "adjoint"))]
+    modes: Vec<usize>,
+    /// The relative error to aim for
+    #[arg(long, default_value_t = 1e-6)]
+    tol: f64,
+    /// What the coordinates count
+    #[arg(long, value_enum, default_value = "radians")]
+    units: Units,
+    /// Mode 0 comes first in the image, not in its centre
+    #[arg(long)]
+    fft_order: bool,
+    /// The forward transform has +i, and the adjoint -i
+    #[arg(long)]
+    flip_sign: bool,
+    /// The .npy file to write
+    #[arg(short, long, value_name = "OUT.npy")]
+    output: PathBuf,
+    #[command(flatten)]
+    device: DeviceOption,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (input, points) = (Array::read(&options.input)?, Array::read(&options.points)?);
+    match input.values {
+        Values::F32(_) | Values::C32(_) => options.transform(&input, &points, |value| value as f32),
+        Values::F64(_) | Values::C64(_) => options.transform(&input, &points, |value| value),
+    }
+}
+
+impl Options {
+    fn transform<T: Float>(&self, input: &Array, points: &Array, narrow: fn(f64) -> T) -> Result<()>
+    where
+        Complex<T>: AutoSerialize,
+    {
+        let (rank, layout) = match &points.shape[..] {
+            [layout @ .., rank] if !layout.is_empty() => (*rank, layout),
+            layout => (1, layout),
+        };
+        ensure!(
+            (1..=3).contains(&rank),
+            "the points have shape {:?}, whose last axis must be 1 to 3 coordinates",
+            points.shape
+        );
+        let modes = match &self.modes[..] {
+            [] => &input.shape[input.shape.len().saturating_sub(rank)..],
+            modes => modes,
+        };
+        ensure!(
+            modes.len() == rank,
+            "the points have {rank} coordinates, and the modes {modes:?} have {} axes",
+            modes.len()
+        );
+        let (from, to, what) =
+            if self.direction == Direction::Forward { (modes, layout, "modes") } else { (layout, modes, "points") };
+        let batch = input.shape.strip_suffix(from);
+        let batch = batch.with_context(|| {
+            format!("the input has shape {:?}, which must end in that of the {what}, {from:?}", input.shape)
+        })?;
+
+        let count = |shape: &[usize]| shape.iter().fold(1, |count: usize, &len| count.saturating_mul(len));
+        let mut nufft = Nufft::new(modes, count(layout)).batch(count(batch)).tolerance(self.tol);
+        let units = match self.units {
+            Units::Radians => ptxfft::Units::Radians,
+            Units::CyclesPerFov => ptxfft::Units::CyclesPerFov,
+            Units::CyclesPerSample => ptxfft::Units::CyclesPerSample,
+        };
+        nufft = nufft.units(units).order(if self.fft_order { ModeOrder::Fft } else { ModeOrder::Centred });
+        if self.flip_sign {
+            nufft = nufft.flip_sign();
+        }
+        let (coordinates, values, device) =
+            (points.reals(&self.points, |value| value)?, input.complex(narrow), self.device.open()?);
+        let result = match self.direction {
+            Direction::Forward => nufft.forward(&device, &coordinates, &values)?,
+            Direction::Adjoint => nufft.adjoint(&device, &coordinates, &values)?,
+        };
+        output::write_file(&self.output, |file| npy::write(file, &[batch, to].concat(), result))
+    }
+}

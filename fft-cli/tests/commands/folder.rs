@@ -1,0 +1,60 @@
+//! A scratch folder in which the command runs.
+
+use std::{fs, path::PathBuf, process::Command};
+use tempfile::TempDir;
+
+pub struct Folder(pub TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The exit code, and everything printed.
+    pub fn run(&self, arguments: &str) -> (i32, String) {
+        let run = Command::new(env!("CARGO_BIN_EXE_ptxfft"))
+            .current_dir(&self.0)
+            .args(arguments.split(' '))
+            .output()
+            .unwrap();
+        (run.status.code().unwrap(), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
+    }
+
+    pub fn succeed(&self, arguments: &str) -> String {
+        let (code, text) = self.run(arguments);
+        assert_eq!(code, 0, "{arguments}: {text}");
+        text
+    }
+
+    pub fn write_npy(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[u8]) {
+        let header = format!(
+            "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}\n",
+            if fortran { "True" } else { "False" }
+        );
+        fs::write(
+            self.path(name),
+            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
+        )
+        .unwrap();
+    }
+
+    pub fn write_wav(&self, name: &str, channels: u16, bits: u16, samples: &[i32]) {
+        let spec = hound::WavSpec {
+            channels,
+            sample_rate: 8000,
+            bits_per_sample: bits,
+            sample_format: hound::SampleFormat::Int,
+        };
+        let mut writer = hound::WavWriter::create(self.path(name), spec).unwrap();
+        samples.iter().for_each(|&sample| writer.write_sample(sample).unwrap());
+    }
+
+    pub fn read<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
+        let file = npyz::NpyFile::new(fs::File::open(self.path(name)).unwrap()).unwrap();
+        (file.shape().to_vec(), file.into_vec().unwrap())
+    }
+}

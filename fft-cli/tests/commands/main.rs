@@ -1,0 +1,6 @@
+//! The command line, as a user runs it.
+
+mod conv;
+mod fft;
+mod folder;
+mod nufft;

@@ -1,0 +1,140 @@
+//! A NUFFT's fine grid, and how its points are sorted.
+//!
+//! A point belongs to the bin that holds the first of the cells that it touches. A bin's tile is the bin and the cells
+//! after it that its points reach. A task is some points of one bin, for one block.
+
+use crate::List;
+use bytemuck::{NoUninit, Zeroable};
+
+/// The most cells that a point touches along an axis.
+pub const MAX_WIDTH: usize = 16;
+/// The most points that one thread holds at once.
+pub const MAX_POINTS_EACH: usize = 8;
+/// The longest side of a bin. A record has nine bits for a cell's place in its bin.
+pub const MAX_BIN: u32 = 512;
+/// Each bin's points are counted in this many counters, so that a crowded bin is no bottleneck.
+pub const REPLICAS: u64 = 8;
+/// The size of a task: its bin, its number of points and its first record, in words of four bytes.
+pub const TASK_BYTES: u64 = 16;
+/// Coordinates must be within two to this power of cells from zero.
+pub const COORDINATE_BITS: u32 = 40;
+
+/// One axis of the grid.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct GridAxis {
+    /// Its length.
+    pub cells: u32,
+    /// A bin's length.
+    pub bin: u32,
+    /// How many bins it has.
+    pub bins: u32,
+    /// The stride in shared memory, in complex values.
+    pub stride: u32,
+    /// Cells for each unit of a coordinate, as the sum of two numbers.
+    pub scale: [f64; 2],
+    /// One over its length.
+    pub periods_per_cell: f64,
+}
+
+/// What the routines of a NUFFT need to know.
+#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Gridding {
+    /// From the one that is contiguous in memory outward, which is the reverse of a point's coordinates.
+    pub axes: List<GridAxis, 3>,
+    /// Cells that a point touches along each axis.
+    pub width: u32,
+    /// With u the point's place in its cell, from -1/2 to 1/2, the weight of cell i is `even(u^2) + u odd(u^2)`, and
+    /// that of cell `width - 1 - i` is the same at -u. The program's roots are the two polynomials' coefficients for each
+    /// i in turn, this many each, from the highest power down.
+    pub terms: u32,
+    /// Transforms that share the points.
+    pub batch: u32,
+    /// How many of them a block has tiles for at once.
+    pub stack: u32,
+    /// Values of shared memory for each tile.
+    pub tile_values: u32,
+    /// In spreading, the warps that share a tile. Each owns every so many of its planes.
+    pub ways: u32,
+    /// The points that a block takes at once.
+    pub slots: u32,
+    /// In spreading, the points whose weights a warp reads before it adds any.
+    pub unroll: u32,
+    /// The most points in a task.
+    pub task_points: u32,
+    /// Points are sorted in chunks of this many, so that the samples that running blocks touch stay in L2.
+    pub chunk_points: u32,
+    /// How many chunks there is room for.
+    pub chunks: u32,
+    /// Each chunk has this many tasks for what crowded bins have over, and then one for each bin.
+    pub spare_tasks: u32,
+    /// The size of a coordinate that the caller gives, whatever the precision of the rest.
+    pub coordinate_bytes: u64,
+    /// If not zero, every sample that is spread is 1, and interpolation writes real numbers: this over the sample.
+    pub density_scale: f64,
+}
+
+impl Gridding {
+    /// The bins of one chunk.
+    #[inline(always)]
+    pub fn bins(&self) -> u64 {
+        self.axes.iter().map(|axis| u64::from(axis.bins)).product()
+    }
+
+    /// The cells of one transform.
+    #[inline(always)]
+    pub fn cells(&self) -> u64 {
+        self.axes.iter().map(|axis| u64::from(axis.cells)).product()
+    }
+
+    /// The tasks of one chunk.
+    #[inline(always)]
+    pub fn chunk_tasks(&self) -> u64 {
+        u64::from(self.spare_tasks) + self.bins()
+    }
+
+    /// A tile's length along an axis, which is 1 if there is no such axis.
+    #[inline(always)]
+    pub fn tile(&self, axis: usize) -> u32 {
+        self.axes.get(axis).map_or(1, |axis| axis.bin + self.width - 1)
+    }
+
+    /// Whether a block goes through the batch a stack at a time. It then takes all its points at once.
+    #[inline(always)]
+    pub fn has_several_stacks(&self) -> bool {
+        self.batch > self.stack
+    }
+
+    /// The size of a record: the point's index, and a real's worth of bits for each axis.
+    #[inline(always)]
+    pub fn record_bytes(&self, real_bytes: u32) -> u32 {
+        real_bytes * if self.axes.len() == 1 { 2 } else { 4 }
+    }
+
+    /// In spreading, how many rows and how many planes of a point's cells a warp takes at once.
+    #[inline(always)]
+    pub fn patch(&self) -> [u32; 2] {
+        let rows = if self.axes.len() > 1 { (32 / self.width).min(self.width) } else { 1 };
+        [rows, if self.axes.len() > 2 { 32 / (self.width * rows) } else { 1 }]
+    }
+
+    /// In spreading, the reals of shared memory for a point: its place in the tile and its weights. It is odd, which
+    /// avoids bank conflicts.
+    #[inline(always)]
+    pub fn slot_reals(&self) -> u32 {
+        (1 + self.axes.len() as u32 * self.width) | 1
+    }
+
+    /// Where a chunk's two cursors are among the counters, in words. The first word of all is for a bad point.
+    #[inline(always)]
+    pub fn cursors(&self, chunk: u64) -> u64 {
+        8 + 8 * chunk
+    }
+
+    /// Where the counts of a bin are among the counters, in words. `key` counts on through the chunks.
+    #[inline(always)]
+    pub fn counts(&self, key: u64) -> u64 {
+        self.cursors(self.chunks.into()) + REPLICAS * key
+    }
+}

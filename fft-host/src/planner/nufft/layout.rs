@@ -1,0 +1,156 @@
+//! How the grid is cut into bins, and how blocks are shaped to work on them.
+#![allow(missing_docs, reason = "public only to the benchmarks")]
+
+use super::problem::Problem;
+use crate::profile::Profile;
+use bytemuck::Zeroable;
+use fft_common::{GridAxis, Gridding, MAX_BIN, MAX_POINTS_EACH, WARP};
+
+/// The most points in a task, and in one whose weights serve several stacks.
+const TASK_POINTS: u32 = 1024;
+const STACKED_TASK_POINTS: u32 = 320;
+
+/// The fields are those of [`Gridding`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// A bin's length on each axis.
+    pub bins: Vec<u32>,
+    pub stack: u32,
+    pub ways: u32,
+    pub slots: u32,
+    pub unroll: u32,
+    pub task_points: u32,
+    pub chunks: u32,
+    /// The size of a block that interpolates.
+    pub threads: u32,
+    /// Whether records are ordered by bank.
+    pub deals: bool,
+}
+
+impl Layout {
+    /// The layout with the largest bins that are worth having, if even the smallest fit a block.
+    pub fn new(problem: &Problem, profile: &Profile, cells: &[u64], width: u32) -> Option<Self> {
+        let (rank, banks) = (cells.len(), 128 / problem.value_bytes());
+        let tile_bytes = [4500, 1500 * problem.value_bytes(), 6100 * problem.value_bytes()][rank - 1];
+        let with = |bins: &[u32], stack: u32| {
+            let layout = Self::around(problem, profile, cells, width, bins, stack);
+            let gridding = layout.gridding(problem, cells, width);
+            (spreading_bytes(&gridding, problem) <= profile.shared_bytes).then_some((layout, gridding))
+        };
+        let stacks = (1..=if rank == 3 { 2 } else { 4 }.min(problem.batch.max(1) as u32)).rev();
+        let mut best = stacks
+            .filter_map(|stack| with(&vec![1; rank], stack))
+            .find(|(layout, gridding)| {
+                layout.stack == 1 || 4 * gridding.tile_values * problem.value_bytes() <= tile_bytes
+            })?
+            .0;
+        loop {
+            // Rows of whole cache lines come first, and then cubes.
+            let mut axes: Vec<_> =
+                (0..rank).filter(|&axis| u64::from(2 * best.bins[axis]) <= cells[axis].min(MAX_BIN.into())).collect();
+            axes.sort_by_key(|&axis| best.bins[axis] * if axis == 0 && best.bins[0] < banks { 1 } else { 2 });
+            let larger = axes.into_iter().find_map(|axis| {
+                let mut bins = best.bins.clone();
+                bins[axis] *= 2;
+                let (layout, gridding) = with(&bins, best.stack)?;
+                let held = gridding.tile_values * problem.value_bytes() * if rank == 3 { best.stack } else { 1 };
+                let is_crowded = gridding.has_several_stacks()
+                    && 5 * problem.capacity() > 4 * u64::from(STACKED_TASK_POINTS) * gridding.bins() * 9 / 8;
+                (held <= tile_bytes && !(is_crowded && bins[axis] > width)).then_some(layout)
+            });
+            match larger {
+                Some(layout) => best = layout,
+                None => return Some(best),
+            }
+        }
+    }
+
+    /// The layout that suits these bins and this stack.
+    pub fn around(problem: &Problem, profile: &Profile, cells: &[u64], width: u32, bins: &[u32], stack: u32) -> Self {
+        let (rank, bins) = (cells.len(), bins.to_vec());
+        let mut layout = Self {
+            bins,
+            stack,
+            ways: 1,
+            slots: WARP,
+            unroll: 1,
+            task_points: TASK_POINTS,
+            chunks: 1,
+            threads: 128,
+            deals: true,
+        };
+        let gridding = layout.gridding(problem, cells, width);
+        let mean = problem.capacity() / gridding.bins();
+        if rank == 3 && gridding.patch()[1] == 1 {
+            let blocks = profile.shared_bytes / (stack * gridding.tile_values * problem.value_bytes() + 8192);
+            let mut even = (1..=width.min(8)).filter(|ways| width.next_multiple_of(*ways) <= width + width % 2);
+            layout.ways = even.clone().find(|ways| blocks * stack * ways >= 10).or(even.next_back()).unwrap_or(1);
+        }
+        let spreading_threads = WARP * stack * layout.ways;
+        layout.unroll = if width.pow(rank as u32) <= 64 {
+            4
+        } else if rank < 3 {
+            2
+        } else {
+            1
+        };
+        layout.slots =
+            if width * problem.value_bytes() <= 64 { spreading_threads.max(64) } else { spreading_threads.min(64) };
+        layout.threads = if rank == 3 && mean >= 200 { 256 } else { 128 };
+        if gridding.has_several_stacks() {
+            let most = STACKED_TASK_POINTS
+                .min(spreading_threads * MAX_POINTS_EACH as u32)
+                .min(24_000 / (gridding.slot_reals() * problem.real_bytes()));
+            let points = (mean + mean / 8 + 8).clamp(64, most.max(64).into()) as u32;
+            (layout.task_points, layout.threads, layout.slots) = [points.next_multiple_of(WARP); 3].into();
+        } else {
+            // Each chunk takes the whole grid through shared memory again, so it must have many points for each bin.
+            let wanted =
+                (problem.capacity() * u64::from(stack * problem.value_bytes())).div_ceil(profile.l2_bytes / 3 + 1);
+            layout.chunks = if 256 * wanted <= mean * 3 / 2 { wanted as u32 } else { 1 };
+        }
+        layout
+    }
+
+    /// What the kernels are told, apart from the kernel's polynomials and the scale of the coordinates.
+    pub fn gridding(&self, problem: &Problem, cells: &[u64], width: u32) -> Gridding {
+        let Self { stack, ways, slots, unroll, task_points, chunks, .. } = *self;
+        let (batch, chunk_points) = (problem.batch.max(1) as u32, problem.capacity().div_ceil(chunks.into()) as u32);
+        let spare_tasks = chunk_points / task_points;
+        let mut gridding = Gridding {
+            width,
+            batch,
+            stack,
+            ways,
+            slots,
+            unroll,
+            task_points,
+            chunk_points,
+            chunks,
+            spare_tasks,
+            ..Gridding::zeroed()
+        };
+        for (&cells, &bin) in cells.iter().zip(&self.bins) {
+            gridding.axes.push(GridAxis {
+                cells: cells as u32,
+                bin,
+                bins: cells.div_ceil(bin.into()) as u32,
+                ..GridAxis::zeroed()
+            });
+        }
+        // Each row of a patch starts in the bank after the one in which the row before it ends.
+        let (banks, [rows, planes]) = (128 / problem.value_bytes(), gridding.patch());
+        let padded = |least: u32, like: u32| least + (like % banks + banks - least % banks) % banks;
+        let row = if cells.len() > 1 { padded(gridding.tile(0), width) } else { gridding.tile(0) };
+        let plane = if planes > 1 { padded(row * gridding.tile(1), width * rows) } else { row * gridding.tile(1) };
+        gridding.axes.iter_mut().zip([1, row, plane]).for_each(|(axis, stride)| axis.stride = stride);
+        gridding.tile_values = plane * gridding.tile(2);
+        gridding
+    }
+}
+
+/// The shared memory of a block that spreads.
+pub fn spreading_bytes(gridding: &Gridding, problem: &Problem) -> u32 {
+    (2 * gridding.stack * (gridding.tile_values + gridding.slots) + gridding.slots * gridding.slot_reals())
+        * problem.real_bytes()
+}

@@ -1,0 +1,115 @@
+//! A sorted point: its index, its place in its bin, and the weights that follow from that.
+
+use crate::complex::Real;
+use crate::thread::{Access, Launch, Thread, below, div_rem};
+use fft_common::{Cache, MAX_JOBS, MAX_WIDTH, Region};
+
+/// The index, and then for each axis a word: the first cell's place in the bin above the bits of a fraction.
+pub struct Record {
+    pub words: [u64; 4],
+}
+
+/// How a record is moved: the access, and how many of them.
+#[inline(always)]
+fn pieces<T: Real, G: Thread>(launch: Launch<G>) -> (Access, usize) {
+    let bytes = launch.program.gridding.record_bytes(size_of::<T>() as u32);
+    (Access { word_bytes: 8, words: (bytes / 8).min(2) }, bytes.div_ceil(16) as usize)
+}
+
+impl Record {
+    pub const ZERO: Self = Self { words: [0; 4] };
+
+    /// Reads it with `load`, which is given each access and its offset in bytes.
+    #[inline(always)]
+    pub fn read<T: Real, G: Thread>(&mut self, launch: Launch<G>, load: impl Fn(Access, u32) -> [u64; 2]) {
+        let (access, count) = pieces::<T, G>(launch);
+        for piece in 0..count {
+            let [first, second] = load(access, 16 * piece as u32);
+            if size_of::<T>() == 4 {
+                ((self.words[1], self.words[0]), (self.words[3], self.words[2])) =
+                    (div_rem(first, 1 << 32), div_rem(second, 1 << 32));
+            } else {
+                (self.words[2 * piece], self.words[2 * piece + 1]) = (first, second);
+            }
+        }
+    }
+
+    /// Writes it with `store`, likewise.
+    #[inline(always)]
+    pub fn write<T: Real, G: Thread>(&self, launch: Launch<G>, store: impl Fn(Access, u32, [u64; 2])) {
+        let ((access, count), words) = (pieces::<T, G>(launch), &self.words);
+        for piece in 0..count {
+            let pair = match size_of::<T>() {
+                4 => [words[0] + (words[1] << 32), words[2] + (words[3] << 32)],
+                _ => [words[2 * piece], words[2 * piece + 1]],
+            };
+            store(access, 16 * piece as u32, pair);
+        }
+    }
+
+    #[inline(always)]
+    fn address<T, G: Thread>(launch: Launch<G>, number: u64) -> u64 {
+        launch.address(Region::Records)
+            + number * u64::from(launch.program.gridding.record_bytes(size_of::<T>() as u32))
+    }
+
+    /// Becomes record `number` if `on`; else zeros.
+    #[inline(never)]
+    pub fn load<T: Real, G: Thread>(&mut self, launch: Launch<G>, on: bool, number: u64) {
+        let address = Self::address::<T, G>(launch, number);
+        self.read::<T, G>(launch, |access, offset| {
+            launch.thread.load(on, address + u64::from(offset), access, Cache::Streaming)
+        });
+    }
+
+    #[inline(never)]
+    pub fn store<T: Real, G: Thread>(&self, launch: Launch<G>, on: bool, number: u64) {
+        let address = Self::address::<T, G>(launch, number);
+        self.write::<T, G>(launch, |access, offset, words| {
+            launch.thread.store(on, address + u64::from(offset), access, Cache::Default, words)
+        });
+    }
+
+    /// The point's index among the caller's.
+    #[inline(always)]
+    pub fn index(&self) -> u64 {
+        div_rem(self.words[0], MAX_JOBS).1
+    }
+
+    /// The place in the bin of the first cell along an axis.
+    #[inline(always)]
+    pub fn cell<T: Real, G: Thread>(&self, launch: Launch<G>, axis: usize) -> u32 {
+        below(div_rem(self.words[1 + axis], 1 << T::FRACTION_BITS).0, launch.program.gridding.axes[axis].bin.into())
+            as u32
+    }
+
+    /// The first cell's place in the tile, in complex values.
+    #[inline(always)]
+    pub fn offset<T: Real, G: Thread>(&self, launch: Launch<G>) -> u32 {
+        launch
+            .program
+            .gridding
+            .axes
+            .iter()
+            .enumerate()
+            .map(|(number, axis)| self.cell::<T, G>(launch, number) * axis.stride)
+            .sum()
+    }
+
+    /// The weight of each cell along an axis.
+    #[inline(never)]
+    pub fn weights<T: Real, G: Thread>(&self, launch: Launch<G>, axis: usize, weights: &mut [T; MAX_WIDTH]) {
+        let (width, terms) = (launch.program.gridding.width as usize, launch.program.gridding.terms as usize);
+        let fraction = div_rem(self.words[1 + axis], 1 << T::FRACTION_BITS).1;
+        let place = T::from_word(fraction + T::of(1.0).to_word()) - T::of(1.5);
+        let square = place * place;
+        for cell in 0..width.div_ceil(2) {
+            let (mut even, mut odd) = (T::ZERO, T::ZERO);
+            for pair in &launch.program.roots[cell * terms..][..terms] {
+                (even, odd) = (even.fma(square, T::of(pair[0])), odd.fma(square, T::of(pair[1])));
+            }
+            weights[width - 1 - cell] = odd.fma(place.negated(), even);
+            weights[cell] = odd.fma(place, even);
+        }
+    }
+}

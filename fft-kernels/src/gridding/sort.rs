@@ -1,0 +1,157 @@
+//! Folds the points into the grid and sorts them by bin: a counting sort in three launches, and a fourth for the banks.
+
+use super::record::Record;
+use super::task::{PAIR, Task};
+use crate::complex::{Complex, Real};
+use crate::storage::one;
+use crate::thread::{Access, Launch, Thread, below, div_rem, select};
+use fft_common::{COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, REPLICAS, Region, Routine, TASK_BYTES};
+
+/// Adding this rounds a double to an integer, which is then its low bits.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// A coordinate's first cell and the bits of its place among its cells. It is replaced by zero unless `is_good`.
+#[inline(always)]
+fn fold<T: Real>(axis: &GridAxis, width: u32, coordinate: f64, is_good: bool) -> (u64, u64) {
+    let (coordinate, middle, cells) =
+        (f64::select(is_good, coordinate, 0.0), f64::from(width - 1) / 2.0, f64::from(axis.cells));
+    let first = (coordinate.fma(axis.scale[0], -middle) + ROUNDER) - ROUNDER;
+    let place = coordinate.fma(axis.scale[1], coordinate.fma(axis.scale[0], (first + middle).negated()));
+    let periods = first.fma(axis.periods_per_cell, ROUNDER) - ROUNDER;
+    let cell = u64::from((periods.fma(-cells, first) + (ROUNDER + cells)).to_bits() as u32);
+    let (dropped, unit) = (f64::FRACTION_BITS - T::FRACTION_BITS, 1.0f64.to_bits());
+    let bits = ((place + 1.5).to_bits() + (1 << dropped >> 1)).max(unit).min(2.0f64.to_bits() - 1);
+    (div_rem(cell, axis.cells.into()).1, div_rem(div_rem(bits, 1 << f64::FRACTION_BITS).1, 1 << dropped).0)
+}
+
+#[inline(always)]
+fn counter<G: Thread>(launch: Launch<G>, word: u64) -> u64 {
+    launch.address(Region::Counters) + 4 * word
+}
+
+/// Counts each point in its bin. The second time round, the counts are cursors and say where its record goes.
+pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
+    let (gridding, thread, threads) = (&launch.program.gridding, launch.thread, launch.program.threads);
+    let (rank, each) = (gridding.axes.len(), (gridding.slots / threads) as usize);
+    let own = u64::from(thread.thread_idx_x());
+    let index = |turn: usize| {
+        below(u64::from(thread.block_idx_x().wrapping_mul(gridding.slots)), MAX_JOBS)
+            + turn as u64 * u64::from(threads)
+            + own
+    };
+    let exists = |turn: usize| index(turn) < launch.arguments.count.into();
+    let (mut coordinates, bytes) = ([[0; 3]; MAX_POINTS_EACH], gridding.coordinate_bytes);
+    for (turn, coordinates) in coordinates[..each].iter_mut().enumerate() {
+        for (axis, coordinate) in coordinates[..rank].iter_mut().enumerate() {
+            let number = index(turn) * rank as u64 + (rank - 1 - axis) as u64;
+            let (address, access) =
+                (launch.address(Region::Input) + number * bytes, Access { word_bytes: bytes as u32, words: 1 });
+            *coordinate = thread.load(exists(turn), address, access, Cache::Default)[0];
+        }
+    }
+    let (mut records, mut places) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
+    for turn in 0..each {
+        let (mut key, record) = (div_rem(index(turn), gridding.chunk_points.into()).0, &mut records[turn]);
+        record.words[0] = index(turn);
+        for (number, axis) in gridding.axes.iter().enumerate().rev() {
+            let word = coordinates[turn][number];
+            let coordinate = if bytes == 4 { f32::from_word(word).to_f64() } else { f64::from_word(word) };
+            let magnitude = ((coordinate * axis.scale[0]).to_bits() >> 32) as u32 & (u32::MAX >> 1);
+            let is_good = magnitude < (1023 + COORDINATE_BITS) << 20;
+            thread.raise(
+                !is_good & (launch.program.routine == Routine::Count),
+                counter(launch, 0),
+                !(index(turn) as u32),
+            );
+            let (cell, fraction) = fold::<T>(axis, gridding.width, coordinate, is_good);
+            let (bin, place) = div_rem(cell, axis.bin.into());
+            (key, record.words[1 + number]) =
+                (key * u64::from(axis.bins) + bin, (place << T::FRACTION_BITS) + fraction);
+        }
+        places[turn] =
+            thread.fetch_add(exists(turn), counter(launch, gridding.counts(key) + div_rem(own, REPLICAS).1), 1);
+    }
+    if launch.program.routine == Routine::Place {
+        (0..each).for_each(|turn| records[turn].store::<T, G>(launch, exists(turn), places[turn].into()));
+    }
+}
+
+/// One thread for each bin of each chunk turns its counts into cursors, and writes its tasks.
+pub fn share<G: Thread>(launch: Launch<G>) {
+    let (gridding, thread) = (&launch.program.gridding, launch.thread);
+    let keys = gridding.bins() * u64::from(gridding.chunks);
+    let key = below(u64::from(thread.block_idx_x().wrapping_mul(launch.program.threads)), MAX_JOBS)
+        + u64::from(thread.thread_idx_x());
+    let ((chunk, bin), exists) = (div_rem(key, gridding.bins()), key < keys);
+    let (counts, cursors) = (counter(launch, gridding.counts(key)), counter(launch, gridding.cursors(chunk)));
+    let mut before = [0u32; REPLICAS as usize + 1];
+    for pair in 0..REPLICAS as usize / 2 {
+        let [first, second] = thread.load(exists, counts + 8 * pair as u64, PAIR, Cache::Default);
+        before[2 * pair + 1] = before[2 * pair] + first as u32;
+        before[2 * pair + 2] = before[2 * pair + 1] + second as u32;
+    }
+    let total = before[REPLICAS as usize];
+    if total == 0 {
+        return;
+    }
+    let start = chunk as u32 * gridding.chunk_points + thread.fetch_add(true, cursors, total);
+    for pair in 0..REPLICAS as usize / 2 {
+        let words = [(start + before[2 * pair]).into(), (start + before[2 * pair + 1]).into()];
+        thread.store(true, counts + 8 * pair as u64, PAIR, Cache::Default, words);
+    }
+    let pieces = div_rem(u64::from(total) + u64::from(gridding.task_points - 1), gridding.task_points.into()).0 as u32;
+    let (spare, size) = (thread.fetch_add(pieces > 1, cursors + 4, pieces - 1), (total + pieces - 1) / pieces.max(1));
+    launch.repeat_up_to(pieces.into(), MAX_JOBS, |piece| {
+        let number =
+            select(piece == 0, gridding.spare_tasks + bin as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
+        let (address, done) = (
+            launch.address(Region::Tasks) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES,
+            (piece as u32 * size).min(total),
+        );
+        thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
+        thread.store(true, address + 8, one::<u32>(), Cache::Default, [(start + done).into(), 0]);
+    });
+}
+
+/// Deals a task's records out by the bank of their first cell, one from each bank in turn. Threads that take neighbouring
+/// records then read the tile without conflicts, for as long as every bank has some left.
+pub fn deal<T: Real, G: Thread>(launch: Launch<G>) {
+    let task = Task::new(launch);
+    if task.count > 1 {
+        deal_task::<T, G>(&task);
+    }
+}
+
+#[inline(never)]
+fn deal_task<T: Real, G: Thread>(task: &Task<G>) {
+    let (launch, thread, threads) = (task.launch, task.launch.thread, task.launch.program.threads);
+    let (banks, own) = (128 / Complex::<T>::BYTES, thread.thread_idx_x());
+    let (each, bytes) =
+        (task.gridding.task_points.div_ceil(threads) as usize, task.gridding.record_bytes(size_of::<T>() as u32));
+    let number = |turn: usize| u64::from(turn as u32 * threads + own);
+    let (mut records, mut ranks) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
+    (0..each).for_each(|turn| task.read::<T>(number(turn), &mut records[turn]));
+    thread.store_shared(own < banks, 4 * own, one::<u32>(), [0; 2]);
+    launch.sync();
+    let bank = |record: &Record| div_rem(record.offset::<T, G>(launch).into(), banks.into()).1 as u32;
+    for turn in 0..each {
+        ranks[turn] = thread.fetch_add_shared(number(turn) < task.count, 4 * bank(&records[turn]), 1);
+    }
+    launch.sync();
+    let mut places = [0u32; MAX_POINTS_EACH];
+    for other in 0..banks {
+        let count = thread.load_shared(true, 4 * other, one::<u32>())[0] as u32;
+        (0..each).for_each(|turn| places[turn] += count.min(ranks[turn] + u32::from(other < bank(&records[turn]))));
+    }
+    for turn in 0..each {
+        let (on, at) = (number(turn) < task.count, 64 + places[turn] * bytes);
+        records[turn]
+            .write::<T, G>(launch, |access, offset, words| thread.store_shared(on, at + offset, access, words));
+    }
+    launch.sync();
+    for (turn, record) in records[..each].iter_mut().enumerate() {
+        let (on, at) = (number(turn) < task.count, 64 + number(turn) as u32 * bytes);
+        record.read::<T, G>(launch, |access, offset| thread.load_shared(on, at + offset, access));
+        record.store::<T, G>(launch, on, task.start + number(turn));
+    }
+}

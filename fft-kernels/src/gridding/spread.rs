@@ -1,0 +1,228 @@
+//! Adds samples to the grid, by way of a tile in shared memory.
+//!
+//! Each thread works out one point's weights. Each warp then goes through all the points in order, with a thread for each
+//! cell of a patch. A warp owns its tile, or some of its planes, so it needs no atomics, and takes as long however
+//! the points crowd together. Only the finished tile is added to the grid atomically.
+
+use super::record::Record;
+use super::task::Task;
+use crate::complex::{Complex, Real};
+use crate::storage::one;
+use crate::thread::{Launch, Thread, below, div_rem};
+use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Region, WARP};
+
+pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+    let task = Task::new(launch);
+    let (warp, lane) = div_rem(launch.thread.thread_idx_x().into(), WARP.into());
+    let (level, way) = div_rem(warp, task.gridding.ways.into());
+    if task.count != 0 {
+        Spreader { task: &task, level: level as u32, way: way as u32, lane: lane as u32 }.run::<T>();
+    }
+}
+
+/// Shared memory has the tiles, then each tile's samples, and then the points' slots.
+struct Spreader<'a, G> {
+    task: &'a Task<'a, G>,
+    /// The warp's tile in the stack, and which of the tile's warps it is.
+    level: u32,
+    way: u32,
+    lane: u32,
+}
+
+/// What a thread needs to add one point to its cells.
+#[derive(Clone, Copy)]
+struct Stamp<T> {
+    /// The offset of its first cell in shared memory.
+    offset: u32,
+    /// Its first plane among the point's.
+    plane: u32,
+    /// The sample, weighted for its column.
+    value: Complex<T>,
+}
+
+impl<G: Thread> Spreader<'_, G> {
+    #[inline(never)]
+    fn run<T: Real>(&self) {
+        let (task, launch, gridding) = (self.task, self.task.launch, self.task.gridding);
+        let (threads, own, values) =
+            (launch.program.threads, launch.thread.thread_idx_x(), gridding.stack * gridding.tile_values);
+        for index in (0..values.div_ceil(threads)).map(|round| round * threads + own) {
+            launch.thread.store_shared(index < values, index * Complex::<T>::BYTES, Complex::<T>::ACCESS, [0; 2]);
+        }
+        let each = gridding.slots.div_ceil(threads) as usize;
+        let slot = |turn: usize| turn as u32 * threads + own;
+        task.for_rounds(|first| {
+            let (mut records, mut scales) = ([Record::ZERO; MAX_POINTS_EACH], [T::ZERO; MAX_POINTS_EACH]);
+            let exists = |turn: usize| (slot(turn) < gridding.slots) & (first + u64::from(slot(turn)) < task.count);
+            (0..each).for_each(|turn| task.read::<T>(first + u64::from(slot(turn)), &mut records[turn]));
+            (0..each).for_each(|turn| scales[turn] = task.sample_weight(exists(turn), &records[turn]));
+            let fetch = |item: u64| {
+                (0..each).for_each(|turn| self.fetch(exists(turn), slot(turn), &records[turn], scales[turn], item))
+            };
+            if !gridding.has_several_stacks() {
+                fetch(0);
+            }
+            (0..each).for_each(|turn| self.fill::<T>(slot(turn), &records[turn]));
+            task.for_stacks(|item| {
+                if gridding.has_several_stacks() {
+                    fetch(item);
+                }
+                launch.sync();
+                let (points, unroll) = (((task.count - first) as u32).min(gridding.slots), u64::from(gridding.unroll));
+                let turns = div_rem(u64::from(points) + unroll - 1, unroll).0;
+                launch.repeat_up_to(turns, u64::from(gridding.slots) / unroll, |turn| {
+                    self.add::<T>((turn * unroll) as u32)
+                });
+                launch.sync();
+                if gridding.has_several_stacks() {
+                    self.flush::<T>(item);
+                }
+            });
+        });
+        if !gridding.has_several_stacks() {
+            self.flush::<T>(0);
+        }
+    }
+
+    /// The offset in bytes of a slot's sample for the tile at `level`.
+    #[inline(always)]
+    fn sample<T: Real>(&self, level: u32, slot: u32) -> u32 {
+        let gridding = self.task.gridding;
+        (gridding.stack * gridding.tile_values + level * gridding.slots + slot) * Complex::<T>::BYTES
+    }
+
+    /// The index of a slot's first real.
+    #[inline(always)]
+    fn slot<T: Real>(&self, slot: u32) -> u32 {
+        let gridding = self.task.gridding;
+        2 * gridding.stack * (gridding.tile_values + gridding.slots) + slot * gridding.slot_reals()
+    }
+
+    /// Copies a point's samples for the stack that starts at transform `first`. They are zero unless it `exists`.
+    #[inline(never)]
+    fn fetch<T: Real>(&self, exists: bool, slot: u32, record: &Record, scale: T, first: u64) {
+        let (task, thread, access) = (self.task, self.task.launch.thread, Complex::<T>::ACCESS);
+        for level in 0..task.gridding.stack {
+            let item = first + u64::from(level);
+            let (on, address) =
+                (exists & (item < task.gridding.batch.into()), task.sample_address::<T>(Region::Input, item, record));
+            let sample = match task.gridding.density_scale == 0.0 {
+                true => Complex::from_words(thread.load(on, address, access, Cache::Default)),
+                false => Complex { re: T::select(on, T::of(1.0), T::ZERO), im: T::ZERO },
+            };
+            thread.store_shared(
+                slot < task.gridding.slots,
+                self.sample::<T>(level, slot),
+                access,
+                sample.scaled(scale).to_words(),
+            );
+        }
+    }
+
+    /// Writes a point's slot: its place in the tile, with the way that owns its first plane, and then its weights.
+    #[inline(never)]
+    fn fill<T: Real>(&self, slot: u32, record: &Record) {
+        let (launch, gridding, start) = (self.task.launch, self.task.gridding, self.slot::<T>(slot));
+        let (on, ways) = (slot < gridding.slots, gridding.ways);
+        let owner = if ways == 1 { 0 } else { div_rem(record.cell::<T, G>(launch, 2).into(), ways.into()).1 as u32 };
+        let place = record.offset::<T, G>(launch) * Complex::<T>::BYTES + owner;
+        launch.thread.store_shared(on, start * size_of::<T>() as u32, one::<u32>(), [place.into(), 0]);
+        let mut weights = [T::ZERO; MAX_WIDTH];
+        for axis in 0..gridding.axes.len() {
+            record.weights(launch, axis, &mut weights);
+            for cell in 0..gridding.width {
+                launch.set_shared(on, start + 1 + axis as u32 * gridding.width + cell, weights[cell as usize]);
+            }
+        }
+    }
+
+    /// Adds the points of the slots from `first` on to the tile.
+    #[inline(never)]
+    fn add<T: Real>(&self, first: u32) {
+        let (launch, gridding, access) = (self.task.launch, self.task.gridding, Complex::<T>::ACCESS);
+        let (width, ways, [rows, planes], bytes) =
+            (gridding.width, gridding.ways, gridding.patch(), Complex::<T>::BYTES);
+        let split = |number: u32, divisor: u32| {
+            let (quotient, remainder) = div_rem(number.into(), divisor.into());
+            (quotient as u32, remainder as u32)
+        };
+        let (rest, x) = split(self.lane, width);
+        let (z, y) = split(rest, rows);
+        // The cells along the other two axes, their strides, and the patches that cover them.
+        let extent = |axis: usize| gridding.axes.get(axis).map_or((1, 0), |axis| (width, axis.stride));
+        let [(height, row_stride), (depth, plane_stride)] = [extent(1), extent(2)];
+        let (across, down) = (height.div_ceil(rows) as usize, depth.div_ceil(planes * ways) as usize);
+
+        let (mut stamps, mut weights) = (
+            [Stamp { offset: 0, plane: 0, value: Complex::ZERO }; MAX_POINTS_EACH],
+            [[T::ZERO; 2 * MAX_WIDTH]; MAX_POINTS_EACH],
+        );
+        for turn in 0..gridding.unroll as usize {
+            let start = self.slot::<T>(first + turn as u32);
+            let weight = |axis: u32, cell: u32| match (axis as usize) < gridding.axes.len() {
+                true => launch.shared(true, start + 1 + axis * width + cell),
+                false => T::of(1.0),
+            };
+            let place = launch.thread.load_shared(true, start * size_of::<T>() as u32, one::<u32>())[0];
+            let owner = if ways == 1 { 0 } else { below(place, 8) as u32 };
+            let plane = split(self.way + 8 * ways - owner, ways).1 + z * ways;
+            let sample = Complex::<T>::from_words(launch.thread.load_shared(
+                true,
+                self.sample::<T>(self.level, first + turn as u32),
+                access,
+            ));
+            let cell = self.level * gridding.tile_values + x + y * row_stride + plane * plane_stride;
+            stamps[turn] =
+                Stamp { offset: place as u32 - owner + cell * bytes, plane, value: sample.scaled(weight(0, x)) };
+            // Threads beyond the point's cells read some weight of it, and write nothing.
+            (0..across).for_each(|patch| weights[turn][patch] = weight(1, (patch as u32 * rows + y).min(width - 1)));
+            (0..down).for_each(|patch| {
+                weights[turn][MAX_WIDTH + patch] = weight(2, (patch as u32 * planes * ways + plane).min(width - 1))
+            });
+        }
+        let mut sums = [Complex::<T>::ZERO; MAX_VALUES];
+        for (stamp, weights) in stamps[..gridding.unroll as usize].iter().zip(&weights) {
+            let patch = |number: usize| {
+                let (lower, further) = ((number % across) as u32 * rows, (number / across) as u32 * planes * ways);
+                let on = (z < planes) & (lower + y < height) & (further + stamp.plane < depth);
+                (on, stamp.offset + (lower * row_stride + further * plane_stride) * bytes)
+            };
+            for (number, sum) in sums[..across * down].iter_mut().enumerate() {
+                let ((on, offset), weight) =
+                    (patch(number), weights[number % across] * weights[MAX_WIDTH + number / across]);
+                *sum =
+                    Complex::from_words(launch.thread.load_shared(on, offset, access)).add_scaled(stamp.value, weight);
+            }
+            for (number, sum) in sums[..across * down].iter().enumerate() {
+                let (on, offset) = patch(number);
+                launch.thread.store_shared(on, offset, access, sum.to_words());
+            }
+            launch.thread.sync_warp();
+        }
+    }
+
+    /// Adds the warp's tile to the grid, and clears it if another stack follows the one that starts at `first`.
+    #[inline(never)]
+    fn flush<T: Real>(&self, first: u64) {
+        let (thread, gridding, item) = (self.task.launch.thread, self.task.gridding, first + u64::from(self.level));
+        let base = self.level * gridding.tile_values * Complex::<T>::BYTES;
+        let add = |&(word, address): &(u64, u64)| {
+            thread.add_real((word != 0) & (item < gridding.batch.into()), address, size_of::<T>() as u32, word);
+        };
+        // Each addition is behind a branch, so several reads go first.
+        let (mut waiting, mut count) = ([(0, 0); 8], 0);
+        self.task.for_pieces::<T>(
+            [self.way * WARP + self.lane, gridding.ways * WARP, 2],
+            item,
+            |on, offset, address| {
+                waiting[count] = (thread.load_shared(on, base + offset, one::<T>())[0], address);
+                thread.store_shared(on & gridding.has_several_stacks(), base + offset, one::<T>(), [0; 2]);
+                count = (count + 1) % waiting.len();
+                if count == 0 {
+                    waiting.iter().for_each(add);
+                }
+            },
+        );
+        waiting[..count].iter().for_each(add);
+    }
+}

@@ -1,0 +1,116 @@
+//! A block's task, and where its tile lies in the grid.
+
+use super::record::Record;
+use crate::complex::{Complex, Real};
+use crate::storage::one;
+use crate::thread::{Access, Launch, Thread, below, div_rem};
+use fft_common::{Cache, Gridding, MAX_JOBS, Region, TASK_BYTES};
+
+pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
+
+pub struct Task<'a, G> {
+    pub launch: Launch<'a, G>,
+    pub gridding: &'a Gridding,
+    /// Its points, of which there may be none.
+    pub count: u64,
+    /// Its first record.
+    pub start: u64,
+    /// Its tile's first cell on each axis.
+    origin: [u64; 3],
+}
+
+impl<'a, G: Thread> Task<'a, G> {
+    /// This block's.
+    #[inline(always)]
+    pub fn new(launch: Launch<'a, G>) -> Self {
+        let (gridding, thread) = (&launch.program.gridding, launch.thread);
+        let address = launch.address(Region::Tasks) + u64::from(thread.block_idx_x()) * TASK_BYTES;
+        let ([bin, count], start) = (
+            thread.load(true, address, PAIR, Cache::Default),
+            thread.load(true, address + 8, one::<u32>(), Cache::Default)[0],
+        );
+        let (mut origin, mut rest) = ([0; 3], below(bin, gridding.bins()));
+        for (origin, axis) in origin.iter_mut().zip(gridding.axes.iter()) {
+            let place;
+            (rest, place) = div_rem(rest, axis.bins.into());
+            *origin = place * u64::from(axis.bin);
+        }
+        Self {
+            launch,
+            gridding,
+            count: below(count, u64::from(gridding.task_points) + 1),
+            start: below(start, MAX_JOBS),
+            origin,
+        }
+    }
+
+    /// Calls `body` with the first point of each round of as many as the block has slots.
+    #[inline(always)]
+    pub fn for_rounds(&self, mut body: impl FnMut(u64)) {
+        let slots = u64::from(self.gridding.slots);
+        let most = u64::from(self.gridding.task_points).div_ceil(slots);
+        self.launch.repeat_up_to(div_rem(self.count + slots - 1, slots).0, most, |round| body(round * slots));
+    }
+
+    /// Calls `body` with the first transform of each stack of the batch.
+    #[inline(always)]
+    pub fn for_stacks(&self, mut body: impl FnMut(u64)) {
+        let stack = u64::from(self.gridding.stack);
+        self.launch.repeat(u64::from(self.gridding.batch).div_ceil(stack), |number| body(number * stack));
+    }
+
+    /// The task's point `number`, or zeros if there is no such point.
+    #[inline(always)]
+    pub fn read<T: Real>(&self, number: u64, record: &mut Record) {
+        record.load::<T, G>(self.launch, number < self.count, self.start + number);
+    }
+
+    /// The weight of a point's samples, which is 1 if the call has none.
+    #[inline(always)]
+    pub fn sample_weight<T: Real>(&self, on: bool, record: &Record) -> T {
+        let weights = self.launch.address(Region::Weight);
+        let address = weights.wrapping_add(record.index() * size_of::<T>() as u64);
+        let weight = T::from_word(self.launch.thread.load(on & (weights != 0), address, one::<T>(), Cache::Default)[0]);
+        T::select(weights != 0, weight, T::of(1.0))
+    }
+
+    /// Where a point's sample of transform `item` is in an array of them.
+    #[inline(always)]
+    pub fn sample_address<T: Real>(&self, region: Region, item: u64, record: &Record) -> u64 {
+        let index = item.wrapping_mul(self.launch.arguments.count.into()).wrapping_add(record.index());
+        self.launch.address(region).wrapping_add(index.wrapping_mul(Complex::<T>::BYTES.into()))
+    }
+
+    /// Shares out a tile among `threads`, of which this is number `own`, in pieces of which `pieces` make a value. Calls
+    /// `visit` with whether this thread has a piece, its offset in the tile and its address in transform `item`'s grid.
+    #[inline(always)]
+    pub fn for_pieces<T: Real>(
+        &self,
+        [own, threads, pieces]: [u32; 3],
+        item: u64,
+        mut visit: impl FnMut(bool, u32, u64),
+    ) {
+        let (gridding, bytes) = (self.gridding, Complex::<T>::BYTES);
+        let (row, grid) = (pieces * gridding.tile(0), self.launch.address(Region::Grid));
+        for round in 0..(row * gridding.tile(1)).div_ceil(threads) {
+            let number = round * threads + own;
+            let (y, rest) = div_rem(number.into(), row.into());
+            let (x, piece) = div_rem(rest, pieces.into());
+            for z in 0..gridding.tile(2) {
+                let (mut offset, mut cell, mut weight) = (0, item * gridding.cells(), 1);
+                for (index, axis) in gridding.axes.iter().enumerate() {
+                    let place = [x, y, z.into()][index];
+                    offset += place as u32 * axis.stride;
+                    cell += weight * div_rem(self.origin[index] + place, axis.cells.into()).1;
+                    weight *= u64::from(axis.cells);
+                }
+                let within = piece as u32 * (bytes / pieces);
+                visit(
+                    number < row * gridding.tile(1),
+                    offset * bytes + within,
+                    grid + cell * u64::from(bytes) + u64::from(within),
+                );
+            }
+        }
+    }
+}
