@@ -1,7 +1,7 @@
 //! A radio source's dirty image: `cargo run --example dirty_image -- VISIBILITIES.csv OUT.png`.
 //!
 //! The file is laid out like the Event Horizon Telescope's. Its fourth to seventh columns are u and v in wavelengths,
-//! the amplitude, and the phase in degrees. North is up and east is left.
+//! the amplitude, and the phase in degrees.
 
 mod common;
 

@@ -86,6 +86,10 @@ fn integer(instruction: &Instruction, [a, amount, c]: [u64; 3]) -> u64 {
         Op::ShiftRight => a.unbounded_shr(amount as u32),
         Op::BitField => a.unbounded_shr(amount as u32) & !u64::MAX.unbounded_shl(c as u32),
         Op::Compare(comparison) => holds(comparison, Some(order())).into(),
+        Op::Convert if instruction.to.kind == Kind::Float => {
+            let number = if is_signed { i128::from(a as i64) } else { a.into() };
+            if instruction.to.bits == 32 { (number as f32).to_bits().into() } else { (number as f64).to_bits() }
+        }
         _ => a,
     }
 }

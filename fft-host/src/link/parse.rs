@@ -237,6 +237,9 @@ impl<'a, 'b> Parser<'a, 'b> {
         }
         let op = operation(text)?;
         let (to, from) = types(if op == Op::Matrices { "mma.b32" } else { text });
+        if op == Op::Convert && from.kind == Kind::Float && to.kind != Kind::Float {
+            return None;
+        }
         let (results, operands) = Default::default();
         let mut parsed =
             Instruction { text, op, to, from, guard, results, operands, displacement: 0, target: 0, join: 0 };

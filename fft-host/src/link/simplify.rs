@@ -14,6 +14,7 @@ impl Algebra {
             Op::Select => self.select(instruction, operands),
             _ if operands.contains(&Value::Undefined) => Some(Value::Undefined),
             _ if instruction.from.kind == Kind::Float => self.floating(instruction, operands),
+            _ if instruction.to.kind == Kind::Float => None,
             _ => self.by_cases(instruction, operands).or_else(|| self.integer(instruction, operands)),
         };
         folded.unwrap_or_else(|| self.write(instruction, operands, u64::MAX))
