@@ -37,6 +37,7 @@ fn crowded_bins_and_several_chunks() {
     let crowded =
         |modes: &[usize], batch| NufftCase { scatter: Scatter::Clump, batch, ..NufftCase::new(modes, 5000, 1e-2) };
     check_all(&[crowded(&[3000], 1), crowded(&[40, 40], 7), crowded(&[16, 16, 16], 1)], &device());
+    NufftCase { batch: 3, ..NufftCase::new(&[70, 33], 9000, 1e-10) }.check(&device()).unwrap();
     let plan = NufftCase::new(&[20, 20], 100_000, 1e-1).check(&Device::cpu_like(tiny_gpu())).unwrap().plan;
     assert!(plan.contains("in 2 chunks"), "{plan}");
 }

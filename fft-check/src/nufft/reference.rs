@@ -6,6 +6,9 @@ use ptxfft::{Complex, Complex64, Float, ModeOrder, Units};
 use std::f64::consts::TAU;
 use twofloat::TwoFloat;
 
+/// The fewest elements of a result that are checked.
+const FEWEST: usize = 32;
+
 /// Random arrays for a case. The image and the samples repeat as often as it takes.
 #[allow(missing_docs)]
 pub struct NufftOperands<'a, T> {
@@ -58,11 +61,13 @@ impl<'a, T: Sample + Float> NufftOperands<'a, T> {
             }
             None => vec![Complex64::ONE],
         };
-        let ([planes, rows, columns], mut pixels) = ([0, 1, 2].map(waves), item * case.pixels()..);
+        let [planes, rows, columns] = [0, 1, 2].map(waves);
+        let start = item * case.pixels();
+        let mut image = self.image.iter().cycle().skip(start % case.image_len() % self.image.len());
+        let mut coils = self.coils.iter().cycle().skip(start);
         let mut pixel = || {
-            pixels
-                .next()
-                .map_or(Complex64::ZERO, |pixel| at(&self.image, pixel % case.image_len()) * at(&self.coils, pixel))
+            let pixel = image.next().map_or(Complex64::ZERO, |pixel| pixel.widen());
+            coils.next().map_or(pixel, |coil| pixel * coil.widen())
         };
         let mut row = || columns.iter().map(|wave| wave * pixel()).sum::<Complex64>();
         let mut plane = || rows.iter().map(|wave| wave * row()).sum::<Complex64>();
@@ -90,13 +95,48 @@ impl<'a, T: Sample + Float> NufftOperands<'a, T> {
             .sum()
     }
 
-    /// Elements of the forward transform, or else of the adjoint, that take about `effort` terms: all, or at least 24
-    /// from all over it.
+    /// `count` elements of an adjoint that has no coils, evenly spaced along the image's diagonal and taken from each
+    /// item in turn. Their phases follow from each other, which is far cheaper than finding each.
+    fn diagonal(&self, count: usize) -> Vec<(usize, Complex64)> {
+        let case = self.case;
+        let place = |number: usize| {
+            case.modes.iter().map(move |modes| modes / count * number + modes % count / 2 + modes / count / 2)
+        };
+        let part = |&first: &usize| {
+            let mut sums = vec![Complex64::ZERO; count];
+            for point in first..case.points.min(first + 4096) {
+                let [mut wave, next] = [0, 1].map(|number| {
+                    let turns = place(number).enumerate().map(|(axis, index)| self.turns(point, axis, index));
+                    Complex64::cis(-TAU * turns.sum::<f64>())
+                });
+                let step = next * wave.conj();
+                for (item, sums) in sums.chunks_mut(count.div_ceil(case.batch)).enumerate() {
+                    let sample = at(&self.samples, item * case.points + point);
+                    sums.iter_mut().for_each(|sum| (*sum, wave) = (*sum + sample * wave, wave * step));
+                }
+            }
+            sums
+        };
+        let parts = crate::in_parallel(&(0..case.points).step_by(4096).collect::<Vec<_>>(), part);
+        let index = |number: usize| {
+            place(number)
+                .zip(&case.modes)
+                .fold(number / count.div_ceil(case.batch), |index, (at, modes)| index * modes + at)
+        };
+        (0..count).map(|number| (index(number), parts.iter().map(|sums| sums[number]).sum())).collect()
+    }
+
+    /// Elements of the forward transform, or else of the adjoint, that take about `effort` terms: all, or at least
+    /// 32 from all over it.
     pub fn wanted(&self, is_forward: bool, effort: usize) -> Vec<(usize, Complex64)> {
         let case = self.case;
         let (len, each) =
             if is_forward { (case.points * case.batch, case.pixels()) } else { (case.image_len(), 8 * case.points) };
-        let (count, mut random) = ((effort / each.max(1)).clamp(24, 4096), fastrand::Rng::with_seed(case.seed));
+        let is_plain = !case.has_coils && !case.has_weights && case.order == ModeOrder::Centred;
+        if !is_forward && is_plain && each * FEWEST > effort && case.modes.iter().all(|&modes| modes >= FEWEST) {
+            return self.diagonal(FEWEST);
+        }
+        let (count, mut random) = ((effort / each.max(1)).clamp(FEWEST, 4096), fastrand::Rng::with_seed(case.seed));
         let indices: Vec<_> =
             if count >= len { (0..len).collect() } else { (0..count).map(|_| random.usize(..len)).collect() };
         let exact = |&index: &usize| (index, if is_forward { self.forward(index) } else { self.adjoint(index) });
