@@ -3,7 +3,7 @@
 use crate::measure::{Bench, Prepared, RANDOM_ELEMENTS, REPEATS};
 use crate::report::Row;
 use anyhow::{Result, ensure};
-use fft_check::{Array, Case, Exact, Sample, Visitor, random_values};
+use fft_check::{Array, Case, Exact, Precision, Sample, Visitor, random_values};
 use ptxfft::{Buffer, Device, Fft, Plan};
 
 /// Items of the batch are checked, up to this many, until they add up to this many elements.
@@ -40,14 +40,21 @@ impl<'a> Visitor for Prepare<'a> {
     }
 }
 
-/// The right results for some items of a batch whose input is `values` over and over.
+/// The right results for some items of a batch whose input is `values` over and over. Those for `f64` are in
+/// double-double, since a reference in `f64` is as far off as what it checks.
 fn references<I: Sample>(case: &Case, values: &[I]) -> Vec<(usize, Exact)> {
     let (batch, item_len, mut one) = (case.shape[0], case.shape[1..].iter().product::<usize>(), case.clone());
     one.shape[0] = 1;
     let count = (CHECKED_ELEMENTS / item_len).clamp(2, CHECKED_ITEMS).min(batch);
     let reference = |item: usize| {
         let values = (item * item_len..(item + 1) * item_len).map(|index| values[index % values.len()].widen());
-        (item, one.reference(Array { shape: one.shape.clone(), values: values.collect() }, false))
+        (
+            item,
+            one.reference(
+                Array { shape: one.shape.clone(), values: values.collect() },
+                case.precision == Precision::F64,
+            ),
+        )
     };
     (0..count).map(|index| index * (batch - 1) / (count - 1).max(1)).map(reference).collect()
 }
@@ -72,7 +79,7 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
             .median_ms(stream.as_raw(), repeats, || Ok(plan.execute(&mut stream, &self.input, &mut self.output)?))
     }
 
-    /// The relative L2 error of the last result against `f64`, pooled over the checked items.
+    /// The relative L2 error of the last result, pooled over the checked items.
     fn error(&self, expected: &[(usize, Exact)]) -> Result<f64> {
         let (len, mut totals) = (self.output.len() / self.case.shape[0], [0.0; 2]);
         for (item, exact) in expected {

@@ -65,7 +65,7 @@ impl Bench {
 
     /// Times cases and their peers, and checks the results. Plans and references are made side by side first, so
     /// that nothing else runs during a timing. `on_progress` is called twice for each case.
-    pub fn run(&self, benchmarks: &[Benchmark], on_progress: impl Fn() + Sync) -> Result<Vec<Row>> {
+    pub fn run(&self, benchmarks: &[Benchmark], on_progress: impl Fn() + Sync) -> Vec<Result<Row>> {
         let device = &self.device;
         let prepared = in_parallel(benchmarks, |Benchmark { group, shape, dtype, subject }| {
             let row = Row { group: group.clone(), shape: shape.clone(), dtype: dtype.clone(), ..Row::default() };

@@ -2,7 +2,7 @@
 
 use crate::device::{Choice, DeviceOption};
 use crate::output::print;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fft_benches::{Bench, Report, load_cases};
 use indicatif::ProgressBar;
 use std::{fs, path::PathBuf};
@@ -33,8 +33,17 @@ pub fn run(options: &Options) -> Result<()> {
     let bench = Bench::new(ordinal).context("the benchmark needs a GPU and cuFFT")?;
     eprintln!("device: {}, which copies {:.2} TB/s", bench.device, bench.bytes_per_ms / 1e9);
     let progress = ProgressBar::new(2 * benchmarks.len() as u64);
-    let rows = bench.run(&benchmarks, || progress.inc(1))?;
+    let outcomes = bench.run(&benchmarks, || progress.inc(1));
     progress.finish_and_clear();
-    let report = Report { device: bench.device.name(), rows };
-    print(if options.json { report.json()? } else { report.to_string() })
+    let failures: Vec<_> =
+        outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).map(|error| format!("{error:#}")).collect();
+    let report = Report { device: bench.device.name(), rows: outcomes.into_iter().flatten().collect() };
+    print(if options.json { report.json()? } else { report.to_string() })?;
+    ensure!(
+        failures.is_empty(),
+        "{} cases failed, and are not in the report:\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
+    Ok(())
 }

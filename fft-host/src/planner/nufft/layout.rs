@@ -9,6 +9,8 @@ use fft_common::{GridAxis, Gridding, MAX_BIN, MAX_POINTS_EACH, WARP};
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
 const STACKED_TASK_POINTS: u32 = 320;
+/// By rank, the points in a bin beyond which their slots in shared memory cost more occupancy than a smaller bin costs halo.
+const CROWD: [u64; 3] = [200, 200, 280];
 
 /// The fields are those of [`Gridding`].
 #[derive(Clone, Debug, PartialEq)]
@@ -54,8 +56,8 @@ impl Layout {
                 bins[axis] *= 2;
                 let (layout, gridding) = with(&bins, best.stack)?;
                 let held = gridding.tile_values * problem.value_bytes() * if rank == 3 { best.stack } else { 1 };
-                let is_crowded = gridding.has_several_stacks()
-                    && 5 * problem.capacity() > 4 * u64::from(STACKED_TASK_POINTS) * gridding.bins() * 9 / 8;
+                let is_crowded =
+                    gridding.has_several_stacks() && problem.capacity() > CROWD[rank - 1] * gridding.bins();
                 (held <= tile_bytes && !(is_crowded && bins[axis] > width)).then_some(layout)
             });
             match larger {
@@ -89,7 +91,7 @@ impl Layout {
         let spreading_threads = WARP * stack * layout.ways;
         layout.unroll = if width.pow(rank as u32) <= 64 {
             4
-        } else if rank < 3 {
+        } else if rank < 3 || problem.real_bytes() == 4 {
             2
         } else {
             1
