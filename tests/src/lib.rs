@@ -41,3 +41,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/convolution.md")]
 struct ConvolutionManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/nufft.md")]
+struct NufftManual;
