@@ -55,12 +55,11 @@ impl Bench {
 
     /// Fills a buffer with NaNs.
     pub(crate) fn poison<E: Sample>(&self, buffer: &mut Buffer<E>) -> Result<()> {
-        // SAFETY: the buffer is live and of this size.
         if buffer.is_empty() {
-            Ok(())
-        } else {
-            unsafe { self.clock.poison(buffer.address(), buffer.len() * size_of::<E>()) }
+            return Ok(());
         }
+        // SAFETY: the buffer is live and of this size.
+        unsafe { self.clock.poison(buffer.address(), buffer.len() * size_of::<E>()) }
     }
 
     /// Times cases and their peers, and checks the results. Plans and references are made side by side first, so

@@ -41,6 +41,14 @@ impl Exact {
         }
     }
 
+    /// The values, to the nearest `f64`.
+    pub fn rounded(self) -> Vec<Complex64> {
+        match self {
+            Self::Plain(values) => values,
+            Self::Wide(values) => values.into_iter().map(rounded).collect(),
+        }
+    }
+
     /// The relative L2 error of `values`. It is NaN if any of them is, or is missing.
     pub fn error(&self, values: impl IntoIterator<Item = Complex64>) -> f64 {
         let [error, norm] = self.squared_norms(values);

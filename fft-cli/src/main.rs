@@ -3,14 +3,17 @@
 mod array;
 mod bench;
 mod conv;
+mod described;
 mod device;
 mod npy;
 mod nufft;
 mod output;
 mod plan;
+mod query;
 mod selftest;
 mod spectrogram;
 mod transform;
+mod tune;
 mod wav;
 
 use clap::{Parser, Subcommand};
@@ -43,6 +46,10 @@ enum Command {
     Spectrogram(spectrogram::Options),
     /// Print how a transform would run, and optionally write its PTX; needs no GPU
     Plan(plan::Options),
+    /// Time a transform's candidates, and keep the fastest for later plans on this GPU
+    Tune(tune::Options),
+    /// List the transforms that your own kernels can call; needs no GPU
+    Query(query::Options),
     /// Check the accuracy of every kind of transform over many lengths
     Selftest(selftest::Options),
     /// Time the benchmark beside cuFFT
@@ -58,7 +65,9 @@ fn main() -> ExitCode {
         Command::Conv(options) => conv::run(&options),
         Command::Nufft(options) => nufft::run(&options),
         Command::Spectrogram(options) => spectrogram::run(&options),
-        Command::Plan(options) => plan::run(&options),
+        Command::Plan(options) => options.transform.run(&options),
+        Command::Tune(options) => options.transform.run(&options),
+        Command::Query(options) => query::run(&options),
         Command::Selftest(options) => selftest::run(&options),
         Command::Bench(options) => bench::run(&options),
     };

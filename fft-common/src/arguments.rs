@@ -78,4 +78,11 @@ pub struct Arguments {
     pub groups: u32,
     /// The number of the launch's first job; see [`Signal`](crate::Signal).
     pub first_job: u64,
+    /// For a user's functions, the index at which the launch's input and output start in the caller's.
+    pub origins: [u64; 2],
+    /// Their own arguments.
+    pub parameters: Parameters,
 }
+
+/// The bytes that a user's load and store functions are given.
+pub type Parameters = [u64; 12];

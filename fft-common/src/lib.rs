@@ -11,6 +11,7 @@
 #![doc(hidden)]
 
 mod arguments;
+mod embedded;
 mod gridding;
 mod list;
 mod program;
@@ -19,6 +20,7 @@ mod step;
 mod view;
 
 pub use arguments::*;
+pub use embedded::*;
 pub use gridding::*;
 pub use list::List;
 pub use program::*;

@@ -1,6 +1,6 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Direct, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum, View};
+use crate::{Direct, Embedded, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most passes that share one launch.
@@ -40,6 +40,8 @@ pub enum Routine {
     Spread,
     /// Takes the samples from the grid.
     Interpolate,
+    /// [`Program::embedded`].
+    Embedded,
 }
 
 /// One kernel.
@@ -75,6 +77,8 @@ pub struct Program {
     pub sum: Sum,
     /// A NUFFT's grid and points.
     pub gridding: Gridding,
+    /// A transform in a user's kernel.
+    pub embedded: Embedded,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`]. Or see [`Gridding::terms`].
     pub roots: List<[f64; 2], 768>,
 }

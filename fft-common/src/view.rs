@@ -28,6 +28,10 @@ pub struct View {
     pub gate_stride: i64,
     /// 1 to add to what the array holds, atomically.
     pub adds: u64,
+    /// If not zero, each element goes through a user's function: 1 for the input's, 2 for the output's.
+    pub hook: u32,
+    /// 1 if those elements are real, so that a point may be two of them.
+    pub hooks_reals: u32,
     /// Where index zero is, in stored reals.
     pub offset: u64,
     /// If not zero, the stored reals of one group, of which the array holds only the program's `ring_slots`.

@@ -1,9 +1,13 @@
 //! What the GPU and the CPU device both provide. Addresses and streams are plain integers here.
 
+use crate::catalogue::Implementation;
 use crate::error::{Error, Result};
+use crate::link::splice::HookCode;
+use crate::module::{Caching, Launch};
 use crate::profile::Profile;
 use fft_common::{Arguments, Program, Region};
-use std::sync::Arc;
+use fft_kernels::device::{NativeHook, Thread};
+use std::{ffi::c_void, sync::Arc, time::Duration};
 
 /// Which device something belongs to: a GPU's ordinal, or `None` for the CPU device.
 pub type Place = Option<usize>;
@@ -34,7 +38,57 @@ pub trait Backend: Send + Sync {
     fn create_stream(&self) -> Result<usize>;
     unsafe fn destroy_stream(&self, stream: usize);
     unsafe fn synchronize(&self, stream: usize) -> Result<()>;
-    fn load(self: Arc<Self>, program: &Program) -> Result<Box<dyn LoadedKernel>>;
+    /// `hooks` are needed if any of the program's views has one.
+    fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>>;
+    /// `options` are the driver's, and `transforms` those that are linked into the PTX.
+    fn load_module(
+        self: Arc<Self>,
+        ptx: &str,
+        options: &[(u32, usize)],
+        transforms: &[Implementation],
+    ) -> Result<Arc<dyn LoadedModule>>;
+}
+
+/// A user's functions for a plan's input and output, for either device.
+pub struct Hooks {
+    pub code: HookCode,
+    pub native: [Option<NativeHook>; 2],
+}
+
+/// A user's PTX.
+pub trait LoadedModule: Send + Sync {
+    /// The compiler's time and log.
+    fn report(&self) -> (Duration, &str);
+    fn function(self: Arc<Self>, name: &str) -> Result<Arc<dyn LoadedFunction>>;
+    /// The address and the size.
+    fn global(&self, name: &str) -> Result<(u64, usize)>;
+}
+
+/// What a kernel takes, and the limits that follow for its blocks.
+#[derive(Clone, Copy)]
+pub struct Resources {
+    pub registers: u32,
+    pub most_threads: u32,
+    pub most_shared_bytes: usize,
+}
+
+/// A user's kernel.
+pub trait LoadedFunction: Send + Sync {
+    fn resources(&self) -> Resources;
+    /// For a block that is within those limits.
+    fn active_blocks(&self, threads: u32, shared_bytes: usize, caching: Caching) -> Result<u32>;
+    /// A GPU takes `parameters`, and the CPU device `body`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Function::launch`](crate::module::Function::launch).
+    unsafe fn launch(
+        &self,
+        launch: &Launch,
+        parameters: &[*mut c_void],
+        body: Option<&dyn Fn(&Thread)>,
+        stream: usize,
+    ) -> Result<()>;
 }
 
 /// Each region's first byte and size, for the CPU device to check accesses against.

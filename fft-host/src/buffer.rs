@@ -67,6 +67,11 @@ impl<E: Element> Buffer<E> {
         self.allocation.address
     }
 
+    /// Where the elements are, for a user's kernel or hook. It is valid for as long as the buffer is.
+    pub fn array(&self) -> fft_kernels::device::Array<E> {
+        fft_kernels::device::Array::new(self.address(), self.len())
+    }
+
     /// Borrows a range of the elements.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, E>> {
         let start = match range.start_bound() {

@@ -1,5 +1,6 @@
 //! The description of a transform.
 
+use crate::autotune::{self, Effort};
 use crate::blueprint::Blueprint;
 use crate::device::Device;
 use crate::element::{Format, Planar, Scalar};
@@ -180,6 +181,11 @@ impl<I: Format, O: Format> Fft<I, O> {
         self.with(|request| request.in_place = true)
     }
 
+    /// How the plan is chosen.
+    pub fn effort(self, effort: Effort) -> Self {
+        self.with(|request| request.effort = effort)
+    }
+
     /// The shape of the result.
     pub fn output_shape(&self) -> Result<Vec<usize>> {
         Ok(self.request.resolve()?.output_shape)
@@ -187,12 +193,12 @@ impl<I: Format, O: Format> Fft<I, O> {
 
     /// Plans the transform and readies it on `device`.
     pub fn plan(&self, device: &Device) -> Result<Plan<I, O>> {
-        Plan::new(device, self.blueprint(device.profile())?)
+        Plan::new(device, self.blueprint_for(device)?)
     }
 
-    /// Plans the transform for a GPU that need not be present.
+    /// Plans the transform for a GPU that need not be present, without the tuning file.
     pub fn blueprint(&self, profile: &Profile) -> Result<Blueprint> {
-        Blueprint::new(self.request.resolve()?, profile)
+        Blueprint::with(self.request.resolve()?, profile, |problem| autotune::estimate(problem, profile))
     }
 }
 

@@ -132,6 +132,26 @@ pub enum Error {
     #[non_exhaustive]
     Driver { action: &'static str, code: u32, message: String },
 
+    #[error("the PTX cannot be used: {cause}")]
+    #[non_exhaustive]
+    BadPtx { cause: String },
+
+    #[error("the driver could not compile the PTX: {message} (code {code})\n{log}")]
+    #[non_exhaustive]
+    Compile { code: u32, message: String, log: String },
+
+    #[error("the PTX has no {what} named `{name}`")]
+    #[non_exhaustive]
+    NoSymbol { what: &'static str, name: String },
+
+    #[error("{what} needs a GPU, not the CPU device")]
+    #[non_exhaustive]
+    NeedsGpu { what: &'static str },
+
+    #[error("the kernel went wrong on the CPU device: {cause}")]
+    #[non_exhaustive]
+    KernelFault { cause: String },
+
     #[error("a bug in ptxfft: {0}")]
     Internal(String),
 }

@@ -1,11 +1,11 @@
 //! A blueprint made ready on a device: its tables uploaded and its kernels loaded.
 
-use crate::backend::{Allocation, Backend};
+use crate::backend::{Allocation, Backend, Hooks};
 use crate::blueprint::Blueprint;
 use crate::error::Result;
 use crate::loaded::{Loaded, Regions, upload_tables};
 use crate::planner::problem::{Gate, IN, OUT};
-use fft_common::{Arguments, Region};
+use fft_common::{Arguments, Parameters, Region};
 use std::sync::{Arc, OnceLock};
 
 /// For the input and the output, the array, its imaginary parts and its gate.
@@ -21,32 +21,40 @@ pub struct Executable {
     /// The same kernels without wide accesses to the caller's arrays, loaded when first needed.
     narrow_kernels: OnceLock<Loaded>,
     tables: Allocation,
+    pub hooks: Option<Hooks>,
 }
 
 /// The addresses of one call: for the input and the output, the array and its imaginary parts.
+#[derive(Default)]
 pub struct Call {
     pub arrays: [[u64; 2]; 2],
     /// The gate of each, if the problem has one.
     pub gates: [u64; 2],
+    /// What its hooks are given.
+    pub parameters: Parameters,
     pub workspace: u64,
     pub stream: usize,
 }
 
 impl Executable {
     pub fn new(backend: &Arc<dyn Backend>, blueprint: Arc<Blueprint>) -> Result<Self> {
+        Self::with_hooks(backend, blueprint, None)
+    }
+
+    pub fn with_hooks(backend: &Arc<dyn Backend>, blueprint: Arc<Blueprint>, hooks: Option<Hooks>) -> Result<Self> {
         let tables = match &blueprint.work {
             Some(work) => upload_tables(backend, &work.schedule.tables, work.problem.real_bytes())?,
             None => Allocation::new(backend, 0)?,
         };
-        let kernels = Loaded::new(backend, blueprint.kernels(), |_| {})?;
-        Ok(Self { blueprint, backend: Arc::clone(backend), kernels, narrow_kernels: OnceLock::new(), tables })
+        let kernels = Loaded::with(backend, blueprint.kernels(), hooks.as_ref(), |_| {})?;
+        Ok(Self { blueprint, backend: Arc::clone(backend), kernels, narrow_kernels: OnceLock::new(), tables, hooks })
     }
 
     pub fn narrow_kernels(&self) -> Result<&Loaded> {
         if let Some(kernels) = self.narrow_kernels.get() {
             return Ok(kernels);
         }
-        let kernels = Loaded::new(&self.backend, self.blueprint.kernels(), |program| {
+        let kernels = Loaded::with(&self.backend, self.blueprint.kernels(), self.hooks.as_ref(), |program| {
             let views = program.passes.iter_mut().flat_map(|pass| pass.views.iter_mut());
             views.filter(|view| view.region != Region::Scratch).for_each(|view| view.wide = 0);
         })?;
@@ -100,7 +108,10 @@ impl Executable {
             for (region, step) in steps {
                 addresses[region as usize] = regions[region].0.wrapping_add_signed(step * first as i64);
             }
-            let arguments = Arguments { addresses, count, groups: 0, first_job: 0 };
+            let origins = [IN, OUT]
+                .map(|side| (steps[3 * side].1 * first as i64 / resolved.request.element_bytes(side) as i64) as u64);
+            let arguments =
+                Arguments { addresses, count, origins, parameters: call.parameters, ..bytemuck::Zeroable::zeroed() };
             // SAFETY: the caller vouches for the arrays and the workspace, and the tables are this plan's own.
             unsafe { kernels.launch(&*self.backend, &schedule.kernels, &regions, arguments, call.stream)? };
         }

@@ -14,12 +14,15 @@
 //!
 //! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`],
 //! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits. [`Conv`] and [`ConvPlan`] do the same for
-//! causal convolutions, and [`Nufft`] and [`NufftPlan`] for non-uniform FFTs.
+//! causal convolutions, and [`Nufft`] and [`NufftPlan`] for non-uniform FFTs. [`catalogue`] and [`module`] put FFTs
+//! inside your own kernels.
 
+mod autotune;
 mod backend;
 mod blueprint;
 mod buffer;
 mod builder;
+pub mod catalogue;
 mod conv;
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -28,8 +31,10 @@ mod device;
 mod element;
 mod error;
 mod executable;
+mod hooked;
 mod link;
 mod loaded;
+pub mod module;
 mod nufft;
 mod one_call;
 mod plan;
@@ -42,6 +47,7 @@ mod stream;
 #[doc(hidden)]
 pub mod tuning;
 
+pub use autotune::{Effort, Tuned};
 pub use blueprint::Blueprint;
 pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use builder::{Fft, Norm};
@@ -50,6 +56,7 @@ pub use device::Device;
 pub use element::{Element, Float, Format, Planar, Scalar};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use hooked::HookedPlan;
 pub use nufft::{Nufft, NufftBlueprint, NufftPlan, Points, Sampling, Toeplitz};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use one_call::{fft, ifft, irfft, rfft};

@@ -1,6 +1,6 @@
 //! Kernels and tables on a device, and the memory of one call.
 
-use crate::backend::{Allocation, Backend, Bounds, LoadedKernel};
+use crate::backend::{Allocation, Backend, Bounds, Hooks, LoadedKernel};
 use crate::error::Result;
 use crate::planner::{Kernel, Tables};
 use fft_common::{Arguments, Program, Region};
@@ -48,12 +48,21 @@ pub fn upload_tables(backend: &Arc<dyn Backend>, tables: &Tables, real_bytes: u3
 pub struct Loaded(pub Vec<Box<dyn LoadedKernel>>);
 
 impl Loaded {
+    pub fn new(backend: &Arc<dyn Backend>, kernels: &[Kernel]) -> Result<Self> {
+        Self::with(backend, kernels, None, |_| {})
+    }
+
     /// Loads each kernel's program as `adjust` leaves it.
-    pub fn new(backend: &Arc<dyn Backend>, kernels: &[Kernel], adjust: impl Fn(&mut Program)) -> Result<Self> {
+    pub fn with(
+        backend: &Arc<dyn Backend>,
+        kernels: &[Kernel],
+        hooks: Option<&Hooks>,
+        adjust: impl Fn(&mut Program),
+    ) -> Result<Self> {
         let load = |kernel: &Kernel| {
             let mut program = kernel.program.clone();
             adjust(&mut program);
-            Arc::clone(backend).load(&program)
+            Arc::clone(backend).load(&program, hooks)
         };
         kernels.iter().map(load).collect::<Result<_>>().map(Self)
     }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::executable::{Call, Executable};
 use crate::planner::problem::{IN, OUT};
 use crate::stream::{Stream, check_place};
-use fft_common::{Form, LINE_BYTES};
+use fft_common::{Form, LINE_BYTES, Parameters};
 use std::{ffi::c_void, fmt, marker::PhantomData, sync::Arc};
 
 const NAMES: [&str; 2] = ["input", "output"];
@@ -40,12 +40,13 @@ pub struct RawCall {
     arrays: [[u64; 2]; 2],
     workspace: (u64, usize),
     stream: usize,
+    parameters: Parameters,
 }
 
 impl RawCall {
     /// A call on the default stream with no workspace. Each pointer is to its array's lowest address.
     pub fn new(input: u64, output: u64) -> Self {
-        Self { arrays: [[input, 0], [output, 0]], workspace: (0, 0), stream: 0 }
+        Self { arrays: [[input, 0], [output, 0]], workspace: (0, 0), stream: 0, parameters: Parameters::default() }
     }
 
     /// The imaginary parts of a planar input.
@@ -73,7 +74,11 @@ impl RawCall {
 
 impl<I: Format, O: Format> Plan<I, O> {
     pub(crate) fn new(device: &Device, blueprint: Blueprint) -> Result<Self> {
-        Ok(Self { executable: Arc::new(Executable::new(&device.backend, Arc::new(blueprint))?), formats: PhantomData })
+        Executable::new(&device.backend, Arc::new(blueprint)).map(Self::of)
+    }
+
+    pub(crate) fn of(executable: Executable) -> Self {
+        Self { executable: Arc::new(executable), formats: PhantomData }
     }
 
     /// What the plan does, as data.
@@ -121,14 +126,14 @@ impl<I: Format, O: Format> Plan<I, O> {
 
     /// Queues the transform on `stream`, without allocating or waiting. The input is never written.
     pub fn execute(&self, stream: &mut Stream, input: impl Input<I>, output: impl Output<O>) -> Result<()> {
-        self.queue(stream, [input.spans(), output.spans()])
+        self.queue(stream, [input.spans(), output.spans()], Parameters::default())
     }
 
     /// Queues a transform that was described as [`in_place`](crate::Fft::in_place). `data` has the input's type and
     /// room for the output too; [`Slice::cast`](crate::Slice::cast) reads it as the output's.
     pub fn execute_in_place(&self, stream: &mut Stream, data: impl Output<I>) -> Result<()> {
         self.check_in_place()?;
-        self.queue(stream, [data.spans(); 2])
+        self.queue(stream, [data.spans(); 2], Parameters::default())
     }
 
     fn check_in_place(&self) -> Result<()> {
@@ -138,7 +143,7 @@ impl<I: Format, O: Format> Plan<I, O> {
         }
     }
 
-    fn queue(&self, stream: &mut Stream, arrays: [[Span; 2]; 2]) -> Result<()> {
+    pub(crate) fn queue(&self, stream: &mut Stream, arrays: [[Span; 2]; 2], parameters: Parameters) -> Result<()> {
         let (place, resolved) = (self.executable.backend.place(), &self.blueprint().resolved);
         check_place("stream", stream.place(), place)?;
         for (side, span) in [IN, OUT].into_iter().flat_map(|side| arrays[side].map(|span| (side, span))) {
@@ -149,8 +154,12 @@ impl<I: Format, O: Format> Plan<I, O> {
             }
         }
         let workspace = stream.workspace.as_ref().map_or((0, 0), |workspace| (workspace.address, workspace.bytes));
-        let call =
-            RawCall { arrays: arrays.map(|spans| spans.map(|span| span.address)), workspace, stream: stream.raw };
+        let call = RawCall {
+            arrays: arrays.map(|spans| spans.map(|span| span.address)),
+            workspace,
+            stream: stream.raw,
+            parameters,
+        };
         // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep them apart. The
         // workspace is the stream's own. Freeing any of them waits for the GPU.
         unsafe { self.execute_raw(&call) }
@@ -193,7 +202,15 @@ impl<I: Format, O: Format> Plan<I, O> {
             check("workspace", workspace, LINE_BYTES)?;
         }
         // SAFETY: alignment and the workspace's size are checked above, and the caller vouches for the rest.
-        unsafe { self.executable.run(&Call { arrays, gates: [0; 2], workspace, stream: call.stream }) }
+        unsafe {
+            self.executable.run(&Call {
+                arrays,
+                parameters: call.parameters,
+                workspace,
+                stream: call.stream,
+                ..Call::default()
+            })
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the planner knows about a GPU.
 
 use crate::error::{Error, Result};
+use fft_common::WARP;
 
 const KIB: u32 = 1024;
 
@@ -73,14 +74,34 @@ impl Profile {
         }
     }
 
-    /// How many blocks fit on a multiprocessor, registers aside.
+    /// The most warps and the most blocks on a multiprocessor.
+    fn limits(&self) -> (u32, u32) {
+        match self.sm {
+            75..80 => (32, 16),
+            80 | 90..110 => (64, 32),
+            89 | 110.. => (48, 24),
+            _ => (48, 16),
+        }
+    }
+
+    pub(crate) fn most_warps(&self) -> u32 {
+        self.limits().0
+    }
+
+    /// How many blocks a multiprocessor holds at once, by the model that the planner uses, if each has this many threads
+    /// with this many registers, and this much shared memory. It is 0 if not even one fits.
+    pub fn active_blocks(&self, threads: u32, registers: u32, shared_bytes: usize) -> u32 {
+        if !(1..=1024).contains(&threads) || registers > 255 || shared_bytes > self.shared_bytes() {
+            return 0;
+        }
+        // Each quarter of a multiprocessor has its own registers, which warps take 256 at a time.
+        let warps = self.most_warps().min(16384 / (registers * WARP).next_multiple_of(256).max(1) * 4);
+        let each = (shared_bytes as u32 + self.reserved_shared()).next_multiple_of(128).max(1);
+        ((self.shared_bytes + self.reserved_shared()) / each).min(warps / threads.div_ceil(WARP)).min(self.limits().1)
+    }
+
+    /// The same, registers aside.
     pub(crate) fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> u32 {
-        let (most_threads, most_blocks) = match self.sm {
-            75..80 => (1024, 16),
-            80 | 90..110 => (2048, 32),
-            _ => (1536, 16),
-        };
-        let each = (shared_bytes + self.reserved_shared()).next_multiple_of(128).max(1);
-        ((self.shared_bytes + self.reserved_shared()) / each).min(most_threads / threads).min(most_blocks)
+        self.active_blocks(threads, 0, shared_bytes as usize)
     }
 }

@@ -1,8 +1,8 @@
 //! Checks what the user asked for, and restates it as a [`Problem`].
 
-use crate::builder::Norm;
 use crate::error::{Error, Result};
 use crate::planner::problem::{Array, Axis, IN, OUT, Problem, Side};
+use crate::{Effort, Norm};
 use fft_common::{Form, Storage};
 
 const MAX_RANK: usize = 8;
@@ -37,6 +37,8 @@ pub struct Request {
     pub centred: [bool; 2],
     pub strides: [Option<Vec<isize>>; 2],
     pub in_place: bool,
+    pub hooks: [bool; 2],
+    pub effort: Effort,
 }
 
 /// A request that has passed its checks.
@@ -66,6 +68,8 @@ impl Request {
             centred: [false; 2],
             strides: [None, None],
             in_place: false,
+            hooks: [false; 2],
+            effort: Effort::default(),
         }
     }
 
@@ -113,6 +117,7 @@ impl Request {
             form: self.forms[side],
             offset: extents[side].0 * self.reals(side),
             gate: None,
+            is_hooked: self.hooks[side],
         };
         let arrays = [array(IN), array(OUT)];
         if self.in_place {

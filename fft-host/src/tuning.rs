@@ -4,10 +4,10 @@ use crate::planner::{demand::Demand, search::Site, tiling::Task, views::Arrays, 
 use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
 use crate::{Float, Nufft, NufftBlueprint, NufftPlan};
 
+pub use crate::autotune::{Trial, shipped_table};
 pub use crate::planner::conv::{Recipe as ConvRecipe, recipe::Pace};
 pub use crate::planner::nufft::layout::Layout;
 pub use crate::planner::search::{Launch, Recipe};
-pub use fft_common::Cache;
 
 /// See [`terms`].
 pub type Term = (String, &'static str, f64, f64);

@@ -169,6 +169,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
         }
         let mut value =
             Complex::<T> { re: launch.decode(view.storage, words[0]), im: launch.decode(view.storage, words[1]) };
+        self.hook(on, leg, &spot, &mut value, &mut [0; 2]);
         value.im = T::select(spot.mirrored, value.im.negated(), value.im);
         if half.n != 0 {
             let bin = self.index(half.axis, leg, false);
@@ -194,6 +195,38 @@ impl<'a, G: Thread> Cursor<'a, G> {
         value * if view.conjugates_gate == 1 { gate.conj() } else { gate }
     }
 
+    /// Passes point `leg`, as it is in memory, through the user's function, if the view has one. That says whether each
+    /// part is `kept`.
+    #[inline(always)]
+    fn hook<T: Real>(&self, on: bool, leg: u64, spot: &Spot, value: &mut Complex<T>, kept: &mut [u64; 2]) {
+        let (launch, view) = (self.tile.launch, self.view);
+        let Some(side) = view.hook.checked_sub(1) else { return };
+        let call = |inside: bool, index: u64, words: [u64; 2]| {
+            launch.thread.call_hook(
+                on & inside,
+                side,
+                index.wrapping_add(launch.arguments.origins[side as usize]),
+                words,
+            )
+        };
+        if view.hooks_reals == 0 {
+            let index = if view.form == Form::Planar { spot.offset } else { div_rem(spot.offset, 2).0 };
+            let [re, im, is_kept] = call(spot.inside, index, value.to_words());
+            return (*value, *kept) = (Complex::from_words([re, im]), [is_kept; 2]);
+        }
+        let [first, _, is_kept] = call(spot.inside, spot.offset, [value.re.to_word(), 0]);
+        (value.re, kept[0]) = (T::from_word(first), is_kept);
+        if view.form != Form::Real {
+            let next = if view.form == Form::Pairs {
+                self.locate(leg, true)
+            } else {
+                Spot { offset: spot.offset.wrapping_add(1), ..*spot }
+            };
+            let [second, _, is_kept] = call(next.inside, next.offset, [value.im.to_word(), 0]);
+            (value.im, kept[1]) = (T::from_word(second), is_kept);
+        }
+    }
+
     /// Writes point `leg` if `on`.
     fn store<T: Real>(&self, mut on: bool, leg: u64, value: Complex<T>) {
         let (launch, view, half) = (self.tile.launch, self.view, &self.view.half);
@@ -203,11 +236,10 @@ impl<'a, G: Thread> Cursor<'a, G> {
             let class = div_rem(self.index(half.axis, leg, false), half.fold).1;
             on &= !(spot.mirrored & ((class == 0) | (class == half.fold / 2)));
         }
-        let value = self.gated(on, leg, &spot, value);
-        let words = [
-            launch.encode(view.storage, value.re),
-            launch.encode(view.storage, T::select(spot.mirrored, value.im.negated(), value.im)),
-        ];
+        let (mut value, mut kept) = (self.gated(on, leg, &spot, value), [1; 2]);
+        value.im = T::select(spot.mirrored, value.im.negated(), value.im);
+        self.hook(on, leg, &spot, &mut value, &mut kept);
+        let words = [launch.encode(view.storage, value.re), launch.encode(view.storage, value.im)];
         let address = self.address(launch.address(view.region), &spot);
         if view.adds == 1 {
             launch.thread.add_real(on & spot.inside, address, view.storage.bytes(), words[0]);
@@ -218,10 +250,10 @@ impl<'a, G: Thread> Cursor<'a, G> {
                 words[1],
             );
         }
-        launch.thread.store(on & spot.inside, address, self.access(), view.cache, words);
+        launch.thread.store(on & spot.inside & (kept[0] != 0), address, self.access(), view.cache, words);
         if view.wide == 0 && view.form != Form::Real {
             let (inside, address) = self.second_part(leg, &spot);
-            launch.thread.store(on & inside, address, self.access(), view.cache, [words[1], 0]);
+            launch.thread.store(on & inside & (kept[1] != 0), address, self.access(), view.cache, [words[1], 0]);
         }
     }
 

@@ -1,23 +1,25 @@
-//! ptxfft's kernels.
+//! ptxfft's kernels, and the [`device`] API for your own. Only that module and its two macros are a stable interface.
 //!
-//! There is one kernel, [`run`], which carries out a [`Program`]. On the CPU device it runs as it
+//! # Inside
+//!
+//! There is one kernel, `run`, which carries out a `Program`. On the CPU device it runs as it
 //! stands. For the GPU it is compiled once to PTX, and `fft-host`'s linker specialises that PTX for each program:
 //! whatever depends only on the program is evaluated then, so loops unroll, arrays become registers and the branches
 //! not taken vanish.
 //!
 //! The linker refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or more,
 //! which LLVM does byte by byte; and a loop whose trip count is unknown until run time, unless it begins with
-//! [`Thread::keep_loop`] and has one exit.
-//!
-//! Everything here is internal to ptxfft: programs should depend on `fft-host`, which pins this crate's exact version.
-#![doc(hidden)]
-#![cfg_attr(target_arch = "nvptx64", no_std, no_builtins, feature(asm_experimental_arch))]
+//! `Thread::keep_loop` and has one exit.
+#![cfg_attr(target_arch = "nvptx64", no_std, feature(asm_experimental_arch))]
+#![cfg_attr(all(target_arch = "nvptx64", feature = "library"), no_builtins)]
 
 #[cfg(target_arch = "nvptx64")]
 mod arch;
 mod butterfly;
 mod complex;
+pub mod device;
 mod direct;
+mod embedded;
 mod factor;
 mod global;
 mod gridding;
@@ -31,12 +33,13 @@ mod thread;
 mod tile;
 mod window;
 
-pub use complex::Real;
-pub use thread::{Access, Thread};
+#[doc(hidden)]
+pub use {complex::Real, thread::Access, thread::Thread};
 
 use fft_common::{Arguments, Program, Routine};
 
 /// The kernel: what one thread does for a program.
+#[doc(hidden)]
 pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
     let launch = thread::Launch { thread, program, arguments };
     match program.routine {
@@ -49,9 +52,11 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Deal => gridding::sort::deal::<T, _>(launch),
         Routine::Spread => gridding::spread::run::<T, _>(launch),
         Routine::Interpolate => gridding::interpolate::run::<T, _>(launch),
+        Routine::Embedded => embedded::run::<T, _>(launch),
     }
 }
 
 /// The kernels as gzipped PTX, made by `cargo xtask ptx`.
 #[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
 pub const LIBRARY_PTX_GZ: &[u8] = include_bytes!("../generated/library.ptx.gz");

@@ -95,7 +95,7 @@ pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, visit: imp
 
 /// Value by value, since LLVM would copy a slice byte by byte.
 #[inline(always)]
-fn copy<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>]) {
+pub fn copy<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>]) {
     to.iter_mut().zip(from).for_each(|(to, from)| *to = Complex::select(true, *from, *from));
 }
 

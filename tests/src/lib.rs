@@ -28,6 +28,20 @@ pub fn skip(test: &str, why: &str) {
     std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
 }
 
+/// Has `ptxas` assemble a module without a word of complaint, or says that it is skipped.
+pub fn assemble(ptx: &str, sm: u32, what: &str) {
+    static SKIP: std::sync::Once = std::sync::Once::new();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
+    let mut ptxas = std::process::Command::new(std::env::var("PTXAS").unwrap_or("ptxas".into()));
+    let Ok(run) = ptxas.current_dir(&folder).args([&format!("-arch=sm_{sm}"), "kernel.ptx"]).output() else {
+        assert!(std::env::var_os("CI").is_none(), "CI must have ptxas");
+        return SKIP.call_once(|| skip("assembling", "there is no ptxas on the path or in PTXAS"));
+    };
+    let log = String::from_utf8_lossy(&run.stderr);
+    assert!(run.status.success() && log.is_empty(), "sm_{sm}: {log}\n{what}");
+}
+
 /// A GPU so small that transforms of a size that the CPU device can afford need every multi-pass mechanism.
 pub fn tiny_gpu() -> Profile {
     Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)

@@ -2,7 +2,7 @@
 
 use fft_check::{NufftCase, Scatter, in_parallel, random_values};
 use fft_tests::{device, gpu_or_skip};
-use ptxfft::{Complex32, Complex64, Device, Error, Nufft, Profile, Result, Sampling, Units};
+use ptxfft::{Complex32, Complex64, Device, Error, Nufft, Result, Sampling, Units};
 
 #[test]
 fn points_on_nodes_at_the_edges_and_many_periods_away() {

@@ -18,6 +18,7 @@ impl Folder {
     pub fn run(&self, arguments: &str) -> (i32, String) {
         let run = Command::new(env!("CARGO_BIN_EXE_ptxfft"))
             .current_dir(&self.0)
+            .env("PTXFFT_TUNING_FILE", self.path("tuning.json"))
             .args(arguments.split(' '))
             .output()
             .unwrap();

@@ -4,3 +4,5 @@ mod conv;
 mod fft;
 mod folder;
 mod nufft;
+mod query;
+mod tune;

@@ -49,7 +49,7 @@ impl<T: Scalar> ConvPlan<T> {
     pub(crate) fn new(device: &Device, blueprint: ConvBlueprint) -> Result<Self> {
         let (backend, schedule) = (Arc::clone(&device.backend), &blueprint.schedule);
         let tables = upload_tables(&backend, &schedule.tables, blueprint.problem.real_bytes())?;
-        let kernels = schedule.sequences.iter().map(|(_, sequence)| Loaded::new(&backend, &sequence.kernels, |_| {}));
+        let kernels = schedule.sequences.iter().map(|(_, sequence)| Loaded::new(&backend, &sequence.kernels));
         let kernels = kernels.collect::<Result<_>>()?;
         Ok(Self { ready: Arc::new(Ready { blueprint, backend, kernels, tables }), scalar: PhantomData })
     }
@@ -248,7 +248,8 @@ impl<T: Scalar> ConvPlan<T> {
         {
             for first_job in (0..sequence.jobs).step_by(sequence.chunk as usize) {
                 let count = sequence.chunk.min(sequence.jobs - first_job) as u32;
-                let arguments = Arguments { addresses: regions.addresses(), count, groups: 0, first_job };
+                let arguments =
+                    Arguments { addresses: regions.addresses(), count, first_job, ..bytemuck::Zeroable::zeroed() };
                 // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep what is
                 // written apart from the rest. The workspace is the stream's own. Freeing any of them waits for the GPU.
                 unsafe { loaded.launch(&**backend, &sequence.kernels, regions, arguments, stream.raw)? };

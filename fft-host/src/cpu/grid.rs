@@ -33,22 +33,28 @@ struct Resident<'a> {
     threads: Vec<(Coroutine<(), Pause, ()>, Pause)>,
 }
 
+/// A fault is reported as [`Error::Internal`].
+///
 /// # Safety
 ///
 /// `bounds` must be live memory, and its writable regions the launch's to write.
 pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
     let (fault, mut random) = (OnceCell::new(), fastrand::Rng::with_seed(blocks.into()));
     let memory = Memory::new(bounds);
-    let block = || Block {
+    let block = |shared| Block {
         index: Cell::new(0),
-        shared: vec![Cell::new(POISON); program.shared_bytes as usize],
+        shared,
         matrices: vec![Cell::default(); program.threads as usize],
         memory: &memory,
         fault: &fault,
     };
     let places =
         if program.passes.len() > 1 { RESIDENT_BLOCKS.min(RESIDENT_THREADS / program.threads).min(blocks) } else { 1 };
-    let places: Vec<_> = (0..places).map(|_| block()).collect();
+    // Wide words align the memory for users' kernels.
+    let mut shared = vec![vec![0u128; (program.shared_bytes as usize).div_ceil(16)]; places as usize];
+    let bytes =
+        shared.iter_mut().map(|words| &mut bytemuck::cast_slice_mut::<_, u8>(words)[..program.shared_bytes as usize]);
+    let places: Vec<_> = bytes.map(|bytes| block(Cell::from_mut(bytes).as_slice_of_cells())).collect();
     let mut residents =
         places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
 
@@ -84,7 +90,14 @@ impl<'a> Resident<'a> {
             let stack = STACKS.with_borrow_mut(Vec::pop).map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
             let stack = stack.map_err(|_| Error::OutOfMemory { device: "cpu".into(), needed: STACK_BYTES as u64 })?;
             let body = move |yielder: &corosensei::Yielder<(), Pause>, ()| loop {
-                kernel(&CpuThread { block, index, yielder });
+                kernel(&CpuThread {
+                    block,
+                    index,
+                    shared: block.shared,
+                    memory: block.memory,
+                    hooks: &|_, _, _| [0; 3],
+                    yielder,
+                });
                 yielder.suspend(Pause::Finished);
             };
             // SAFETY: the coroutine borrows only for `'a`, and is dropped with this `Resident<'a>`.
@@ -111,7 +124,7 @@ impl<'a> Resident<'a> {
             loop {
                 let scramble = random.usize(..WARP as usize);
                 for lane in 0..WARP as usize {
-                    let (coroutine, pause) = &mut warp[lane ^ scramble];
+                    let Some((coroutine, pause)) = warp.get_mut(lane ^ scramble) else { continue };
                     if matches!(pause, Pause::Ready | Pause::Polling) {
                         *pause = match coroutine.resume(()) {
                             CoroutineResult::Yield(pause) => pause,

@@ -1,14 +1,18 @@
 //! The CPU device: the GPU's kernels and plans, with every access checked and threads in a shuffled order.
 
 mod grid;
+mod module;
 mod thread;
 
 pub use grid::run_grid;
+pub use thread::CpuThread;
 
-use crate::backend::{Backend, Bounds, LoadedKernel, Place};
+use crate::backend::{Backend, Bounds, Hooks, LoadedKernel, LoadedModule, Place};
+use crate::catalogue::Implementation;
 use crate::error::Result;
 use crate::profile::Profile;
 use fft_common::{Arguments, Program};
+use fft_kernels::device::NativeHook;
 use std::{alloc, sync::Arc};
 
 /// Memory that nothing has written holds this byte, which is a NaN in every type.
@@ -83,19 +87,42 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn load(self: Arc<Self>, program: &Program) -> Result<Box<dyn LoadedKernel>> {
+    fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>> {
         self.profile.check_fits(program)?;
-        Ok(Box::new(*program))
+        Ok(Box::new(CpuKernel { program: *program, hooks: hooks.map_or([None; 2], |hooks| hooks.native) }))
+    }
+
+    fn load_module(
+        self: Arc<Self>,
+        ptx: &str,
+        _: &[(u32, usize)],
+        transforms: &[Implementation],
+    ) -> Result<Arc<dyn LoadedModule>> {
+        Ok(Arc::new(module::CpuModule::new(self, ptx, transforms)?))
     }
 }
 
-impl LoadedKernel for Program {
+struct CpuKernel {
+    program: Program,
+    hooks: [Option<NativeHook>; 2],
+}
+
+/// What one thread does for a program.
+pub fn run(thread: &CpuThread, program: &Program, arguments: &Arguments) {
+    match program.real_bytes {
+        4 => fft_kernels::run::<f32>(thread, program, arguments),
+        _ => fft_kernels::run::<f64>(thread, program, arguments),
+    }
+}
+
+impl LoadedKernel for CpuKernel {
     unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, _: usize) -> Result<()> {
-        let kernel = |thread: &thread::CpuThread| match self.real_bytes {
-            4 => fft_kernels::run::<f32>(thread, self, arguments),
-            _ => fft_kernels::run::<f64>(thread, self, arguments),
+        // SAFETY: the caller vouches for the parameters.
+        let hooks = &|side: u32, index, words| {
+            self.hooks[side as usize].map_or([0; 3], |hook| unsafe { hook(&arguments.parameters, index, words) })
         };
+        let kernel = |thread: &CpuThread| run(&CpuThread { hooks, ..*thread }, &self.program, arguments);
         // SAFETY: the caller vouches for the bounds.
-        unsafe { run_grid(self, blocks, bounds, &kernel) }
+        unsafe { run_grid(&self.program, blocks, bounds, &kernel) }
     }
 }

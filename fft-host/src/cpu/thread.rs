@@ -51,7 +51,7 @@ impl Memory {
 /// What the threads of a resident block share.
 pub struct Block<'a> {
     pub index: Cell<u32>,
-    pub shared: Vec<Cell<u8>>,
+    pub shared: &'a [Cell<u8>],
     /// Each thread's share of the two matrices that its warp is multiplying.
     pub matrices: Vec<Cell<([u32; 4], [u32; 2])>>,
     /// Live memory for as long as the block exists.
@@ -60,9 +60,14 @@ pub struct Block<'a> {
     pub fault: &'a OnceCell<String>,
 }
 
+#[derive(Clone, Copy)]
 pub struct CpuThread<'a> {
     pub block: &'a Block<'a>,
     pub index: u32,
+    /// The block's, or a part of each for a transform inside a user's kernel.
+    pub shared: &'a [Cell<u8>],
+    pub memory: &'a Memory,
+    pub hooks: &'a dyn Fn(u32, u64, [u64; 2]) -> [u64; 3],
     pub yielder: &'a Yielder<(), Pause>,
 }
 
@@ -86,8 +91,8 @@ impl CpuThread<'_> {
 
     #[inline]
     fn shared(&self, offset: u32, access: Access) -> Option<*mut u8> {
-        self.check(offset.into(), access, &[(0, self.block.shared.len() as u64)], "shared access")?;
-        Some(self.block.shared.as_ptr().wrapping_add(offset as usize) as *mut u8)
+        self.check(offset.into(), access, &[(0, self.shared.len() as u64)], "shared access")?;
+        Some(self.shared.as_ptr().wrapping_add(offset as usize) as *mut u8)
     }
 
     /// Replaces a word of device memory, if `on`, by what `change` makes of it, and returns what it was.
@@ -152,13 +157,13 @@ impl Thread for CpuThread<'_> {
 
     #[inline]
     fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2] {
-        let regions = if cache == Cache::Table { &self.block.memory.constant } else { &self.block.memory.readable };
+        let regions = if cache == Cache::Table { &self.memory.constant } else { &self.memory.readable };
         read(on.then(|| self.check(address, access, regions, "read")).flatten(), access)
     }
 
     #[inline]
     fn store(&self, on: bool, address: u64, access: Access, _: Cache, words: [u64; 2]) {
-        write(on.then(|| self.check(address, access, &self.block.memory.writable, "write")).flatten(), access, words);
+        write(on.then(|| self.check(address, access, &self.memory.writable, "write")).flatten(), access, words);
     }
 
     fn prefetch(&self, on: bool, address: u64) {
@@ -167,7 +172,7 @@ impl Thread for CpuThread<'_> {
 
     fn discard(&self, on: bool, address: u64) {
         let line = Access { word_bytes: 8, words: LINE_BYTES as u32 / 8 };
-        if let Some(pointer) = on.then(|| self.check(address, line, &self.block.memory.writable, "discard")).flatten() {
+        if let Some(pointer) = on.then(|| self.check(address, line, &self.memory.writable, "discard")).flatten() {
             // SAFETY: `check` found the line inside live memory that the launch may write.
             unsafe { pointer.write_bytes(super::POISON, LINE_BYTES as usize) };
         }
@@ -230,6 +235,10 @@ impl Thread for CpuThread<'_> {
         }
         self.sync_warp();
         c
+    }
+
+    fn call_hook(&self, on: bool, side: u32, index: u64, words: [u64; 2]) -> [u64; 3] {
+        if on { (self.hooks)(side, index, words) } else { [0; 3] }
     }
 
     fn widen(&self, storage: Storage, bits: u16) -> f32 {

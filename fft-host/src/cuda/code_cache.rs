@@ -3,7 +3,9 @@
 //! An entry is a checksum followed by a cubin, named by a hash of all that the cubin depends on. Entries are
 //! disposable: one that is missing or damaged is compiled again.
 
+use crate::link::splice::HookCode;
 use fft_common::Program;
+use std::hash::Hash;
 use std::io::{self, Write};
 use std::{env, fs, path::PathBuf};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
@@ -14,7 +16,7 @@ const ENTRIES_PER_FOLDER: usize = 32;
 const EXTENSION: &str = "ptxfft-kernel";
 
 /// Any change to the linker may change its output.
-const LINKER_SOURCE: [&str; 8] = [
+const LINKER_SOURCE: [&str; 9] = [
     include_str!("../link/algebra.rs"),
     include_str!("../link/evaluate.rs"),
     include_str!("../link/flow.rs"),
@@ -22,6 +24,7 @@ const LINKER_SOURCE: [&str; 8] = [
     include_str!("../link/parse.rs"),
     include_str!("../link/residual.rs"),
     include_str!("../link/simplify.rs"),
+    include_str!("../link/splice.rs"),
     include_str!("../link/trace.rs"),
 ];
 
@@ -35,12 +38,13 @@ impl CodeCache {
         folder.filter(|folder| !folder.as_os_str().is_empty()).map(Self)
     }
 
-    pub fn key(program: &Program, driver_version: [i32; 2]) -> u128 {
+    pub fn key(program: &Program, hooks: Option<&HookCode>, driver_version: [i32; 2]) -> u128 {
         let mut hash = Xxh3::new();
         LINKER_SOURCE.iter().for_each(|source| hash.update(source.as_bytes()));
         hash.update(fft_kernels::LIBRARY_PTX_GZ);
         hash.update(bytemuck::bytes_of(&driver_version));
         hash.update(bytemuck::bytes_of(program));
+        hooks.hash(&mut hash);
         hash.digest128()
     }
 

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 pub const OUT_OF_MEMORY: u32 = 2;
-const NOT_FOUND: u32 = 500;
+pub const NOT_FOUND: u32 = 500;
 const UNKNOWN: u32 = 999;
 
 // SAFETY: the driver has no initialiser that needs anything of its caller.
@@ -88,6 +88,11 @@ forward! {
     cuLinkDestroy(state: Pointer);
     cuModuleLoadDataEx(module: Pointer, image: Pointer, count: c_uint, options: Pointer, values: Pointer);
     cuModuleGetFunction(function: Pointer, module: Pointer, name: Pointer);
+    cuModuleGetGlobal_v2(address: Pointer, bytes: Pointer, module: Pointer, name: Pointer);
+    cuFuncGetAttribute(value: Pointer, attribute: c_uint, function: Pointer);
+    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+        blocks: Pointer, function: Pointer, threads: c_int, shared_bytes: usize, flags: c_uint
+    );
     cuModuleUnload(module: Pointer);
     cuFuncSetAttribute(function: Pointer, attribute: c_uint, value: c_int);
     cuLaunchKernel(

@@ -4,7 +4,7 @@ use super::code_cache::CodeCache;
 use super::{Gpu, Outcome, borrow_stream};
 use crate::backend::{Bounds, LoadedKernel};
 use crate::error::Result;
-use crate::link;
+use crate::link::{self, splice::HookCode};
 use cust::context::CurrentContext;
 use cust::sys::{self, CUfunction_attribute as Attribute};
 use cust::{function::Function, link::Linker, module::Module};
@@ -21,9 +21,9 @@ pub struct GpuKernel {
 }
 
 impl GpuKernel {
-    pub fn new(gpu: Arc<Gpu>, program: &Program) -> Result<Self> {
+    pub fn new(gpu: Arc<Gpu>, program: &Program, hooks: Option<&HookCode>) -> Result<Self> {
         let _restore = gpu.enter()?;
-        let module = module(program)?;
+        let module = module(program, hooks)?;
         let function = module.get_function(link::ENTRY).or_failed_to("find a kernel")?;
         // SAFETY: the function is live, and is kept only beside its module, which is a handle and may move.
         let function = unsafe {
@@ -43,14 +43,17 @@ impl GpuKernel {
 }
 
 /// The program's machine code: from the disk if it is there, else by way of PTX and the driver's compiler.
-fn module(program: &Program) -> Result<Module> {
+fn module(program: &Program, hooks: Option<&HookCode>) -> Result<Module> {
     let driver = cust::CudaApiVersion::get().or_failed_to("give its version")?;
-    let (cache, key) = (CodeCache::for_user(), CodeCache::key(program, [driver.major(), driver.minor()]));
+    let (cache, key) = (CodeCache::for_user(), CodeCache::key(program, hooks, [driver.major(), driver.minor()]));
     if let Some(module) = cache.as_ref().and_then(|cache| Module::from_cubin(cache.read(key)?, &[]).ok()) {
         return Ok(module);
     }
     let mut linker = Linker::new().or_failed_to("start its compiler")?;
-    linker.add_ptx(link::link(program)? + "\0").or_failed_to("compile a kernel")?;
+    let ptx = link::link(program)?;
+    linker
+        .add_ptx(hooks.map(|hooks| hooks.splice(&ptx)).transpose()?.unwrap_or(ptx) + "\0")
+        .or_failed_to("compile a kernel")?;
     let cubin = linker.complete().or_failed_to("compile a kernel")?;
     if let Some(cache) = cache {
         // A cache that cannot be written only costs time.

@@ -3,8 +3,10 @@
 mod code_cache;
 mod driver;
 mod kernel;
+mod module;
 
-use crate::backend::{Backend, LoadedKernel, Place};
+use crate::backend::{Backend, Hooks, LoadedKernel, LoadedModule, Place};
+use crate::catalogue::Implementation;
 use crate::error::{Error, Result};
 use crate::profile::Profile;
 use cust::context::{Context, CurrentContext};
@@ -181,8 +183,17 @@ impl Backend for Gpu {
         self.call("finish a stream's work", || borrow_stream(stream).synchronize())
     }
 
-    fn load(self: Arc<Self>, program: &Program) -> Result<Box<dyn LoadedKernel>> {
+    fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>> {
         self.profile.check_fits(program)?;
-        Ok(Box::new(kernel::GpuKernel::new(self, program)?))
+        Ok(Box::new(kernel::GpuKernel::new(self, program, hooks.map(|hooks| &hooks.code))?))
+    }
+
+    fn load_module(
+        self: Arc<Self>,
+        ptx: &str,
+        options: &[(u32, usize)],
+        _: &[Implementation],
+    ) -> Result<Arc<dyn LoadedModule>> {
+        Ok(Arc::new(module::GpuModule::new(self, ptx, options)?))
     }
 }

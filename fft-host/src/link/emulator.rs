@@ -45,6 +45,7 @@ impl<'a> Emulator<'a> {
                 Op::DeviceLoad | Op::DeviceEffect => {
                     results[..2].copy_from_slice(&access(thread, instruction, [a, b, c]))
                 }
+                Op::Hook => results[..3].copy_from_slice(&thread.call_hook(true, a as u32, b, [c, operands[3]])),
                 Op::Matrices => {
                     let storage = if instruction.text.contains("bf16") { Storage::Bf16 } else { Storage::F16 };
                     let [a0, a1, a2, a3, b0, b1, sums @ ..] = operands.map(|word| word as u32);

@@ -14,6 +14,7 @@ mod memory;
 mod parse;
 mod residual;
 mod simplify;
+pub mod splice;
 mod trace;
 
 use crate::error::{Error, Result};

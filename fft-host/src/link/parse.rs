@@ -71,6 +71,8 @@ pub enum Op {
     DeviceEffect,
     /// A warp's product of matrices, with four results and ten operands.
     Matrices,
+    /// A call to a user's function, with three results.
+    Hook,
     Barrier,
     Branch,
     Call,
@@ -275,8 +277,10 @@ impl<'a, 'b> Parser<'a, 'b> {
                         is_result = false;
                     } else if is_result {
                         parsed.results.push(self.register(word));
-                        is_result =
-                            matches!(op, Op::Load | Op::DeviceLoad) || (op == Op::Matrices && parsed.results.len() < 4);
+                        is_result = matches!(
+                            (op, parsed.results.len()),
+                            (Op::Load | Op::DeviceLoad, _) | (Op::Matrices, ..4) | (Op::Hook, ..3)
+                        );
                     } else {
                         parsed.operands.push(self.operand(word)?);
                     }
@@ -319,6 +323,7 @@ fn operation(text: &str) -> Option<Op> {
         "ld" if !text.contains(".gpu") => Op::DeviceLoad,
         "ld" | "st" | "atom" | "red" | "prefetch" | "discard" => Op::DeviceEffect,
         "mma" => Op::Matrices,
+        "hook" => Op::Hook,
         "bar" => Op::Barrier,
         "bra" => Op::Branch,
         "call" => Op::Call,

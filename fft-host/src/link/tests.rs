@@ -2,13 +2,13 @@
 
 use super::{emulator::Emulator, link};
 use crate::backend::{Backend, Bounds, LoadedKernel};
-use crate::cpu::{Cpu, run_grid};
+use crate::cpu::{Cpu, CpuThread, run_grid};
 use crate::executable::{Call, Executable};
 use crate::loaded::Loaded;
 use crate::planner::Kernel;
 use crate::{Blueprint, Complex, Conv, ConvGradients, ConvInputs, ConvPath, ConvPlan, Device, Fft, Format};
 use crate::{Float, Nufft, NufftPlan, Profile, Result, Sampling, Scalar, bf16, f16};
-use fft_common::{Arguments, Program, Storage};
+use fft_common::{Arguments, Program, Region, Storage};
 use std::sync::Arc;
 
 struct Emulated(Program, String);
@@ -47,8 +47,10 @@ fn run(executable: &Executable, storage: Storage) -> Vec<f64> {
     let [from, to, workspace] = memory.each_mut().map(|words| words.as_mut_ptr() as u64);
     let arrays = [[from, from + input.len() as u64 / 2], [to, to + half as u64]];
     // SAFETY: the three vectors are apart, aligned and large enough for any form.
-    unsafe { executable.run(&Call { arrays, gates: [0; 2], workspace: workspace.next_multiple_of(128), stream: 0 }) }
-        .unwrap();
+    unsafe {
+        executable.run(&Call { arrays, workspace: workspace.next_multiple_of(128), stream: 0, ..Call::default() })
+    }
+    .unwrap();
     match storage {
         Storage::F64 => bytemuck::cast_slice(&memory[1]).to_vec(),
         Storage::F32 => bytemuck::cast_slice::<_, f32>(&memory[1]).iter().map(|&value| value.into()).collect(),
@@ -211,4 +213,49 @@ fn non_uniform_transforms() {
     nufft_agrees(Nufft::<f32>::new(&[9, 8, 10], 200).coils(3).tolerance(1e-2), 1e-5);
     nufft_agrees(Nufft::<f64>::new(&[12, 17], 300).coils(1).tolerance(1e-11), 1e-13);
     nufft_agrees(Nufft::<f64>::new(&[6, 7, 8], 100).coils(1).tolerance(1e-6), 1e-13);
+}
+
+#[test]
+fn transforms_for_users_kernels() {
+    use crate::catalogue::{Kind, Precision, Query, RealLayout, RealMode, SharedLayout};
+    let queries = [10, 96, 134].map(|size| Query::new(size, 90)).into_iter().flat_map(|query| {
+        let (real, packed) = ([Kind::R2c, Kind::C2r].map(|kind| query.kind(kind)), RealLayout::Packed);
+        let folded = real.map(|query| query.real_mode(RealMode::Folded).shared_layout(SharedLayout::SwizzledSplit));
+        [
+            query.precision(Precision::F64),
+            real[1],
+            real[0].real_layout(packed),
+            folded[0],
+            folded[1].real_layout(packed),
+        ]
+    });
+    for entry in queries.flat_map(|query| query.all_implementations()).step_by(3) {
+        let ((program, tables), mut random) = (entry.design.lower(), fastrand::Rng::with_seed(1));
+        let (ptx, tables) = (link(&program).unwrap(), tables.compute(program.real_bytes).unwrap());
+        let tables: Vec<u128> = bytemuck::pod_collect_to_vec(&tables);
+        let input: Vec<f32> = (0..512 * program.threads).map(|_| random.f32() + 1.0).collect();
+        let results = [None, Some(Emulator::new(&ptx))].map(|emulator| {
+            let (mut values, mut bounds) = (bytemuck::pod_collect_to_vec::<_, u128>(&input), Bounds::default());
+            bounds[Region::Output as usize] = (values.as_mut_ptr() as u64, 16 * values.len() as u64);
+            bounds[Region::Table as usize] = (tables.as_ptr() as u64, 16 * tables.len() as u64);
+            let kernel = |thread: &CpuThread| {
+                let mut arguments =
+                    Arguments { addresses: bounds.map(|region| region.0), ..bytemuck::Zeroable::zeroed() };
+                arguments.addresses[Region::Output as usize] += 2048 * u64::from(thread.index);
+                arguments.addresses[Region::Input as usize] = arguments.addresses[Region::Output as usize];
+                match &emulator {
+                    Some(emulator) => emulator.run(thread, &arguments),
+                    None => crate::cpu::run(thread, &program, &arguments),
+                }
+            };
+            // SAFETY: the bounds are those of two live vectors.
+            unsafe { run_grid(&program, 1, &bounds, &kernel) }.unwrap();
+            // Zeros may differ in their sign.
+            bytemuck::cast_slice::<_, u32>(&values)
+                .iter()
+                .map(|&word| if word << 1 == 0 { 0 } else { word })
+                .collect::<Vec<_>>()
+        });
+        assert!(results[0] == results[1] && results[0] != bytemuck::cast_slice::<_, u32>(&input), "{entry:?}");
+    }
 }

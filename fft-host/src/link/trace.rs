@@ -69,7 +69,9 @@ impl<'a> Tracer<'a> {
         self.memory.push_frame(size_of::<Arguments>() as u32, &[]);
         let addresses = (0..Region::COUNT).map(|region| (offset_of!(Arguments, addresses) + 8 * region, 64));
         let counts = [offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32));
-        for (offset, bits) in addresses.chain(counts).chain([(offset_of!(Arguments, first_job), 64)]) {
+        let origins =
+            [offset_of!(Arguments, first_job), offset_of!(Arguments, origins), offset_of!(Arguments, origins) + 8];
+        for (offset, bits) in addresses.chain(counts).chain(origins.map(|at| (at, 64))) {
             let (opcode, max) = if bits == 64 { ("ld.param.b64", u64::MAX) } else { ("ld.param.b32", i32::MAX as u64) };
             let value = self.algebra.compute(opcode, &[Argument::Parameter(offset as u32)], bits, max);
             self.memory.store(&mut self.algebra, STACK + offset as u64, bits, value);
@@ -121,7 +123,7 @@ impl<'a> Tracer<'a> {
                     Stop::Arrived => instruction.join,
                     tested => return Ok(tested),
                 },
-                (Op::DeviceLoad | Op::DeviceEffect | Op::Matrices | Op::Barrier, _) => {
+                (Op::DeviceLoad | Op::DeviceEffect | Op::Matrices | Op::Hook | Op::Barrier, _) => {
                     self.device_instruction(frame, instruction, guard).ok_or_else(|| fail("an undefined operand"))?;
                     at + 1
                 }
@@ -185,7 +187,7 @@ impl<'a> Tracer<'a> {
         let (bits, mut operands) = (instruction.from.bits, Operands::new());
         for (index, &operand) in instruction.operands.iter().enumerate() {
             let value = Some(self.operand(frame, operand)).filter(|&value| value != Value::Undefined)?;
-            operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices) {
+            operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices | Op::Hook) {
                 let address = self.algebra.add_scaled(value, Value::Known(instruction.displacement as u64), 1);
                 self.algebra.address(address, if instruction.text.contains(".shared") { 32 } else { 64 })
             } else if instruction.text.starts_with("st")

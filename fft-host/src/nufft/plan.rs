@@ -51,7 +51,7 @@ type Stage<'a> = (&'a [Kernel], &'a Loaded);
 
 impl Ready {
     fn lazily<'a>(&self, kernels: &'a [Kernel], loaded: &'a OnceLock<Loaded>) -> Result<Stage<'a>> {
-        let load = || Loaded::new(&self.backend, kernels, |_| {}).map(|new| loaded.get_or_init(|| new));
+        let load = || Loaded::new(&self.backend, kernels).map(|new| loaded.get_or_init(|| new));
         Ok((kernels, loaded.get().map_or_else(load, Ok)?))
     }
 
@@ -65,7 +65,7 @@ impl Ready {
 impl<T: Float> NufftPlan<T> {
     pub(crate) fn new(device: &Device, blueprint: NufftBlueprint) -> Result<Self> {
         let (backend, schedule) = (Arc::clone(&device.backend), &blueprint.schedule);
-        let load = |kernels: &[Kernel]| Loaded::new(&backend, kernels, |_| {});
+        let load = |kernels: &[Kernel]| Loaded::new(&backend, kernels);
         let transform = |side: usize| Executable::new(&backend, Arc::clone(&blueprint.transforms[side]));
         let ready = Ready {
             transforms: [transform(IN)?, transform(OUT)?],
@@ -253,7 +253,13 @@ impl<T: Float> NufftPlan<T> {
     /// Queues the FFT whose `side` is the checked `image`.
     fn transform(&self, side: usize, image: Bounds, coils: u64, regions: &Regions, stream: &mut Stream) -> Result<()> {
         let (grid, bytes) = regions[Region::Grid];
-        let mut call = Call { arrays: [[grid; 2]; 2], gates: [coils; 2], workspace: grid + bytes, stream: stream.raw };
+        let mut call = Call {
+            arrays: [[grid; 2]; 2],
+            gates: [coils; 2],
+            workspace: grid + bytes,
+            stream: stream.raw,
+            ..Call::default()
+        };
         call.arrays[side] = [image.0; 2];
         // SAFETY: the image and the coils are checked and borrowed, and the grid and the rest are the stream's workspace.
         unsafe { self.ready.transforms[side].run(&call) }
@@ -262,7 +268,7 @@ impl<T: Float> NufftPlan<T> {
     /// `regions` must have every array that the kernels use, checked.
     fn queue(&self, (kernels, loaded): Stage, regions: &Regions, stream: &mut Stream) -> Result<()> {
         let count @ 1.. = self.blueprint().problem.points as u32 else { return Ok(()) };
-        let arguments = Arguments { addresses: regions.addresses(), count, groups: 0, first_job: 0 };
+        let arguments = Arguments { addresses: regions.addresses(), count, ..bytemuck::Zeroable::zeroed() };
         // SAFETY: the arrays are borrowed, of this device and long enough, and the points were sorted for this very
         // layout. The workspace is the stream's own. Freeing any of them waits for the GPU.
         unsafe { loaded.launch(&*self.ready.backend, kernels, regions, arguments, stream.raw) }

@@ -100,6 +100,7 @@ impl<T: Float> Toeplitz<T> {
             gates,
             workspace: grid + self.grid_bytes(),
             stream: stream.raw,
+            ..Call::default()
         };
         // SAFETY: the images and the coils are checked and borrowed, the spectrum is this operator's, and the rest is
         // the stream's workspace.

@@ -54,7 +54,7 @@ pub struct StepDemand {
 }
 
 /// A block's size, and how many share a multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Occupancy {
     pub threads: u32,
     pub blocks: u32,

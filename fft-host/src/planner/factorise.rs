@@ -69,29 +69,46 @@ pub fn butterfly_flops(radix: u32) -> f64 {
     count * each + p * butterfly_flops(radix / prime)
 }
 
+/// The instructions for each point that a thread loses, roughly, by holding this many.
+pub fn crowding(values: u64, real_bytes: u32) -> f64 {
+    let excess = (values as f64 / if real_bytes == 8 { 12.0 } else { 20.0 } - 1.0).max(0.0);
+    7.0 * excess * excess.max(1.0)
+}
+
 /// A rough count of instructions for each point, to shortlist radices with.
-fn effort(radices: &[u64], comfortable: u64) -> f64 {
+fn effort(radices: &[u64], real_bytes: u32) -> f64 {
     let step = |&radix: &u64| {
-        let crowding = (radix as f64 / comfortable as f64 - 1.0).max(0.0);
-        butterfly_flops(radix as u32) / radix as f64 + 10.0 + 16.0 / radix as f64 + 7.0 * crowding * crowding.max(1.0)
+        butterfly_flops(radix as u32) / radix as f64 + 10.0 + 16.0 / radix as f64 + crowding(radix, real_bytes)
     };
     radices.iter().map(step).sum()
 }
 
-/// Up to `keep` promising sets of radices for a transform of length `n`, best first, and a rough cost of the best.
-pub fn radix_sets(n: u64, real_bytes: u32, keep: usize) -> (Vec<Radices>, f64) {
-    let (comfortable, widest) = if real_bytes == 8 { (12, 32) } else { (20, 40) };
-    let mut factors = divisors(n, largest_prime(real_bytes).max(widest));
-    factors.retain(|&factor| factor <= widest || small_factors(factor, 61).0.len() == 1);
+/// The ways to write `n` as the fewest of `factors`, and as one more, if that is at most `most`.
+fn shortest_products(n: u64, factors: &[u64], most: u32) -> Vec<Vec<u64>> {
     let (mut found, mut spare_counts) = (Vec::new(), 2);
-    for count in 1..=5 {
-        products(n, count, &factors, &mut Vec::new(), &mut found);
+    for count in 1..=most {
+        products(n, count, factors, &mut Vec::new(), &mut found);
         spare_counts -= i32::from(!found.is_empty());
         if spare_counts == 0 {
             break;
         }
     }
-    let mut ranked: Vec<_> = found.into_iter().map(|set| (effort(&set, comfortable), set)).collect();
+    found
+}
+
+/// The sets of few radices, none above `widest`, for a transform of length `n`.
+pub fn radix_sets_within(n: u64, widest: u64) -> Vec<Vec<u32>> {
+    let narrow = |set: Vec<u64>| set.into_iter().map(|radix| radix as u32).collect();
+    shortest_products(n, &divisors(n, widest), 16).into_iter().map(narrow).collect()
+}
+
+/// Up to `keep` promising sets of radices for a transform of length `n`, best first, and a rough cost of the best.
+pub fn radix_sets(n: u64, real_bytes: u32, keep: usize) -> (Vec<Radices>, f64) {
+    let widest = if real_bytes == 8 { 32 } else { 40 };
+    let mut factors = divisors(n, largest_prime(real_bytes).max(widest));
+    factors.retain(|&factor| factor <= widest || small_factors(factor, 61).0.len() == 1);
+    let found = shortest_products(n, &factors, 5);
+    let mut ranked: Vec<_> = found.into_iter().map(|set| (effort(&set, real_bytes), set)).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     let best = ranked.first().map_or(f64::INFINITY, |best| best.0);
     (ranked.iter().take(keep).map(|(_, set)| set.iter().map(|&radix| radix as u32).collect()).collect(), best)

@@ -12,7 +12,7 @@ use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::error::Result;
 use crate::profile::Profile;
-use fft_common::{Barrier, Cache, Pairing, Pass, Place, Program, Region, SECTOR_BYTES, Step, Term, View};
+use fft_common::{Barrier, Cache, Form, Pairing, Pass, Place, Program, Region, SECTOR_BYTES, Step, Term, View};
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
 const SCRATCH_PER_L2: u64 = 10;
@@ -81,10 +81,11 @@ impl Lowering<'_> {
             self.pass(&mut program, task, tiling, &groups, launch.occupancy)?;
         }
         let resident = settle(&mut program, self.profile);
-        let last = program.passes.len() - 1;
+        let (last, caches) =
+            (program.passes.len() - 1, launch.streams.map(|once| if once { Cache::Streaming } else { Cache::Default }));
         for (index, pass) in program.passes.iter_mut().enumerate() {
-            pass.views[IN].cache = if index == 0 { launch.caches[IN] } else { Cache::Coherent };
-            pass.views[OUT].cache = if index == last { launch.caches[OUT] } else { Cache::Default };
+            pass.views[IN].cache = if index == 0 { caches[IN] } else { Cache::Coherent };
+            pass.views[OUT].cache = if index == last { caches[OUT] } else { Cache::Default };
         }
         let span = groups.span(run_time).unwrap_or(1);
         let groups_per_span = program.passes[0].dims.iter().map(|dim| u64::from(dim.groups)).product();
@@ -127,6 +128,7 @@ impl Lowering<'_> {
             let mut view = arrays.view(number, side);
             if arrays.side(number + side).is_some() {
                 add_gate(&mut view, arrays.problem, side);
+                add_hook(&mut view, arrays.problem, side);
             }
             // A carried axis may run on into the next one, and `contains` bounds it.
             task.carried
@@ -187,6 +189,14 @@ fn add_gate(view: &mut View, problem: &Problem, side: usize) {
     (last.stride, view.gate_stride, view.gate) = (own, gates - own, [Region::PreGate, Region::PostGate][side]);
     let adds = gate == Gate::Coils && side == OUT;
     (view.conjugates_gate, view.adds) = (adds.into(), adds.into());
+}
+
+/// Likewise its hook. Each of two real samples may then be dropped, so they are stored apart.
+fn add_hook(view: &mut View, problem: &Problem, side: usize) {
+    if problem.arrays[side].is_hooked {
+        (view.hook, view.hooks_reals) = (side as u32 + 1, (problem.arrays[side].form == Form::Real).into());
+        view.wide &= u32::from(side == IN || view.hooks_reals == 0);
+    }
 }
 
 /// For a paired step, marks the digits of the mirrored axes and returns their periods, the real axis's first.

@@ -5,12 +5,14 @@
 //! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
 //!
-//! `conv` plans convolutions from the same shapes, costs and kernels, and `nufft` the work on a NUFFT's points.
+//! `conv` plans convolutions from the same shapes, costs and kernels, `nufft` the work on a NUFFT's points, and
+//! `embedded` the transforms inside users' kernels.
 
 mod banks;
 pub mod conv;
 mod cost;
 pub mod demand;
+pub mod embedded;
 mod factorise;
 mod groups;
 mod kernel;

@@ -30,6 +30,8 @@ pub struct Array {
     /// Where index zero is, in stored reals.
     pub offset: u64,
     pub gate: Option<Gate>,
+    /// Whether its elements go through a user's function.
+    pub is_hooked: bool,
 }
 
 /// A complex array of the same layout by which a side is multiplied. Of the two, one has a single item, which the whole

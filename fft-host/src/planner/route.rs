@@ -10,14 +10,14 @@ use crate::profile::Profile;
 use fft_common::{Form, LINE_BYTES, Storage};
 
 /// How one axis is transformed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Method {
     pub algorithm: Algorithm,
     /// The lengths of the parts, in the order of their passes. A batch axis has one: its extent.
     pub parts: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Algorithm {
     /// Not transformed.
     Batch,
@@ -30,14 +30,14 @@ pub enum Algorithm {
 }
 
 /// One part of one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Variable {
     pub axis: usize,
     pub part: usize,
 }
 
 /// What a pass does to a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Action {
     /// A plain transform in the problem's direction.
     Transform,
@@ -53,7 +53,7 @@ pub enum Action {
     Gather,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     pub variable: Variable,
     pub action: Action,
@@ -61,7 +61,7 @@ pub struct Job {
     pub len: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Route {
     /// One for each axis.
     pub methods: Vec<Method>,
@@ -263,6 +263,7 @@ fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
     };
     output.form == Form::Interleaved
         && output.gate != Some(Gate::Coils)
+        && !output.is_hooked
         && matches!(output.storage, Storage::F32 | Storage::F64)
         && methods.iter().enumerate().all(axis_fits)
 }

@@ -9,17 +9,17 @@ use super::route::{Route, routes};
 use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::profile::Profile;
-use fft_common::{Cache, WARP};
+use fft_common::WARP;
 use std::ops::Range;
 
 /// Every choice that a plan makes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Recipe {
     pub route: Route,
     pub launches: Vec<Launch>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Launch {
     /// For consecutive passes of the route.
     pub tilings: Vec<Tiling>,
@@ -28,9 +28,10 @@ pub struct Launch {
     pub margin: f64,
     /// How far ahead a block prefetches, in GPUs full of blocks; 0 for not at all.
     pub prefetch: f64,
-    /// The hints for the launch's first reads and last writes.
-    pub caches: [Cache; 2],
+    /// Whether the launch's first reads, and its last writes, are hinted to be used only once.
+    pub streams: [bool; 2],
     /// The estimated time.
+    #[serde(skip)]
     pub cycles: f64,
 }
 
@@ -43,6 +44,25 @@ const FUSED_BLOCK_SIZES: [u32; 8] = [128, 160, 192, 256, 320, 384, 512, 1024];
 impl Recipe {
     pub fn cycles(&self) -> f64 {
         self.launches.iter().map(|launch| launch.cycles).sum()
+    }
+
+    /// The recipe with one setting of every launch changed, among those that the cost model does not see.
+    pub fn variations(&self) -> Vec<(&'static str, Self)> {
+        let changes: [(_, fn(&mut Launch)); 5] = [
+            ("reads", |launch| launch.streams[IN] ^= true),
+            ("writes", |launch| launch.streams[OUT] ^= true),
+            ("fewer blocks", |launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1)),
+            ("margin", |launch| launch.margin *= 0.65),
+            ("prefetch", |launch| {
+                launch.prefetch = if launch.prefetch > 0.0 || launch.margin > 0.0 { 0.0 } else { 0.4 }
+            }),
+        ];
+        let vary = |(label, change): (_, fn(&mut Launch))| {
+            let mut varied = self.clone();
+            varied.launches.iter_mut().for_each(change);
+            (varied != *self).then_some((label, varied))
+        };
+        changes.into_iter().filter_map(vary).collect()
     }
 }
 
@@ -167,7 +187,7 @@ impl<'a> Search<'a> {
                 _ => 0.2,
             },
             // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
-            caches: [!is_outer[IN], is_outer[OUT]].map(|once| if once { Cache::Streaming } else { Cache::Default }),
+            streams: [!is_outer[IN], is_outer[OUT]],
             cycles,
         };
         self.ranked(pass, &BLOCK_SIZES, self.site.homes(pass, &(pass..pass + 1), 0))
@@ -213,7 +233,7 @@ impl<'a> Search<'a> {
             occupancy,
             margin: if filled > 0.06 { 0.9 } else { 1.2 },
             prefetch: 0.0,
-            caches: [if filled > 0.5 { Cache::Default } else { Cache::Streaming }, Cache::Streaming],
+            streams: [filled <= 0.5, true],
             cycles: cost::cycles(&terms),
         })
     }

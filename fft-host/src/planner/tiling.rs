@@ -39,7 +39,7 @@ pub struct Carried {
 }
 
 /// The choices for one pass.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tiling {
     /// For each job.
     pub radices: SmallVec<[Radices; 3]>,

@@ -93,7 +93,7 @@ impl<G: Thread> Spreader<'_, G> {
 
     /// The index of a slot's first real.
     #[inline(always)]
-    fn slot<T: Real>(&self, slot: u32) -> u32 {
+    fn slot(&self, slot: u32) -> u32 {
         let gridding = self.task.gridding;
         2 * gridding.stack * (gridding.tile_values + gridding.slots) + slot * gridding.slot_reals()
     }
@@ -122,7 +122,7 @@ impl<G: Thread> Spreader<'_, G> {
     /// Writes a point's slot: its place in the tile, with the way that owns its first plane, and then its weights.
     #[inline(never)]
     fn fill<T: Real>(&self, slot: u32, record: &Record) {
-        let (launch, gridding, start) = (self.task.launch, self.task.gridding, self.slot::<T>(slot));
+        let (launch, gridding, start) = (self.task.launch, self.task.gridding, self.slot(slot));
         let (on, ways) = (slot < gridding.slots, gridding.ways);
         let owner = if ways == 1 { 0 } else { div_rem(record.cell::<T, G>(launch, 2).into(), ways.into()).1 as u32 };
         let place = record.offset::<T, G>(launch) * Complex::<T>::BYTES + owner;
@@ -158,7 +158,7 @@ impl<G: Thread> Spreader<'_, G> {
             [[T::ZERO; 2 * MAX_WIDTH]; MAX_POINTS_EACH],
         );
         for turn in 0..gridding.unroll as usize {
-            let start = self.slot::<T>(first + turn as u32);
+            let start = self.slot(first + turn as u32);
             let weight = |axis: u32, cell: u32| match (axis as usize) < gridding.axes.len() {
                 true => launch.shared(true, start + 1 + axis * width + cell),
                 false => T::of(1.0),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use fft_benches::{Bench, Benchmark, Workload};
 use fft_check::{Case, Sample, Visitor, in_parallel};
 use ptxfft::Fft;
-use ptxfft::tuning::{self, Cache, Recipe};
+use ptxfft::tuning::{self, Recipe};
 use std::time::Instant;
 
 pub struct Sweep<'a> {
@@ -47,7 +47,14 @@ impl Visitor for Sweep<'_> {
         ))?;
         let chosen = times[0].0;
         times.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let varied = time(times.iter().take(options.vary).flat_map(|(_, recipe)| variations(recipe)).collect())?;
+        let varied = time(
+            times
+                .iter()
+                .take(options.vary)
+                .flat_map(|(_, recipe)| recipe.variations())
+                .map(|(label, recipe)| (label.into(), recipe))
+                .collect(),
+        )?;
         let varied = varied.iter().map(|time| time.0).fold(times[0].0, f64::min);
         let [chosen, best, varied] = [chosen, times[0].0, varied].map(|ms| peer_ms / ms);
         eprintln!(
@@ -58,33 +65,4 @@ impl Visitor for Sweep<'_> {
         );
         Ok(())
     }
-}
-
-/// The recipe with one setting of every launch changed.
-fn variations(recipe: &Recipe) -> Vec<(String, Recipe)> {
-    let mut all = Vec::new();
-    let mut vary = |label: &str, change: &dyn Fn(&mut tuning::Launch)| {
-        let mut varied = recipe.clone();
-        varied.launches.iter_mut().for_each(change);
-        if varied != *recipe {
-            all.push((label.to_owned(), varied));
-        }
-    };
-    for prefetch in [0.0, 0.4] {
-        vary(&format!("prefetch {prefetch}"), &|launch| launch.prefetch = prefetch);
-    }
-    for caches in [[Cache::Default; 2], [Cache::Streaming; 2], [Cache::Default, Cache::Streaming]] {
-        vary(&format!("{caches:?}"), &|launch| launch.caches = caches);
-    }
-    vary("fewer blocks", &|launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1));
-    if recipe.launches.iter().any(|launch| launch.tilings.len() > 1) {
-        for margin in [0.6, 0.9, 1.2] {
-            vary(&format!("margin {margin}"), &|launch| launch.margin = margin);
-        }
-        let mut through_scratch = recipe.clone();
-        if std::mem::take(&mut through_scratch.route.through_output) {
-            all.push(("scratch".into(), through_scratch));
-        }
-    }
-    all
 }

@@ -3,6 +3,7 @@
 mod conv;
 mod fft;
 mod nufft;
+mod tune;
 
 use anyhow::Result;
 use clap::Parser;
@@ -33,6 +34,12 @@ struct Options {
     /// Start no case after this long
     #[arg(long, default_value_t = 300)]
     seconds: u64,
+    /// Instead, autotune this many random lengths
+    #[arg(long, value_name = "COUNT")]
+    random: Option<usize>,
+    /// Instead, autotune the common lengths and write the table to ship
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -40,6 +47,12 @@ fn main() -> Result<()> {
     let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
     let bench = Bench::new(0)?;
     let (bench, options) = (&bench, &options);
+    if let Some(count) = options.random {
+        return tune::tune(&bench.device, &tune::random_cases(count, 1)).map(drop);
+    }
+    if let Some(path) = &options.table {
+        return Ok(fs::write(path, tune::tune(&bench.device, &tune::common_cases())?)?);
+    }
     for benchmark in &load_cases(text.as_deref(), &options.group)? {
         let outcome = match &benchmark.subject {
             _ if start.elapsed().as_secs() >= options.seconds => break,

@@ -38,7 +38,7 @@ impl GridTransform<'_> {
             } else {
                 self.filters.then_some(Gate::Filter)
             };
-            Array { storage: problem.storage, form: Form::Interleaved, offset: 0, gate }
+            Array { storage: problem.storage, form: Form::Interleaved, offset: 0, gate, is_hooked: false }
         };
         let [shape, output_shape] =
             [IN, OUT].map(|side| axes.iter().rev().map(|axis| axis.sides[side].len as usize).collect::<Vec<_>>());

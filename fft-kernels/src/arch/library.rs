@@ -1,4 +1,4 @@
-//! The GPU's side of [`Thread`], and the library's entry points. The only assembly in the project is here.
+//! The GPU's side of [`Thread`], and the library's entry points.
 
 use crate::{Access, Thread};
 use core::arch::asm;
@@ -12,30 +12,6 @@ extern "C" fn ptxfft_f32(program: &Program, arguments: &Arguments) {
 #[unsafe(no_mangle)]
 extern "C" fn ptxfft_f64(program: &Program, arguments: &Arguments) {
     crate::run::<f64>(&Gpu, program, arguments);
-}
-
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    // SAFETY: stops the kernel.
-    unsafe { asm!("trap;", options(noreturn)) }
-}
-
-/// An instruction with no effect beyond its one result.
-macro_rules! pure {
-    ($text:expr, $class:ident $(, $($operands:tt)*)?) => {{
-        let result;
-        // SAFETY: the instruction touches only its operands.
-        unsafe { asm!($text, out($class) result, $($($operands)*,)? options(pure, nomem, nostack)) };
-        result
-    }};
-}
-
-/// An instruction that touches memory or other threads.
-macro_rules! effect {
-    ($($arguments:tt)*) => {
-        // SAFETY: the planner keeps every address inside its region, which the CPU device checks on the same code.
-        unsafe { asm!($($arguments)*, options(nostack)) }
-    };
 }
 
 /// An instruction that runs only where the operand `on` is not zero.
@@ -199,6 +175,18 @@ impl Thread for Gpu {
         c
     }
 
+    /// `hook` is no instruction of PTX: the host puts the user's function in its place.
+    #[inline(always)]
+    fn call_hook(&self, on: bool, side: u32, index: u64, words: [u64; 2]) -> [u64; 3] {
+        let mut results = [0; 3];
+        guarded!(
+            on, ["hook.b64 {}, {}, {}, {}, {}, {}, {}"],
+            inout(reg64) results[0], inout(reg64) results[1], inout(reg64) results[2],
+            in(reg64) u64::from(side), in(reg64) index, in(reg64) words[0], in(reg64) words[1]
+        );
+        results
+    }
+
     fn widen(&self, storage: Storage, bits: u16) -> f32 {
         match storage {
             Storage::F16 => pure!("cvt.f32.f16 {}, {};", reg32, in(reg16) bits),
@@ -220,36 +208,3 @@ fn shared_address(offset: u32) -> u32 {
     let base: u32 = pure!("mov.u32 {}, shared_memory;", reg32);
     base.wrapping_add(offset)
 }
-
-/// In assembly because LLVM would turn the remainder into a subtraction, which hides its range.
-#[inline(always)]
-pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
-    (
-        pure!("div.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
-        pure!("rem.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
-    )
-}
-
-macro_rules! float_instructions {
-    ($type:ty, $class:ident, $fma:ident, $negate:ident, $select:ident) => {
-        #[inline(always)]
-        pub fn $fma(a: $type, b: $type, c: $type) -> $type {
-            pure!(concat!("fma.rn.", stringify!($type), " {}, {}, {}, {};"), $class, in($class) a, in($class) b, in($class) c)
-        }
-
-        #[inline(always)]
-        pub fn $negate(value: $type) -> $type {
-            pure!(concat!("neg.", stringify!($type), " {}, {};"), $class, in($class) value)
-        }
-
-        #[inline(always)]
-        pub fn $select(condition: bool, yes: $type, no: $type) -> $type {
-            pure!(
-                concat!("{{ .reg .pred %on; setp.ne.u32 %on, {3}, 0; selp.", stringify!($type), " {0}, {1}, {2}, %on; }}"),
-                $class, in($class) yes, in($class) no, in(reg32) condition as u32
-            )
-        }
-    };
-}
-float_instructions!(f32, reg32, fma_f32, negate_f32, select_f32);
-float_instructions!(f64, reg64, fma_f64, negate_f64, select_f64);

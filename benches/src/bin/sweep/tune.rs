@@ -1,0 +1,68 @@
+//! Autotunes many transforms, to judge the cost model's choices or to make the shipped table.
+
+use anyhow::Result;
+use fft_check::{Case, Kind, Precision, Sample, Visitor, in_parallel};
+use ptxfft::tuning::{Trial, shipped_table};
+use ptxfft::{Device, Fft};
+
+/// A batch has about this many points.
+const POINTS: usize = 1 << 25;
+
+fn batched(kind: Kind, len: usize) -> Case {
+    Case::new(kind, POINTS.div_ceil(len), &[len])
+}
+
+/// Powers of two to 2^22, and three times them, in each kind, and powers of two in `f64`.
+pub fn common_cases() -> Vec<Case> {
+    let powers = || (4..=22).map(|power| 1 << power);
+    let lengths = powers().flat_map(|len| [len * 3 / 4, len]);
+    let mut cases: Vec<_> =
+        lengths.flat_map(|len| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, len))).collect();
+    cases.extend(powers().map(|len| batched(Kind::Fft, len).with_precision(Precision::F64)));
+    cases
+}
+
+/// Lengths that are not among those, log-uniform from 8 to 2^22. Three quarters have no prime factor above 13.
+pub fn random_cases(count: usize, seed: u64) -> Vec<Case> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let rest = |len: usize, primes: &[usize]| {
+        primes
+            .iter()
+            .fold(len, |len, &prime| (0..22).fold(len, |len, _| if len % prime == 0 { len / prime } else { len }))
+    };
+    let draw = |number: usize| {
+        let suits = |&len: &usize| (rest(len, &[2, 3, 5, 7, 11, 13]) == 1) != (number % 4 == 3) && rest(len, &[2]) > 3;
+        batched(Kind::Fft, (2f64.powf(3.0 + 19.0 * random.f64()) as usize..).find(suits).unwrap_or(1))
+    };
+    (0..count).map(draw).collect()
+}
+
+struct Prepare<'a>(&'a Device);
+
+impl Visitor for Prepare<'_> {
+    type Output = ptxfft::Result<Trial>;
+
+    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
+        Trial::new(&fft, self.0, &|_, _| {})
+    }
+}
+
+/// Prints a line for each case, and gives the table of the winners.
+pub fn tune(device: &Device, cases: &[Case]) -> Result<String> {
+    let (mut winners, mut logs) = (Vec::new(), 0.0);
+    for cases in cases.chunks(50) {
+        for (case, trial) in cases.iter().zip(in_parallel(cases, |case| case.visit(Prepare(device)))) {
+            let (tuned, winner) = trial?.run(&|_, _| {})?;
+            let [untuned, best] = [tuned.untuned, tuned.best].map(|time| 1e3 * time.as_secs_f64());
+            let line = serde_json::json!({
+                "kind": format!("{:?} {:?}", case.kind, case.precision), "length": case.lengths[0],
+                "candidates": tuned.candidates, "untuned_ms": untuned, "best_ms": best,
+            });
+            println!("{line}");
+            winners.extend(winner.filter(|_| untuned > 1.015 * best));
+            logs += (untuned / best).ln();
+        }
+    }
+    eprintln!("untuned over best, in geometric mean: {:.4}", (logs / cases.len() as f64).exp());
+    Ok(shipped_table(&winners))
+}

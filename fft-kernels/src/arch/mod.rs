@@ -1,0 +1,64 @@
+//! The only assembly in the project.
+
+use core::arch::asm;
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: stops the kernel.
+    unsafe { asm!("trap;", options(noreturn)) }
+}
+
+/// An instruction with no effect beyond its one result.
+macro_rules! pure {
+    ($text:expr, $class:ident $(, $($operands:tt)*)?) => {{
+        let result;
+        // SAFETY: the instruction touches only its operands.
+        unsafe { asm!($text, out($class) result, $($($operands)*,)? options(pure, nomem, nostack)) };
+        result
+    }};
+}
+
+/// An instruction that touches memory or other threads.
+macro_rules! effect {
+    ($($arguments:tt)*) => {
+        // SAFETY: the planner keeps every address inside its region, which the CPU device checks on the same code.
+        unsafe { asm!($($arguments)*, options(nostack)) }
+    };
+}
+
+#[cfg(feature = "library")]
+mod library;
+pub mod user;
+
+/// In assembly because LLVM would turn the remainder into a subtraction, which hides its range.
+#[inline(always)]
+pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
+    (
+        pure!("div.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
+        pure!("rem.u64 {}, {}, {};", reg64, in(reg64) value, in(reg64) divisor),
+    )
+}
+
+macro_rules! float_instructions {
+    ($type:ty, $class:ident, $fma:ident, $negate:ident, $select:ident) => {
+        #[inline(always)]
+        pub fn $fma(a: $type, b: $type, c: $type) -> $type {
+            pure!(concat!("fma.rn.", stringify!($type), " {}, {}, {}, {};"), $class, in($class) a, in($class) b, in($class) c)
+        }
+
+        #[inline(always)]
+        pub fn $negate(value: $type) -> $type {
+            pure!(concat!("neg.", stringify!($type), " {}, {};"), $class, in($class) value)
+        }
+
+        #[inline(always)]
+        pub fn $select(condition: bool, yes: $type, no: $type) -> $type {
+            pure!(
+                concat!("{{ .reg .pred %on; setp.ne.u32 %on, {3}, 0; selp.", stringify!($type), " {0}, {1}, {2}, %on; }}"),
+                $class, in($class) yes, in($class) no, in(reg32) condition as u32
+            )
+        }
+    };
+}
+float_instructions!(f32, reg32, fma_f32, negate_f32, select_f32);
+float_instructions!(f64, reg64, fma_f64, negate_f64, select_f64);
