@@ -22,7 +22,8 @@ def convolve(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     samples = x.shape[-1]
     padded = 2 * next_fast_len((samples + weight.shape[-1]) // 2, real=True)
     product = torch.fft.rfft(x.float(), padded) * torch.fft.rfft(weight.float(), padded, norm="forward")
-    return torch.fft.irfft(product, padded, norm="forward")[..., :samples].to(x.dtype)
+    y: torch.Tensor = torch.fft.irfft(product, padded, norm="forward")
+    return y[..., :samples].to(x.dtype)
 
 
 def median_ms(call: Callable[[], object]) -> float:

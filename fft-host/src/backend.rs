@@ -38,6 +38,10 @@ pub trait Backend: Send + Sync {
     fn create_stream(&self) -> Result<usize>;
     unsafe fn destroy_stream(&self, stream: usize);
     unsafe fn synchronize(&self, stream: usize) -> Result<()>;
+    /// Whether the stream's work is being recorded in a graph.
+    unsafe fn is_capturing(&self, _stream: usize) -> Result<bool> {
+        Ok(false)
+    }
     /// `hooks` are needed if any of the program's views has one.
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>>;
     /// `options` are the driver's, and `transforms` those that are linked into the PTX.
@@ -107,6 +111,8 @@ pub struct Allocation {
     pub backend: Arc<dyn Backend>,
     pub address: u64,
     pub bytes: usize,
+    /// Memory that is only borrowed is not freed.
+    pub is_owned: bool,
 }
 
 impl Allocation {
@@ -114,7 +120,7 @@ impl Allocation {
         let address = if bytes == 0 { Some(0) } else { backend.allocate(bytes)? };
         let address =
             address.ok_or_else(|| Error::OutOfMemory { device: place_name(backend.place()), needed: bytes as u64 })?;
-        Ok(Self { backend: Arc::clone(backend), address, bytes })
+        Ok(Self { backend: Arc::clone(backend), address, bytes, is_owned: true })
     }
 
     /// An allocation of zeros.
@@ -128,6 +134,16 @@ impl Allocation {
             }
         }
         Ok(allocation)
+    }
+
+    /// Refuses memory that cannot serve as `needed` bytes of a device's, at a multiple of `alignment`.
+    pub fn check(&self, what: &'static str, place: Place, needed: usize, alignment: u64) -> Result<()> {
+        crate::stream::check_place(what, self.backend.place(), place)?;
+        if self.bytes < needed {
+            return Err(Error::WrongLength { what, given: self.bytes as u64 / 4, needed: needed.div_ceil(4) as u64 });
+        }
+        let is_aligned = self.bytes == 0 || self.address != 0 && self.address.is_multiple_of(alignment);
+        is_aligned.then_some(()).ok_or(Error::BadAddress { what, address: self.address, alignment })
     }
 
     /// The first byte and the size.
@@ -145,7 +161,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.bytes > 0 {
+        if self.bytes > 0 && self.is_owned {
             // SAFETY: this is the allocation's one owner, and the GPU finishes its work before freeing.
             unsafe { self.backend.free(self.address, self.bytes) };
         }

@@ -100,6 +100,11 @@ impl<E: Element> Buffer<E> {
         self.whole().to_vec()
     }
 
+    /// Overwrites as many elements on the host with these.
+    pub fn copy_to(&self, values: &mut [E]) -> Result<()> {
+        self.whole().copy_to(values)
+    }
+
     /// Overwrites the elements with as many from the host.
     pub fn copy_from(&mut self, values: &[E]) -> Result<()> {
         SliceMut(self.whole()).copy_from(values)
@@ -110,11 +115,24 @@ impl<'a, E: Element> Slice<'a, E> {
     /// Copies the elements to the host.
     pub fn to_vec(&self) -> Result<Vec<E>> {
         let mut values = host_vec(self.len)?;
-        if self.len > 0 {
-            // SAFETY: the slice borrows its allocation and lies within it.
-            unsafe { self.allocation.backend.download(self.address, bytemuck::cast_slice_mut(&mut values))? };
+        self.copy_to(&mut values).map(|()| values)
+    }
+
+    /// Overwrites as many elements on the host with these.
+    pub fn copy_to(&self, values: &mut [E]) -> Result<()> {
+        if self.check_host(values.len())? == 0 {
+            return Ok(());
         }
-        Ok(values)
+        // SAFETY: the slice borrows its allocation, lies within it and is as long as `values`.
+        unsafe { self.allocation.backend.download(self.address, bytemuck::cast_slice_mut(values)) }
+    }
+
+    fn check_host(&self, len: usize) -> Result<usize> {
+        (len == self.len).then_some(len).ok_or(Error::WrongLength {
+            what: "host slice",
+            given: len as u64,
+            needed: self.len as u64,
+        })
     }
 
     /// The same memory as complex numbers or as their parts. An odd real at the end is left out.
@@ -127,14 +145,7 @@ impl<'a, E: Element> Slice<'a, E> {
 impl<'a, E: Element> SliceMut<'a, E> {
     /// Overwrites the elements with as many from the host.
     pub fn copy_from(&mut self, values: &[E]) -> Result<()> {
-        if values.len() != self.0.len {
-            return Err(Error::WrongLength {
-                what: "host slice",
-                given: values.len() as u64,
-                needed: self.0.len as u64,
-            });
-        }
-        if values.is_empty() {
+        if self.0.check_host(values.len())? == 0 {
             return Ok(());
         }
         // SAFETY: the slice borrows its allocation mutably, lies within it and is as long as `values`.

@@ -77,6 +77,23 @@ impl Device {
         Ok(Buffer::new(allocation))
     }
 
+    /// A buffer over memory that something else owns, and that dropping it does not free.
+    ///
+    /// # Safety
+    ///
+    /// The memory must be this device's (host memory for the CPU device). It must outlive the buffer and all work queued on
+    /// it, and meanwhile nothing else may write it, or read it while that work writes it.
+    pub unsafe fn borrow<E: Element>(&self, address: u64, len: usize) -> Result<Buffer<E>> {
+        let allocation = Allocation {
+            backend: Arc::clone(&self.backend),
+            address,
+            bytes: len.saturating_mul(size_of::<E>()),
+            is_owned: false,
+        };
+        allocation.check("borrowed memory", self.backend.place(), 0, E::STORAGE.bytes().into())?;
+        Ok(Buffer::new(allocation))
+    }
+
     /// A new stream, with no workspace yet.
     pub fn stream(&self) -> Result<Stream> {
         Stream::new(&self.backend)

@@ -53,6 +53,12 @@ impl Stream {
         unsafe { self.backend.synchronize(self.raw) }
     }
 
+    /// Whether its work is being recorded in a CUDA graph. A plan must outlive every graph that it is in.
+    pub fn is_capturing(&self) -> Result<bool> {
+        // SAFETY: the stream is live for as long as `self` is.
+        unsafe { self.backend.is_capturing(self.raw) }
+    }
+
     /// The size of the workspace.
     pub fn workspace_bytes(&self) -> usize {
         self.workspace.as_ref().map_or(0, |workspace| workspace.bytes)
@@ -67,9 +73,10 @@ impl Stream {
         Ok(())
     }
 
-    /// Makes a buffer of the caller's the workspace, in place of the present one.
+    /// Makes a buffer of the caller's the workspace, in place of the present one. A borrowed one must be aligned to 128
+    /// bytes.
     pub fn set_workspace(&mut self, buffer: Buffer<f32>) -> Result<()> {
-        check_place("workspace", buffer.allocation.backend.place(), self.place())?;
+        buffer.allocation.check("workspace", self.place(), 0, fft_common::LINE_BYTES)?;
         self.release_workspace()?;
         self.workspace = Some(buffer.allocation);
         Ok(())

@@ -7,7 +7,7 @@ use crate::backend::{Allocation, Backend};
 use crate::loaded::{Loaded, Regions, upload_tables};
 use crate::planner::conv::{ConvPath, Phase, Problem};
 use crate::stream::check_place;
-use crate::{Device, Error, Input, Output, Result, Scalar, Stream};
+use crate::{Buffer, Device, Error, Input, Output, Result, Scalar, Stream};
 use fft_common::{Arguments, Region};
 use std::{fmt, marker::PhantomData, sync::Arc};
 
@@ -89,12 +89,18 @@ impl<T: Scalar> ConvPlan<T> {
 
     /// Room for the filters' spectra.
     pub fn reserve(&self) -> Result<Reserve> {
-        let allocation = Allocation::new(&self.ready.backend, self.reserve_bytes())?;
+        self.reserve_in(Buffer::new(Allocation::new(&self.ready.backend, self.reserve_bytes())?), false)
+    }
+
+    /// A reserve in the caller's memory, aligned to 16 bytes. With `is_filled`, it is taken to hold what
+    /// [`transform_filter`](Self::transform_filter) of an equal plan left there.
+    pub fn reserve_in(&self, memory: Buffer<f32>, is_filled: bool) -> Result<Reserve> {
+        memory.allocation.check("reserve", self.ready.backend.place(), self.reserve_bytes(), 16)?;
         Ok(Reserve {
-            allocation,
+            allocation: memory.allocation,
             layout: self.reserve_layout(),
             made_for: self.blueprint().summary(),
-            is_filled: false,
+            is_filled,
         })
     }
 

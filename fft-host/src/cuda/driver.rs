@@ -106,5 +106,6 @@ forward! {
     cuMemsetD8Async(to: u64, byte: u8, bytes: usize, stream: Pointer);
     cuStreamCreateWithPriority(stream: Pointer, flags: c_uint, priority: c_int);
     cuStreamSynchronize(stream: Pointer);
+    cuStreamIsCapturing(stream: Pointer, status: Pointer);
     cuStreamDestroy_v2(stream: Pointer);
 }

@@ -183,6 +183,13 @@ impl Backend for Gpu {
         self.call("finish a stream's work", || borrow_stream(stream).synchronize())
     }
 
+    unsafe fn is_capturing(&self, stream: usize) -> Result<bool> {
+        let mut status = 0u32;
+        // SAFETY: the caller vouches for the stream, and the pointer is to a local of the status's size.
+        self.call("ask after a stream", || unsafe { sys::cuStreamIsCapturing(stream as _, (&raw mut status).cast()) })?;
+        Ok(status != 0)
+    }
+
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>> {
         self.profile.check_fits(program)?;
         Ok(Box::new(kernel::GpuKernel::new(self, program, hooks.map(|hooks| &hooks.code))?))

@@ -8,7 +8,7 @@ use crate::loaded::{Loaded, Regions};
 use crate::planner::Kernel;
 use crate::planner::problem::{IN, OUT};
 use crate::stream::check_place;
-use crate::{Complex, Device, Error, Float, Input, Output, Result, Stream};
+use crate::{Buffer, Complex, Device, Error, Float, Input, Output, Result, Stream};
 use bytemuck::bytes_of;
 use fft_common::{Arguments, Region};
 use std::sync::{Arc, OnceLock};
@@ -104,19 +104,31 @@ impl<T: Float> NufftPlan<T> {
 
     /// Room for one set of points.
     pub fn points(&self) -> Result<Points<T>> {
+        let memory = Buffer::new(Allocation::new(&self.ready.backend, self.blueprint().points_bytes())?);
+        // SAFETY: nothing is claimed of the contents.
+        unsafe { self.points_in(memory, false) }
+    }
+
+    /// A set of points in the caller's memory, of [`points_bytes`](NufftBlueprint::points_bytes) and aligned to 16.
+    ///
+    /// # Safety
+    ///
+    /// With `is_set`, the memory must hold what [`set_points`](Self::set_points) of an equal plan left there.
+    pub unsafe fn points_in(&self, memory: Buffer<f32>, is_set: bool) -> Result<Points<T>> {
         let blueprint = self.blueprint();
+        memory.allocation.check("set of points", self.ready.backend.place(), blueprint.points_bytes(), 16)?;
         Ok(Points {
-            allocation: Allocation::new(&self.ready.backend, blueprint.points_bytes())?,
+            allocation: memory.allocation,
             gridding: blueprint.schedule.gridding,
             count: blueprint.problem.points,
             made_for: blueprint.summary(),
-            is_set: false,
+            is_set,
             scalar: PhantomData,
         })
     }
 
     /// Folds and sorts `coordinates` into `points`, on the device. It waits for the stream once, to learn whether they
-    /// are all finite; if not, `points` stays as it was.
+    /// are all finite; if not, `points` stays as it was. In a CUDA graph it cannot wait, and a bad coordinate counts as 0.
     ///
     /// Coordinates may be `f32` or `f64` in either precision. The first call with the other type compiles its kernels.
     pub fn set_points<P: Float>(
@@ -131,12 +143,14 @@ impl<T: Float> NufftPlan<T> {
         regions[Region::Counters] = (std::mem::take(&mut regions[Region::Grid]).0, blueprint.schedule.counter_bytes());
         self.zero(regions[Region::Counters], stream)?;
         self.queue(count, &regions, stream)?;
-        let mut first_bad = [0; 4];
-        stream.synchronize()?;
-        // SAFETY: the counters are in the stream's workspace, and the stream is idle.
-        unsafe { backend.download(regions[Region::Counters].0, &mut first_bad)? };
-        if let complement @ 1.. = u32::from_le_bytes(first_bad) {
-            return Err(Error::BadPoint { index: !complement as usize });
+        if !stream.is_capturing()? {
+            let mut first_bad = [0; 4];
+            stream.synchronize()?;
+            // SAFETY: the counters are in the stream's workspace, and the stream is idle.
+            unsafe { backend.download(regions[Region::Counters].0, &mut first_bad)? };
+            if let complement @ 1.. = u32::from_le_bytes(first_bad) {
+                return Err(Error::BadPoint { index: !complement as usize });
+            }
         }
         points.is_set = false;
         self.zero(regions[Region::Tasks], stream)?;

@@ -1,0 +1,41 @@
+"""FFTs of any length and non-uniform FFTs on NVIDIA GPUs, for NumPy, CuPy and PyTorch arrays.
+
+The transforms follow `numpy.fft`, and the non-uniform ones `finufft`. This module is also a backend for `scipy.fft`.
+`ptxfft.torch` has differentiable operators, and the causal convolution.
+"""
+
+from ._devices import CpuDeviceWarning
+from ._fft import fft, fft2, fftn, hfft, ifft, ifft2, ifftn, ihfft, irfft, irfft2, irfftn, rfft, rfft2, rfftn
+from ._native import VERSION as __version__
+from ._nufft import Plan, nufft1d1, nufft1d2, nufft2d1, nufft2d2, nufft3d1, nufft3d2
+from ._plans import clear_cache
+from ._scipy import __ua_domain__, __ua_function__
+
+__all__ = [
+    "CpuDeviceWarning",
+    "Plan",
+    "__ua_domain__",
+    "__ua_function__",
+    "__version__",
+    "clear_cache",
+    "fft",
+    "fft2",
+    "fftn",
+    "hfft",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ihfft",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "nufft1d1",
+    "nufft1d2",
+    "nufft2d1",
+    "nufft2d2",
+    "nufft3d1",
+    "nufft3d2",
+    "rfft",
+    "rfft2",
+    "rfftn",
+]

@@ -1,0 +1,154 @@
+"""What is needed of each array library. None but NumPy is imported until one of its arrays turns up."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+Array = Any
+
+
+class Framework:
+    """NumPy, and what the others share with it."""
+
+    library: Any = numpy
+
+    def adopt(self, array: Any) -> Array:
+        """The array, in a form whose memory can be used as it is."""
+        array = numpy.asarray(array)
+        return numpy.require(array, array.dtype.newbyteorder("="), ["C", "A"]) if array.ndim else array
+
+    def type_name(self, array: Array) -> str:
+        return str(array.dtype.name)
+
+    def ordinal(self, array: Array) -> int | None:
+        """The GPU that the array is on, if any."""
+        return None
+
+    def layout(self, array: Array) -> object:
+        """All that a plan depends on, found quickly."""
+        return array.dtype, array.shape, array.strides
+
+    def strides(self, array: Array) -> Sequence[int]:
+        return [stride // array.itemsize for stride in array.strides]
+
+    def export(self, array: Array) -> object:
+        return array.ctypes.data, array.nbytes
+
+    def stream(self, ordinal: int) -> int:
+        return 0
+
+    def dtype(self, name: str) -> object:
+        return numpy.dtype(name)
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
+        return numpy.empty(shape, dtype)
+
+    def convert(self, array: Array, name: str) -> Array:
+        """The array in this type, and contiguous."""
+        return array.astype(name, order="C", copy=False)
+
+    def needs_gradient(self, array: Array) -> bool:
+        return False
+
+
+class CuPy(Framework):
+    def __init__(self) -> None:
+        import cupy
+
+        self.library = cupy
+
+    def adopt(self, array: Any) -> Array:
+        size = array.itemsize
+        return array.copy() if any(stride % size for stride in array.strides) else array
+
+    def ordinal(self, array: Array) -> int | None:
+        return int(array.device.id)
+
+    def layout(self, array: Array) -> object:
+        return array.dtype, array.shape, array.strides, array.data.device_id
+
+    def export(self, array: Array) -> object:
+        # The work goes on CuPy's own stream, so nothing need wait.
+        return array.__dlpack__(stream=-1)
+
+    def stream(self, ordinal: int) -> int:
+        return int(self.library.cuda.get_current_stream(ordinal).ptr)
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
+        if like.data.device_id == self.library.cuda.runtime.getDevice():
+            return self.library.ndarray(shape, dtype)
+        with like.device:
+            return self.library.ndarray(shape, dtype)
+
+
+class Torch(Framework):
+    def __init__(self) -> None:
+        import torch
+
+        self.library, self._to_dlpack = torch, importlib.import_module("torch.utils.dlpack").to_dlpack
+        # The public way makes an object, which takes longer than a launch.
+        self._stream = getattr(
+            torch._C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+        )
+
+    def adopt(self, array: Any) -> Array:
+        return array.resolve_conj().resolve_neg() if array.is_conj() or array.is_neg() else array
+
+    def type_name(self, array: Array) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def ordinal(self, array: Array) -> int | None:
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"a tensor must be on the CPU or a CUDA device, and this one is on {array.device}")
+        return int(array.get_device()) if array.is_cuda else None
+
+    def layout(self, array: Array) -> object:
+        return array.dtype, array.shape, array.stride(), array.device
+
+    def strides(self, array: Array) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def export(self, array: Array) -> object:
+        return self._to_dlpack(array)
+
+    def stream(self, ordinal: int) -> int:
+        stream: int = self._stream(ordinal)
+        return stream
+
+    def dtype(self, name: str) -> object:
+        return getattr(self.library, name)
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
+        return like.new_empty(shape, dtype=dtype)
+
+    def convert(self, array: Array, name: str) -> Array:
+        return array.to(self.dtype(name)).contiguous()
+
+    def needs_gradient(self, array: Array) -> bool:
+        return bool(array.requires_grad and self.library.is_grad_enabled())
+
+
+_BY_NAME = {"torch.Tensor": Torch, "cupy.ndarray": CuPy}
+_INSTANCES: dict[type[Framework], Framework] = {}
+_BY_TYPE: dict[type, Framework] = {}
+
+
+def framework_of(array: object) -> Framework:
+    """Whatever is not a PyTorch or CuPy array is left to NumPy."""
+    framework = _BY_TYPE.get(type(array))
+    if framework is None:
+        names = (f"{base.__module__}.{base.__name__}" for base in type(array).__mro__)
+        kind = next((_BY_NAME[name] for name in names if name in _BY_NAME), Framework)
+        framework = _BY_TYPE[type(array)] = _INSTANCES.setdefault(kind, kind())
+    return framework
+
+
+def is_double(type_name: str) -> bool:
+    """Whether NumPy transforms this type in double precision."""
+    if type_name in ("float16", "bfloat16", "float32", "complex32", "complex64"):
+        return False
+    if type_name in ("float64", "complex128", "bool") or type_name.startswith(("int", "uint")):
+        return True
+    raise TypeError(f"an array must hold numbers of at most double precision, and this one holds {type_name}")

@@ -1,0 +1,66 @@
+"""The backend for `scipy.fft`. What it does not do, it leaves to the next backend."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ._arguments import describe
+from ._fft import hermitian
+from ._frameworks import Array, framework_of
+from ._transform import call, type_names
+
+__ua_domain__ = "numpy.scipy.fft"
+
+_NAME = re.compile(r"(i?[rh]?fft)([2n]?)")
+_KINDS = {"hfft": "irfft", "ihfft": "rfft"}
+
+
+def _listed(numbers: Any) -> Any:
+    return numbers if numbers is None or hasattr(numbers, "__iter__") else (numbers,)
+
+
+def _one_axis(x: Any, n: Any = None, axis: Any = -1, *rest: Any, **options: Any) -> tuple[Any, ...]:
+    return x, (n,), (axis,), None, *_options(*rest, **options)
+
+
+def _two_axes(x: Any, s: Any = None, axes: Any = (-2, -1), *rest: Any, **options: Any) -> tuple[Any, ...]:
+    return _any_axes(x, s, axes, *rest, **options)
+
+
+def _any_axes(x: Any, s: Any = None, axes: Any = None, *rest: Any, **options: Any) -> tuple[Any, ...]:
+    if s is not None and any(length is None for length in _listed(s)):
+        raise ValueError("SciPy takes no length of None")
+    return x, _listed(s), _listed(axes), -1, *_options(*rest, **options)
+
+
+def _options(norm: Any = None, overwrite_x: bool = False, workers: Any = None, *, plan: Any = None) -> tuple[Any]:
+    if plan is not None or workers == 0 or (workers or 0) < -(os.cpu_count() or 1):
+        raise ValueError("SciPy takes no plan, and no such number of workers")
+    return (norm,)
+
+
+def __ua_function__(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Array:
+    match = _NAME.fullmatch(method.__name__)
+    if not match:
+        return NotImplemented
+    name, kind = match[1], _KINDS.get(match[1], match[1])
+    try:
+        x, s, axes, whole, norm = {"": _one_axis, "2": _two_axes, "n": _any_axes}[match[2]](*args, **kwargs)
+        framework = framework_of(x)
+        x = framework.adopt(x)
+        if framework.type_name(x) in ("float128", "complex256", "object"):
+            return NotImplemented
+        type_names(kind, framework.type_name(x))
+        transform = describe(kind, x.shape, s, axes, norm, whole)
+        if len(set(transform.axes)) < len(transform.axes):
+            raise ValueError("SciPy takes no axis twice")
+    except (ValueError, TypeError, IndexError):
+        # SciPy's own code then raises the exception that its users expect.
+        import scipy.fft
+
+        with scipy.fft.set_backend("scipy", only=True):
+            return method(*args, **kwargs)
+    if name in _KINDS:
+        return hermitian(name == "ihfft", x, transform.lengths, transform.axes, norm, None)
+    return call(kind, x, transform.lengths, transform.axes, norm, None)

@@ -1,0 +1,93 @@
+"""Runs a transform on any library's array."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from . import _native, _plans
+from ._arguments import Transform, describe
+from ._devices import Place, place_of
+from ._frameworks import Array, framework_of, is_double
+
+MOST_AXES = 8
+MOST_ELEMENTS = 1 << 40
+
+
+class _Ready(NamedTuple):
+    """A plan for an array that needs no conversion."""
+
+    plan: _native.FftPlan
+    place: Place
+    shape: tuple[int, ...]
+    dtype: object
+    workspace_bytes: int
+    retained_bytes: int
+
+    def run(self, array: Array) -> Array:
+        plan, place, shape, dtype, workspace_bytes, _ = self
+        framework = place.framework
+        result = framework.empty(array, shape, dtype)
+        if plan.run(place.queue(array, workspace_bytes), framework.export(array), framework.export(result)):
+            _plans.pin(plan)
+        return result
+
+
+def call(kind: str, array: Any, s: Any, axes: Any, norm: Any, device: object, whole: int | None = -1) -> Array:
+    """A transform with NumPy's arguments. A call that is like an earlier one skips their checks."""
+    framework = framework_of(array)
+    array = framework.adopt(array)
+    if framework.needs_gradient(array):
+        from .torch._fft import differentiable
+
+        place_of(array, device)
+        return differentiable(array, describe(kind, array.shape, s, axes, norm, whole))
+    s, axes = None if s is None else tuple(s), None if axes is None else tuple(axes)
+    # A float equals the integer that it must not stand for.
+    types = tuple(map(type, (s or ()) + (axes or ())))
+    key = (kind, framework.layout(array), s, axes, norm, device, whole, types)
+    ready = _plans.find(key)
+    if ready is not None:
+        return ready.run(array)
+    return run(array, describe(kind, array.shape, s, axes, norm, whole), device, key)
+
+
+def type_names(kind: str, type_name: str) -> tuple[str, str]:
+    """The types that a kind of transform takes and gives, for an array of this type."""
+    if kind == "rfft" and type_name.startswith("complex"):
+        raise TypeError(f"a real transform cannot take an array of {type_name}")
+    real, complex_ = ("float64", "complex128") if is_double(type_name) else ("float32", "complex64")
+    return real if kind == "rfft" else complex_, real if kind == "irfft" else complex_
+
+
+def run(array: Array, transform: Transform, device: object = None, alias: object = None) -> Array:
+    """`array` must be adopted. The plan is cached under `alias`, if it takes the array as it is."""
+    place = place_of(array, device)
+    framework, shape = place.framework, transform.output_shape(array.shape)
+    taken, given = type_names(transform.kind, framework.type_name(array))
+    if math.prod(shape) > MOST_ELEMENTS:
+        raise ValueError(f"a result of shape {shape} is above the limit of {MOST_ELEMENTS} elements")
+    if not transform.axes:
+        return array
+    if 0 in array.shape:
+        result = framework.empty(array, shape, framework.dtype(given))
+        result[...] = 0
+        return result
+    if len(shape) > MOST_AXES or len(set(transform.axes)) < len(transform.axes):
+        return _axis_by_axis(array, transform, device)
+    if framework.type_name(array) != taken:
+        array, alias = framework.convert(array, taken), None
+
+    def plan() -> _Ready:
+        plan = _native.FftPlan(place.device, is_double(taken), tuple(array.shape), framework.strides(array), transform)
+        return _Ready(plan, place, shape, framework.dtype(given), plan.workspace_bytes, plan.retained_bytes)
+
+    return _plans.get(alias or (transform, framework.layout(array), place), place, plan).run(array)
+
+
+def _axis_by_axis(array: Array, transform: Transform, device: object) -> Array:
+    for step in transform.steps():
+        shape: Sequence[int] = array.shape
+        axis = step.axes[0]
+        lines = array.reshape(math.prod(shape[:axis]), shape[axis], -1)
+        array = run(lines, step._replace(axes=(1,)), device).reshape(step.output_shape(shape))
+    return array
