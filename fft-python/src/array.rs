@@ -41,12 +41,13 @@ impl Tensor {
             let (len, stride) = unsafe {
                 (*self.shape.add(axis), if self.strides.is_null() { dense } else { *self.strides.add(axis) })
             };
-            let reach = (len - 1).max(0) * stride;
+            // CuPy 14 divides a negative stride by the element's size as if unsigned, which wrapping undoes.
+            let reach = (len - 1).max(0) * stride.wrapping_mul(element);
             (lowest, highest, dense) = (lowest + reach.min(0), highest + reach.max(0), dense.saturating_mul(len));
         }
         Array {
-            address: (self.data as u64 + self.byte_offset).wrapping_add_signed(lowest * element),
-            bytes: if dense == 0 { 0 } else { ((highest - lowest + 1) * element) as usize },
+            address: (self.data as u64 + self.byte_offset).wrapping_add_signed(lowest),
+            bytes: if dense == 0 { 0 } else { (highest - lowest + element) as usize },
             is_on_gpu: ON_GPU.contains(&self.device_type),
         }
     }

@@ -84,3 +84,31 @@ fn measure(trial: Trial, device: &Device, on_progress: &dyn Fn(usize, usize)) ->
     }
     Ok((tuned, winner.map(|winner| winner.1)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Complex32, Complex64};
+
+    /// Whether the table has the transform. Its plan must then link.
+    fn is_shipped<I: Format, O: Format>(fft: Fft<I, O>) -> bool {
+        let recipe = shipped(&fft.request.resolve().unwrap().problem.unwrap(), &Profile::DEFAULT);
+        recipe.is_some() && !fft.blueprint(&Profile::DEFAULT).unwrap().ptx().unwrap().is_empty()
+    }
+
+    #[test]
+    fn every_shipped_entry_is_found_and_links() {
+        let found = |len: usize| {
+            let batch = (1usize << 26).div_ceil(len);
+            [
+                is_shipped(Fft::<Complex32, _>::inverse(&[batch, len])),
+                is_shipped(Fft::<Complex64, _>::forward(&[batch, len])),
+                is_shipped(Fft::<f32, _>::real_forward(&[batch, len])),
+                is_shipped(Fft::<_, f32>::real_inverse(&[batch, len / 2 + 1])),
+            ]
+        };
+        let count =
+            (4..=22).flat_map(|power| [3 << power >> 2, 1 << power]).flat_map(found).filter(|&found| found).count();
+        assert_eq!(count, include_str!("sm_90.json").matches("checksum").count());
+    }
+}
