@@ -62,7 +62,7 @@ impl<I: Format, O: Format> Fft<I, O> {
     /// Times about a dozen plans on `device`, and keeps the fastest in the tuning file, where later plans for this GPU
     /// find it. That takes a second or two, and memory for the arrays. `on_progress` is given the steps done and in all.
     pub fn tune(&self, device: &Device, on_progress: impl Fn(usize, usize) + Sync) -> Result<Tuned> {
-        Ok(measure(Trial::new(self, device, &on_progress)?, device, &on_progress)?.0)
+        Ok(measure(Trial::new(self, device, 1, &on_progress)?, device, &on_progress)?.0)
     }
 
     /// What [`plan`](Self::plan) would do on this very device, with its tuning file and the effort asked for.
@@ -70,7 +70,7 @@ impl<I: Format, O: Format> Fft<I, O> {
         Blueprint::with(self.request.resolve()?, device.profile(), |problem| {
             let mut recipe = Store::for_user().and_then(|store| store.find(&Key::new(&device.name(), problem)));
             if recipe.is_none() && self.request.effort == Effort::Measure {
-                recipe = measure(Trial::new(self, device, &|_, _| {})?, device, &|_, _| {})?.1;
+                recipe = measure(Trial::new(self, device, 1, &|_, _| {})?, device, &|_, _| {})?.1;
             }
             recipe.map_or_else(|| estimate(problem, device.profile()), Ok)
         })
@@ -98,17 +98,20 @@ mod tests {
 
     #[test]
     fn every_shipped_entry_is_found_and_links() {
-        let found = |len: usize| {
-            let batch = (1usize << 26).div_ceil(len);
+        let found = |lengths: Vec<usize>| {
+            let (batch, axes) = ((1usize << 26).div_ceil(lengths.iter().product()), &[1, 2, 3][..lengths.len()]);
+            let (shape, mut bins) = ([&[batch], &lengths[..]].concat(), [&[batch], &lengths[..]].concat());
+            bins[lengths.len()] = bins[lengths.len()] / 2 + 1;
             [
-                is_shipped(Fft::<Complex32, _>::inverse(&[batch, len])),
-                is_shipped(Fft::<Complex64, _>::forward(&[batch, len])),
-                is_shipped(Fft::<f32, _>::real_forward(&[batch, len])),
-                is_shipped(Fft::<_, f32>::real_inverse(&[batch, len / 2 + 1])),
+                is_shipped(Fft::<Complex32, _>::inverse(&shape).axes(axes)),
+                is_shipped(Fft::<Complex64, _>::forward(&shape).axes(axes)),
+                is_shipped(Fft::<f32, _>::real_forward(&shape).axes(axes)),
+                is_shipped(Fft::<_, f32>::real_inverse(&bins).axes(axes)),
             ]
         };
-        let count =
-            (4..=22).flat_map(|power| [3 << power >> 2, 1 << power]).flat_map(found).filter(|&found| found).count();
+        let powers = (1..=3).flat_map(|rank| (4..=26 / rank).map(move |power| vec![1 << power; rank]));
+        let shapes = powers.chain((2..=20).map(|power| vec![3 << power]));
+        let count = shapes.flat_map(found).filter(|&found| found).count();
         assert_eq!(count, include_str!("sm_90.json").matches("checksum").count());
     }
 }

@@ -27,20 +27,20 @@ pub struct Trial {
     candidates: Vec<Executable>,
 }
 
-fn candidates(problem: &Problem, device: &Device) -> Result<Vec<Recipe>> {
+fn candidates(problem: &Problem, device: &Device, reach: usize) -> Result<Vec<Recipe>> {
     let (choice, mut rest) =
         (planner::choose(problem, device.profile())?, search::recipes(problem, device.profile(), 2));
     rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.25 * choice.cycles());
-    let mut all = vec![choice.clone()];
+    let (mut all, reach) = (vec![choice.clone()], if choice.route.passes.len() > 1 { reach } else { 1 });
     all.extend(super::shipped(problem, device.profile()));
     all.extend(choice.variations().into_iter().map(|variation| variation.1));
-    all.extend(rest.drain(..FAVOURITES.min(rest.len())));
+    all.extend(rest.drain(..(reach * FAVOURITES).min(rest.len())));
     // Outsiders differ in their radices or passes from all before them.
     let outline = |recipe: &Recipe| {
         let tilings = recipe.launches.iter().flat_map(|launch| &launch.tilings);
         (recipe.launches.len(), tilings.map(|tiling| tiling.radices.clone()).collect::<Vec<_>>())
     };
-    for _ in 0..OUTSIDERS {
+    for _ in 0..reach * OUTSIDERS {
         let seen: Vec<_> = all.iter().map(outline).collect();
         all.extend(rest.iter().find(|recipe| !seen.contains(&outline(recipe))).cloned());
     }
@@ -48,14 +48,16 @@ fn candidates(problem: &Problem, device: &Device) -> Result<Vec<Recipe>> {
 }
 
 impl Trial {
-    /// Compiles the candidates side by side, which is the first half of the progress.
+    /// Compiles the candidates side by side, which is the first half of the progress. A transform of several passes
+    /// gets `reach` times as many.
     pub fn new<I: Format, O: Format>(
         fft: &Fft<I, O>,
         device: &Device,
+        reach: usize,
         on_progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Self> {
         let (resolved, done) = (fft.request.resolve()?, AtomicUsize::new(0));
-        let recipes = resolved.problem.as_ref().map_or(Ok(Vec::new()), |problem| candidates(problem, device))?;
+        let recipes = resolved.problem.as_ref().map_or(Ok(Vec::new()), |problem| candidates(problem, device, reach))?;
         let ready = |recipe: &Recipe| {
             let blueprint = Blueprint::with(resolved.clone(), device.profile(), |_| Ok(recipe.clone()))?;
             let executable = Executable::new(&device.backend, Arc::new(blueprint));

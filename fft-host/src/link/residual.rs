@@ -168,13 +168,15 @@ impl Residual {
         // Code for these runs on everything later, and needs no driver newer than the GPU itself does.
         let (target, version) =
             [(90, "7.8"), (80, "7.4")].into_iter().find(|t| program.sm >= t.0).unwrap_or((75, "7.4"));
+        // A launch copies only the arguments that the kernel declares.
+        let has_hooks = program.passes.iter().any(|pass| pass.views.iter().any(|view| view.hook != 0));
         format!(
             "// Linked by ptxfft.\n.version {version}\n.target sm_{target}\n.address_size 64\n\
              .extern .shared .align 16 .b8 shared_memory[];\n\
              .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n.minnctapersm {}\n{{\n\
              .reg .pred %p<{predicates}>;\n.reg .b16 %rs<{halves}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %rd<{doubles}>;\n\
              {body}ret;\n}}\n",
-            size_of::<Arguments>(),
+            if has_hooks { size_of::<Arguments>() } else { std::mem::offset_of!(Arguments, origins) },
             program.threads,
             program.blocks_per_multiprocessor,
         )

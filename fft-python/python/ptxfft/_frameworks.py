@@ -105,7 +105,7 @@ class Torch(Framework):
         return int(array.get_device()) if array.is_cuda else None
 
     def layout(self, array: Array) -> object:
-        return array.dtype, array.shape, array.stride(), array.device
+        return array.dtype, array.shape, array.stride(), array.is_cpu, array.get_device()
 
     def strides(self, array: Array) -> Sequence[int]:
         return tuple(array.stride())
@@ -121,7 +121,7 @@ class Torch(Framework):
         return getattr(self.library, name)
 
     def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
-        return like.new_empty(shape, dtype=dtype)
+        return like.new_empty(size=shape, dtype=dtype)
 
     def convert(self, array: Array, name: str) -> Array:
         return array.to(self.dtype(name)).contiguous()

@@ -1,8 +1,8 @@
 """The cache of plans."""
 
 import contextlib
+import itertools
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
@@ -19,7 +19,9 @@ class _Plan(Protocol):
 
 _P = TypeVar("_P", bound=_Plan)
 
-_plans: OrderedDict[Hashable, Any] = OrderedDict()
+# Each plan, and when it was last used.
+_plans: dict[Hashable, list[Any]] = {}
+_clock = itertools.count()
 _in_graphs: dict[int, object] = {}
 _lock = threading.Lock()
 
@@ -27,10 +29,11 @@ _lock = threading.Lock()
 def find(key: Hashable) -> Any:
     """The plan, or None."""
     try:
-        _plans.move_to_end(key)
-        return _plans[key]
+        entry = _plans[key]
     except (KeyError, TypeError):
         return None
+    entry[1] = next(_clock)
+    return entry[0]
 
 
 def get(key: Hashable, place: Place, make: Callable[[], _P]) -> _P:
@@ -47,11 +50,11 @@ def get(key: Hashable, place: Place, make: Callable[[], _P]) -> _P:
 def remember(key: Hashable, plan: _Plan) -> None:
     """A key that cannot be hashed is passed over."""
     with _lock, contextlib.suppress(TypeError):
-        _plans[key] = plan
-        sizes = [plan.retained_bytes for plan in list(_plans.values())]
-        while len(sizes) > 1 and (len(sizes) > MOST_PLANS or sum(sizes) > MOST_BYTES):
-            del sizes[0]
-            _plans.popitem(last=False)
+        _plans[key] = [plan, next(_clock)]
+        while len(_plans) > MOST_PLANS or sum(entry[0].retained_bytes for entry in _plans.values()) > MOST_BYTES:
+            if len(_plans) == 1:
+                break
+            del _plans[min(_plans.items(), key=lambda item: item[1][1])[0]]
 
 
 def pin(plan: object) -> None:

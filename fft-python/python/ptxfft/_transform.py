@@ -43,7 +43,7 @@ def call(kind: str, array: Any, s: Any, axes: Any, norm: Any, device: object, wh
         return differentiable(array, describe(kind, array.shape, s, axes, norm, whole))
     s, axes = None if s is None else tuple(s), None if axes is None else tuple(axes)
     # A float equals the integer that it must not stand for.
-    types = tuple(map(type, (s or ()) + (axes or ())))
+    types = (s == (None,) and axes == (-1,)) or tuple(map(type, (s or ()) + (axes or ())))
     key = (kind, framework.layout(array), s, axes, norm, device, whole, types)
     ready = _plans.find(key)
     if ready is not None:

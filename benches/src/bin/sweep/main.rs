@@ -48,10 +48,10 @@ fn main() -> Result<()> {
     let bench = Bench::new(0)?;
     let (bench, options) = (&bench, &options);
     if let Some(count) = options.random {
-        return tune::tune(&bench.device, &tune::random_cases(count, 1)).map(drop);
+        return tune::tune(&bench.device, &tune::random_cases(count, 1), 1).map(drop);
     }
     if let Some(path) = &options.table {
-        return Ok(fs::write(path, tune::tune(&bench.device, &tune::common_cases())?)?);
+        return Ok(fs::write(path, tune::tune(&bench.device, &tune::common_cases(), 3)?)?);
     }
     for benchmark in &load_cases(text.as_deref(), &options.group)? {
         let outcome = match &benchmark.subject {

@@ -6,19 +6,20 @@ use ptxfft::tuning::{Trial, shipped_table};
 use ptxfft::{Device, Fft};
 
 /// A batch has about this many points.
-const POINTS: usize = 1 << 25;
+const POINTS: usize = 1 << 26;
 
-fn batched(kind: Kind, len: usize) -> Case {
-    Case::new(kind, POINTS.div_ceil(len), &[len])
+fn batched(kind: Kind, lengths: &[usize]) -> Case {
+    Case::new(kind, POINTS.div_ceil(lengths.iter().product()), lengths)
 }
 
-/// Powers of two to 2^22, and three times them, in each kind, and powers of two in `f64`.
+/// Lines, squares and cubes whose side is a power of two, and lines of three times one.
 pub fn common_cases() -> Vec<Case> {
-    let powers = || (4..=22).map(|power| 1 << power);
-    let lengths = powers().flat_map(|len| [len * 3 / 4, len]);
-    let mut cases: Vec<_> =
-        lengths.flat_map(|len| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, len))).collect();
-    cases.extend(powers().map(|len| batched(Kind::Fft, len).with_precision(Precision::F64)));
+    let powers = (1..=3).flat_map(|rank| (4..=26 / rank).map(move |power| vec![1 << power; rank]));
+    let kinds = |lengths: &[usize]| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, lengths));
+    let mut cases: Vec<_> = (2..=20).flat_map(|power| kinds(&[3 << power])).collect();
+    for lengths in powers {
+        cases.extend(kinds(&lengths).into_iter().chain([batched(Kind::Fft, &lengths).with_precision(Precision::F64)]));
+    }
     cases
 }
 
@@ -32,30 +33,30 @@ pub fn random_cases(count: usize, seed: u64) -> Vec<Case> {
     };
     let draw = |number: usize| {
         let suits = |&len: &usize| (rest(len, &[2, 3, 5, 7, 11, 13]) == 1) != (number % 4 == 3) && rest(len, &[2]) > 3;
-        batched(Kind::Fft, (2f64.powf(3.0 + 19.0 * random.f64()) as usize..).find(suits).unwrap_or(1))
+        batched(Kind::Fft, &[(2f64.powf(3.0 + 19.0 * random.f64()) as usize..).find(suits).unwrap_or(1)])
     };
     (0..count).map(draw).collect()
 }
 
-struct Prepare<'a>(&'a Device);
+struct Prepare<'a>(&'a Device, usize);
 
 impl Visitor for Prepare<'_> {
     type Output = ptxfft::Result<Trial>;
 
     fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
-        Trial::new(&fft, self.0, &|_, _| {})
+        Trial::new(&fft, self.0, self.1, &|_, _| {})
     }
 }
 
 /// Prints a line for each case, and gives the table of the winners.
-pub fn tune(device: &Device, cases: &[Case]) -> Result<String> {
+pub fn tune(device: &Device, cases: &[Case], reach: usize) -> Result<String> {
     let (mut winners, mut logs) = (Vec::new(), 0.0);
     for cases in cases.chunks(50) {
-        for (case, trial) in cases.iter().zip(in_parallel(cases, |case| case.visit(Prepare(device)))) {
+        for (case, trial) in cases.iter().zip(in_parallel(cases, |case| case.visit(Prepare(device, reach)))) {
             let (tuned, winner) = trial?.run(&|_, _| {})?;
             let [untuned, best] = [tuned.untuned, tuned.best].map(|time| 1e3 * time.as_secs_f64());
             let line = serde_json::json!({
-                "kind": format!("{:?} {:?}", case.kind, case.precision), "length": case.lengths[0],
+                "kind": format!("{:?} {:?}", case.kind, case.precision), "shape": case.lengths,
                 "candidates": tuned.candidates, "untuned_ms": untuned, "best_ms": best,
             });
             println!("{line}");
