@@ -59,3 +59,7 @@ struct ConvolutionManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/nufft.md")]
 struct NufftManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/device-api.md")]
+struct DeviceManual;
