@@ -75,7 +75,8 @@ pub fn compile_with(
         .args(["rustc", "--quiet", "--lib", "-Zbuild-std=core", "--target", TARGET, "--target-dir"])
         .arg(out)
         .args(cargo);
-    // Cargo would skip a crate that it thinks fresh, and then write no assembly. A flag that is always new prevents that.
+    // Cargo would skip a crate that it thinks fresh, and then write no assembly. A flag that is always new prevents
+    // that.
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     command.args(["--", "-Ccodegen-units=1", &format!("--check-cfg=cfg(built_{now})")]).args(own_flags);
     let run = command.arg(format!("--emit=asm={}", output.display())).output()?;

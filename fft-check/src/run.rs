@@ -62,8 +62,8 @@ impl Case {
         GUARD + usize::from(self.unaligned)
     }
 
-    /// Runs the case, twice on a GPU. Fails if the error is above the [`bound`](Self::bound), the two runs differ, the input
-    /// changes, or anything outside the output is written. A real case in place must give its strides.
+    /// Runs the case, twice on a GPU. Fails if the error is above the [`bound`](Self::bound), the two runs differ, the
+    /// input changes, or anything outside the output is written. A real case in place must give its strides.
     pub fn check(&self, device: &Device) -> Result<Outcome> {
         let outcome = self.measure(device)?;
         ensure!(

@@ -46,8 +46,8 @@ pub struct Gridding {
     /// Cells that a point touches along each axis.
     pub width: u32,
     /// With u the point's place in its cell, from -1/2 to 1/2, the weight of cell i is `even(u^2) + u odd(u^2)`, and
-    /// that of cell `width - 1 - i` is the same at -u. The program's roots are the two polynomials' coefficients for each
-    /// i in turn, this many each, from the highest power down.
+    /// that of cell `width - 1 - i` is the same at -u. The program's roots are the two polynomials' coefficients for
+    /// each i in turn, this many each, from the highest power down.
     pub terms: u32,
     /// Transforms that share the points.
     pub batch: u32,

@@ -81,8 +81,8 @@ impl Device {
     ///
     /// # Safety
     ///
-    /// The memory must be this device's (host memory for the CPU device). It must outlive the buffer and all work queued on
-    /// it, and meanwhile nothing else may write it, or read it while that work writes it.
+    /// The memory must be this device's (host memory for the CPU device). It must outlive the buffer and all work
+    /// queued on it, and meanwhile nothing else may write it, or read it while that work writes it.
     pub unsafe fn borrow<E: Element>(&self, address: u64, len: usize) -> Result<Buffer<E>> {
         let allocation = Allocation {
             backend: Arc::clone(&self.backend),

@@ -1,4 +1,5 @@
-//! FFTs of any length, rank and layout, non-uniform FFTs and causal convolutions, on NVIDIA GPUs, from kernels written in Rust.
+//! FFTs of any length, rank and layout, non-uniform FFTs and causal convolutions, on NVIDIA GPUs, from kernels written
+//! in Rust.
 //!
 //! ```
 //! let device = ptxfft::Device::auto()?; // the GPU if there is one, else the CPU device
@@ -12,8 +13,8 @@
 //! The conventions are NumPy's. The forward transform is `X[k] = sum over j of x[j] exp(-2 pi i j k / n)`, in natural
 //! order and unscaled; the inverse divides by n. A real signal of n samples has `n / 2 + 1` bins. Arrays are row-major.
 //!
-//! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`],
-//! which works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits. [`Conv`] and [`ConvPlan`] do the same for
+//! [`Fft`] describes any transform. [`Fft::run`] does it on host slices; [`Fft::plan`] makes a reusable [`Plan`], which
+//! works on [`Buffer`]s in a [`Stream`] and neither allocates nor waits. [`Conv`] and [`ConvPlan`] do the same for
 //! causal convolutions, and [`Nufft`] and [`NufftPlan`] for non-uniform FFTs. [`catalogue`] and [`module`] put FFTs
 //! inside your own kernels.
 

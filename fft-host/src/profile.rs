@@ -88,8 +88,8 @@ impl Profile {
         self.limits().0
     }
 
-    /// How many blocks a multiprocessor holds at once, by the model that the planner uses, if each has this many threads
-    /// with this many registers, and this much shared memory. It is 0 if not even one fits.
+    /// How many blocks a multiprocessor holds at once, by the model that the planner uses, if each has this many
+    /// threads with this many registers, and this much shared memory. It is 0 if not even one fits.
     pub fn active_blocks(&self, threads: u32, registers: u32, shared_bytes: usize) -> u32 {
         if !(1..=1024).contains(&threads) || registers > 255 || shared_bytes > self.shared_bytes() {
             return 0;

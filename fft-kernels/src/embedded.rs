@@ -1,4 +1,5 @@
-//! A transform on values in a user's registers; see [`Embedded`]. It is Stockham's, so that both ends are in natural order.
+//! A transform on values in a user's registers; see [`Embedded`]. It is Stockham's, so that both ends are in natural
+//! order.
 
 use crate::butterfly;
 use crate::complex::{Complex, Real};

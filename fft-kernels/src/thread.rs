@@ -51,8 +51,8 @@ pub trait Thread {
     /// With the whole warp, `c + a b` for matrices of 16 by 16 and 16 by 8 16-bit floats, which are spread over its
     /// threads as PTX's `mma.m16n8k16` has them. Needs sm_80.
     fn multiply_matrices(&self, storage: Storage, a: [u32; 4], b: [u32; 2], c: [f32; 4]) -> [f32; 4];
-    /// If `on`, the two words that the user's function for a side makes of an element's, and 1 if it is to be kept; else
-    /// zeros.
+    /// If `on`, the two words that the user's function for a side makes of an element's, and 1 if it is to be kept;
+    /// else zeros.
     fn call_hook(&self, on: bool, side: u32, index: u64, words: [u64; 2]) -> [u64; 3];
     /// The value of a 16-bit float.
     fn widen(&self, storage: Storage, bits: u16) -> f32;

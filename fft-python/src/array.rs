@@ -53,8 +53,8 @@ impl Tensor {
     }
 }
 
-/// From a DLPack capsule, which is only read and so still frees itself; from [`Memory`]; or from the address and size of
-/// host memory.
+/// From a DLPack capsule, which is only read and so still frees itself; from [`Memory`]; or from the address and size
+/// of host memory.
 impl FromPyObject<'_, '_> for Array {
     type Error = PyErr;
 

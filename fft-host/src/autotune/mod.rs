@@ -60,7 +60,8 @@ pub fn estimate(problem: &Problem, profile: &Profile) -> Result<Recipe> {
 
 impl<I: Format, O: Format> Fft<I, O> {
     /// Times about a dozen plans on `device`, and keeps the fastest in the tuning file, where later plans for this GPU
-    /// find it. That takes a second or two, and memory for the arrays. `on_progress` is given the steps done and in all.
+    /// find it. That takes a second or two, and memory for the arrays. `on_progress` is given the steps done and in
+    /// all.
     pub fn tune(&self, device: &Device, on_progress: impl Fn(usize, usize) + Sync) -> Result<Tuned> {
         Ok(measure(Trial::new(self, device, 1, &on_progress)?, device, &on_progress)?.0)
     }

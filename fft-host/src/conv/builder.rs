@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 
 /// A causal convolution of each row of `x` with its channel's filter. Nothing is checked until it is planned or run.
 ///
-/// `y[b][c][t]` is the sum over j of `x[b][c][t - j] * weight[c][j]`, with `x` zero before its start. With every option,
-/// `y = post * (conv(pre * x, weight) + skip[c] * pre * x)`. Arrays are contiguous and row-major.
+/// `y[b][c][t]` is the sum over j of `x[b][c][t - j] * weight[c][j]`, with `x` zero before its start. With every
+/// option, `y = post * (conv(pre * x, weight) + skip[c] * pre * x)`. Arrays are contiguous and row-major.
 ///
 /// ```
 /// use ptxfft::{Conv, Device};

@@ -256,8 +256,8 @@ impl<T: Scalar> ConvPlan<T> {
                 let count = sequence.chunk.min(sequence.jobs - first_job) as u32;
                 let arguments =
                     Arguments { addresses: regions.addresses(), count, first_job, ..bytemuck::Zeroable::zeroed() };
-                // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep what is
-                // written apart from the rest. The workspace is the stream's own. Freeing any of them waits for the GPU.
+                // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep what is written
+                // apart from the rest. The workspace is the stream's own. Freeing any of them waits for the GPU.
                 unsafe { loaded.launch(&**backend, &sequence.kernels, regions, arguments, stream.raw)? };
             }
         }

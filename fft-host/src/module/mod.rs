@@ -14,7 +14,8 @@ use std::{fmt, sync::Arc, time::Duration};
 
 /// PTX that is loaded on a device. It is unloaded once it, its functions and its globals are all dropped.
 ///
-/// The CPU device compiles nothing. It runs a [`kernel`](Self::kernel)'s Rust source, with the transforms that were linked.
+/// The CPU device compiles nothing. It runs a [`kernel`](Self::kernel)'s Rust source, with the transforms that were
+/// linked.
 #[derive(Clone)]
 pub struct Module {
     backend: Arc<dyn Backend>,

@@ -12,7 +12,8 @@ const MOST_POINTS: u64 = 7 << 28;
 const MOST_MODES: u64 = 1 << 28;
 const MOST_BATCH: u64 = 1 << 24;
 
-/// A transform between an image of modes and samples at arbitrary points. Nothing is checked until it is planned or run.
+/// A transform between an image of modes and samples at arbitrary points. Nothing is checked until it is planned or
+/// run.
 ///
 /// Forward (type 2), sample j is the sum over k of `image[k] exp(-i k . x[j])`. The adjoint (type 1) sums over j with
 /// `+i`. Neither is scaled. Points are rows of one coordinate for each axis of the row-major image, and may be

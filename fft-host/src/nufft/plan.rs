@@ -128,7 +128,8 @@ impl<T: Float> NufftPlan<T> {
     }
 
     /// Folds and sorts `coordinates` into `points`, on the device. It waits for the stream once, to learn whether they
-    /// are all finite; if not, `points` stays as it was. In a CUDA graph it cannot wait, and a bad coordinate counts as 0.
+    /// are all finite; if not, `points` stays as it was. In a CUDA graph it cannot wait, and a bad coordinate counts as
+    /// 0.
     ///
     /// Coordinates may be `f32` or `f64` in either precision. The first call with the other type compiles its kernels.
     pub fn set_points<P: Float>(
@@ -177,7 +178,8 @@ impl<T: Float> NufftPlan<T> {
         self.queue((&self.blueprint().schedule.interpolate, &self.ready.interpolate), &regions, stream)
     }
 
-    /// Queues the adjoint (type 1), without allocating or waiting. It adds in an order that varies, so its last bits do.
+    /// Queues the adjoint (type 1), without allocating or waiting. It adds in an order that varies, so its last bits
+    /// do.
     pub fn adjoint<'a>(
         &self,
         stream: &mut Stream,
@@ -275,7 +277,8 @@ impl<T: Float> NufftPlan<T> {
             ..Call::default()
         };
         call.arrays[side] = [image.0; 2];
-        // SAFETY: the image and the coils are checked and borrowed, and the grid and the rest are the stream's workspace.
+        // SAFETY: the image and the coils are checked and borrowed, and the grid and the rest are the stream's
+        // workspace.
         unsafe { self.ready.transforms[side].run(&call) }
     }
 

@@ -52,8 +52,8 @@ impl<'a, T: Float> Sampling<'a, T> {
         Self { weights: Some(weights.spans()[0]), ..self }
     }
 
-    /// For a plan with [`coils`](crate::Nufft::coils), each one's sensitivity: an array of the image's shape. The forward
-    /// transform multiplies by it, and the adjoint by its conjugate.
+    /// For a plan with [`coils`](crate::Nufft::coils), each one's sensitivity: an array of the image's shape. The
+    /// forward transform multiplies by it, and the adjoint by its conjugate.
     pub fn coils(self, sensitivities: impl Input<Complex<T>> + 'a) -> Self {
         Self { coils: Some(sensitivities.spans()[0]), ..self }
     }

@@ -13,7 +13,8 @@ use std::{fmt, sync::Arc};
 /// `adjoint(weights * forward(image))` for fixed points, made by [`Nufft::toeplitz`](crate::Nufft::toeplitz).
 ///
 /// That is a convolution of the image with the points' response, so it takes a padded FFT, a product and a cropped
-/// inverse. It is within a few times the tolerance of the two transforms, scale included. Threads and streams can share it.
+/// inverse. It is within a few times the tolerance of the two transforms, scale included. Threads and streams can share
+/// it.
 pub struct Toeplitz<T> {
     problem: Problem,
     /// The spectrum of the response, over the number of its cells.

@@ -138,7 +138,8 @@ impl Design {
         matches!(self.shared_layout, SharedLayout::Swizzled | SharedLayout::SwizzledSplit)
     }
 
-    /// A rough count of instructions, idle threads' too, with more for crowded registers and for rows too short to coalesce.
+    /// A rough count of instructions, idle threads' too, with more for crowded registers and for rows too short to
+    /// coalesce.
     fn cost(&self) -> f64 {
         let (stride, elements, real_bytes) = (self.stride(), self.elements_per_thread, self.problem.real_bytes());
         let exchange = 10.0 + 2.0 * f64::from(u8::from(self.is_split())) + f64::from(u8::from(self.is_swizzled()));

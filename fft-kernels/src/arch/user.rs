@@ -43,7 +43,9 @@ impl Machine<'_> {
         macro_rules! each {
             ($($name:ident)*) => {
                 match which {
-                    $(Trait::$name => pure!("mov.u32 {}, ptxfft_trait({}, {});", reg32, const SLOT, const Trait::$name as u32),)*
+                    $(Trait::$name => {
+                        pure!("mov.u32 {}, ptxfft_trait({}, {});", reg32, const SLOT, const Trait::$name as u32)
+                    })*
                 }
             };
         }
@@ -63,9 +65,12 @@ impl Machine<'_> {
         });
         effect!(
             "ptxfft_execute({}, {}, {}, {}, {}, {});",
-            const SLOT, const size_of::<T>(), const STORAGE, in(reg32) lane, in(reg32) shared, in(reg64) workspace.bounds().0
+            const SLOT, const size_of::<T>(), const STORAGE,
+            in(reg32) lane, in(reg32) shared, in(reg64) workspace.bounds().0
         );
-        crate::device::unrolled!(INDEX < STORAGE => values[INDEX] = [take::<T, { 2 * INDEX }>(), take::<T, { 2 * INDEX + 1 }>()]);
+        crate::device::unrolled!(INDEX < STORAGE => {
+            values[INDEX] = [take::<T, { 2 * INDEX }>(), take::<T, { 2 * INDEX + 1 }>()];
+        });
     }
 }
 
@@ -98,7 +103,8 @@ fn take<T: Copy, const INDEX: usize>() -> T {
 pub fn hook_body(hook: impl Fn(&Parameters, u64, [u64; 2]) -> [u64; 3]) {
     let mut parameters = Parameters::default();
     crate::device::unrolled!(INDEX < parameters.len() => {
-        parameters[INDEX % parameters.len()] = pure!("ld.param.b64 {}, [arguments+{}];", reg64, const offset_of!(Arguments, parameters) + 8 * INDEX)
+        const OFFSET: usize = offset_of!(Arguments, parameters) + 8 * INDEX;
+        parameters[INDEX % parameters.len()] = pure!("ld.param.b64 {}, [arguments+{}];", reg64, const OFFSET);
     });
     let [re, im, is_kept] = hook(&parameters, take::<u64, 0>(), [take::<u64, 1>(), take::<u64, 2>()]);
     put::<u64, 0>(re);

@@ -40,7 +40,8 @@ pub struct Hook<P, T> {
 macro_rules! kernel {
     ($(#[$meta:meta])* $visibility:vis $name:ident: Kernel<$argument:ty> = $body:expr) => {
         $(#[$meta])*
-        $visibility const $name: $crate::device::Kernel<$argument> = $crate::device::Kernel { name: stringify!($name), body: $body };
+        $visibility const $name: $crate::device::Kernel<$argument> =
+            $crate::device::Kernel { name: stringify!($name), body: $body };
 
         #[cfg(target_arch = "nvptx64")]
         const _: () = {
@@ -74,7 +75,9 @@ macro_rules! hook {
         $visibility const $name: $crate::device::Hook<$parameters, $real> = $crate::device::Hook {
             name: stringify!($name),
             // SAFETY: the field is an unsafe function with the same condition.
-            body: |parameters, index, words| unsafe { $crate::device::call_hook::<$parameters, $real>($body, parameters, index, words) },
+            body: |parameters, index, words| unsafe {
+                $crate::device::call_hook::<$parameters, $real>($body, parameters, index, words)
+            },
             types: ::core::marker::PhantomData,
         };
 

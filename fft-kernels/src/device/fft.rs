@@ -186,8 +186,8 @@ impl<'a, T: Float, const STORAGE: usize, const SLOT: usize> Fft<'a, T, STORAGE, 
         self.thread.shared::<u8>().slice(self.in_block() * bytes, bytes).cast()
     }
 
-    /// Transforms data in shared memory, in place. Every thread of the block must call it, and it waits for them at both
-    /// ends.
+    /// Transforms data in shared memory, in place. Every thread of the block must call it, and it waits for them at
+    /// both ends.
     #[inline(always)]
     pub fn execute_shared(&self) {
         let (thread, reals, elements, sides) = (&self.thread, self.shared(), self.shared(), self.get(Trait::RealSides));

@@ -80,8 +80,8 @@ impl core::ops::Deref for Thread<'_> {
     }
 }
 
-/// Repeats a statement for each constant index below a count of at most 128. A loop might stay a loop, and an array that
-/// it indexes would then not be registers.
+/// Repeats a statement for each constant index below a count of at most 128. A loop might stay a loop, and an array
+/// that it indexes would then not be registers.
 macro_rules! unrolled {
     ($index:ident < $count:expr => $body:expr) => {
         $crate::device::unrolled!(@rows $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)

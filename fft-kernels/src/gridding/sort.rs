@@ -113,8 +113,8 @@ pub fn share<G: Thread>(launch: Launch<G>) {
     });
 }
 
-/// Deals a task's records out by the bank of their first cell, one from each bank in turn. Threads that take neighbouring
-/// records then read the tile without conflicts, for as long as every bank has some left.
+/// Deals a task's records out by the bank of their first cell, one from each bank in turn. Threads that take
+/// neighbouring records then read the tile without conflicts, for as long as every bank has some left.
 pub fn deal<T: Real, G: Thread>(launch: Launch<G>) {
     let task = Task::new(launch);
     if task.count > 1 {

@@ -1,7 +1,7 @@
 //! Adds samples to the grid, by way of a tile in shared memory.
 //!
-//! Each thread works out one point's weights. Each warp then goes through all the points in order, with a thread for each
-//! cell of a patch. A warp owns its tile, or some of its planes, so it needs no atomics, and takes as long however
+//! Each thread works out one point's weights. Each warp then goes through all the points in order, with a thread for
+//! each cell of a patch. A warp owns its tile, or some of its planes, so it needs no atomics, and takes as long however
 //! the points crowd together. Only the finished tile is added to the grid atomically.
 
 use super::record::Record;

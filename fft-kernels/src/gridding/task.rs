@@ -81,8 +81,9 @@ impl<'a, G: Thread> Task<'a, G> {
         self.launch.address(region).wrapping_add(index.wrapping_mul(Complex::<T>::BYTES.into()))
     }
 
-    /// Shares out a tile among `threads`, of which this is number `own`, in pieces of which `pieces` make a value. Calls
-    /// `visit` with whether this thread has a piece, its offset in the tile and its address in transform `item`'s grid.
+    /// Shares out a tile among `threads`, of which this is number `own`, in pieces of which `pieces` make a value.
+    /// Calls `visit` with whether this thread has a piece, its offset in the tile and its address in transform `item`'s
+    /// grid.
     #[inline(always)]
     pub fn for_pieces<T: Real>(
         &self,

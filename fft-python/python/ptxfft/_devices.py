@@ -1,6 +1,8 @@
 """Where a call computes."""
 
 import functools
+import inspect
+import itertools
 import os
 import re
 import warnings
@@ -33,7 +35,8 @@ def _first_gpu() -> str | None:
 
 @functools.cache
 def _warn_once(cause: str) -> None:
-    warnings.warn(f"ptxfft is using its slow CPU device ({cause})", CpuDeviceWarning, stacklevel=2)
+    own = itertools.takewhile(lambda frame: frame.filename.startswith(os.path.dirname(__file__)), inspect.stack(0))
+    warnings.warn(f"ptxfft is using its slow CPU device ({cause})", CpuDeviceWarning, stacklevel=1 + len(list(own)))
 
 
 class Place(NamedTuple):

@@ -111,6 +111,8 @@ class Plan:
         self._settings = Settings(is_double(name), modes, n_trans, eps, flips_sign, bool(modeord), upsampfac or None)
         self._is_forward, self._device = nufft_type == 2, device
         self._sorted: Sorted | None = None
+        self.type, self.dim, self.n_modes, self.n_trans = nufft_type, len(modes), modes, n_trans
+        self.dtype = numpy.dtype("complex128" if self._settings.is_double else "complex64")
 
     def setpts(self, x: Any, y: Any = None, z: Any = None) -> None:
         """Sets the points, in radians. `x` pairs with the first axis of the modes."""

@@ -122,8 +122,8 @@ impl Site<'_> {
         turns.into_iter().filter_map(pace).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     }
 
-    /// The most blocks whose threads have the registers for the innermost pass, and how much slower spilling makes it if
-    /// even one block's have not. Going backward, for jobs of these `turns`, they also keep a spectrum and totals.
+    /// The most blocks whose threads have the registers for the innermost pass, and how much slower spilling makes it
+    /// if even one block's have not. Going backward, for jobs of these `turns`, they also keep a spectrum and totals.
     fn occupancy(&self, loads: &[Load], most: Occupancy, turns: Option<u64>) -> Option<(Occupancy, f64)> {
         let demand = &loads[self.transform.innermost()].0;
         let turning = demand.steps[demand.steps.len() / 2];

@@ -9,7 +9,8 @@ use fft_common::{GridAxis, Gridding, MAX_BIN, MAX_POINTS_EACH, WARP};
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
 const STACKED_TASK_POINTS: u32 = 320;
-/// By rank, the points in a bin beyond which their slots in shared memory cost more occupancy than a smaller bin costs halo.
+/// By rank, the points in a bin beyond which their slots in shared memory cost more occupancy than a smaller bin costs
+/// halo.
 const CROWD: [u64; 3] = [200, 200, 280];
 
 /// The fields are those of [`Gridding`].

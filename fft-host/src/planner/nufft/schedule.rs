@@ -54,7 +54,8 @@ impl Schedule {
                 }
             };
         }
-        // Where the weights are right, spreading and interpolating give each point this: its share of the period is then 1.
+        // Where the weights are right, spreading and interpolating give each point this: its share of the period is
+        // then 1.
         let density_scale = kernel.spectrum(0.0).powi(2 * cells.len() as i32) / gridding.cells() as f64;
         let single = Gridding { batch: 1, stack: 1, density_scale, slots: gridding.slots.min(128), ..gridding };
         let writer = Writer { problem, profile, layout, polynomials };

@@ -11,7 +11,8 @@ pub struct GridTransform<'a> {
     /// The side that has the images.
     pub image: usize,
     pub inverse: bool,
-    /// With a kernel, mode 0 is at cell 0 and the images are divided by the kernel's spectrum. Without, the first mode is.
+    /// With a kernel, mode 0 is at cell 0 and the images are divided by the kernel's spectrum. Without, the first mode
+    /// is.
     pub kernel: Option<Kaiser>,
     /// Whether the grids are multiplied by one more.
     pub filters: bool,
