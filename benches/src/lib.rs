@@ -7,6 +7,7 @@ mod cufft;
 mod fft;
 mod measure;
 mod nufft;
+mod random;
 mod report;
 
 pub use cases::{Benchmark, Subject, load_cases};
@@ -14,4 +15,5 @@ pub use conv::ConvWorkload;
 pub use fft::Workload;
 pub use measure::{Bench, RANDOM_ELEMENTS};
 pub use nufft::NufftWorkload;
+pub use random::{lengths_from_draw, random_benchmarks};
 pub use report::{Report, Row};

@@ -38,6 +38,14 @@ pub enum Precision {
     Bf16,
 }
 
+/// Whether a length, which must not be 0, has no prime factor above 13.
+pub fn is_smooth(len: usize) -> bool {
+    let divide_out = |len: usize, prime: usize| {
+        std::iter::successors(Some(len), |len| (len % prime == 0).then(|| len / prime)).last()
+    };
+    [2, 3, 5, 7, 11, 13].into_iter().try_fold(len, divide_out) == Some(1)
+}
+
 /// The settings of an [`Fft`], and how to call it. Pairs are for the input and the output.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -102,13 +110,7 @@ impl Case {
     /// The promised relative L2 error: 1.2 u sqrt(log2 n) where no prime factor is above 13 and 2.5 u sqrt(log2 n)
     /// otherwise, but at least 2 u. The 16-bit types add the rounding of their output.
     pub fn bound(&self) -> f64 {
-        let is_smooth = |&len: &usize| {
-            let divide_out = |len: usize, prime: usize| {
-                std::iter::successors(Some(len), |len| (len % prime == 0).then(|| len / prime)).last()
-            };
-            [2, 3, 5, 7, 11, 13].into_iter().try_fold(len, divide_out) == Some(1)
-        };
-        let factor = if self.lengths.iter().all(is_smooth) { 1.2 } else { 2.5 };
+        let factor = if self.lengths.iter().all(|&len| is_smooth(len)) { 1.2 } else { 2.5 };
         let units = (factor * self.lengths.iter().map(|&len| (len as f64).log2()).sum::<f64>().sqrt()).max(2.0);
         let (arithmetic, storage) = match self.precision {
             Precision::F32 => (24, 0.0),

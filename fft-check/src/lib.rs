@@ -14,7 +14,7 @@ mod reference;
 mod run;
 mod sample;
 
-pub use case::{Case, Kind, Precision, Visitor};
+pub use case::{Case, Kind, Precision, Visitor, is_smooth};
 pub use conv::*;
 pub use nufft::*;
 pub use parallel::in_parallel;

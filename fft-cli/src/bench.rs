@@ -3,7 +3,7 @@
 use crate::device::{Choice, DeviceOption};
 use crate::output::print;
 use anyhow::{Context, Result, bail, ensure};
-use fft_benches::{Bench, Report, load_cases};
+use fft_benches::{Bench, Report, load_cases, random_benchmarks};
 use indicatif::ProgressBar;
 use std::{fs, path::PathBuf};
 
@@ -15,6 +15,13 @@ pub struct Options {
     /// Run only these groups
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     group: Vec<String>,
+    /// Instead, draw this many lengths and a fifth as many shapes
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(conflicts_with_all = ["cases", "group"])]
+    random: Option<u16>,
+    /// Which sample to draw
+    #[arg(long, default_value_t = 0, requires = "random")]
+    seed: u64,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -24,7 +31,10 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let read = |path: &PathBuf| fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
-    let benchmarks = load_cases(options.cases.as_ref().map(read).transpose()?.as_deref(), &options.group)?;
+    let benchmarks = match options.random {
+        Some(count) => random_benchmarks(count.into(), options.seed),
+        None => load_cases(options.cases.as_ref().map(read).transpose()?.as_deref(), &options.group)?,
+    };
     let ordinal = match options.device.device {
         Choice::Cpu => bail!("the benchmark needs a GPU, not the CPU device"),
         Choice::Auto => 0,

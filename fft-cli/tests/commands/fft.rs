@@ -133,6 +133,9 @@ fn errors_name_their_cause_and_leave_files_as_they_were() {
     }
     assert!(folder.run("fft good.npy -o nowhere/out.npy").1.contains("cannot write"));
     assert!(folder.run("bench --group nothing").1.contains("pow2_small"));
+    for arguments in ["--random 0", "--random 5 --group smooth", "--seed 5"] {
+        assert_eq!(folder.run(&format!("bench {arguments}")).0, 2, "{arguments}");
+    }
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), files);
     assert_eq!(fs::read(folder.path("kept")).unwrap(), b"mine");
 }

@@ -117,8 +117,8 @@ pub fn run(thread: &CpuThread, program: &Program, arguments: &Arguments) {
 
 impl LoadedKernel for CpuKernel {
     unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, _: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the parameters.
         let hooks = &|side: u32, index, words| {
+            // SAFETY: the caller vouches for the parameters.
             self.hooks[side as usize].map_or([0; 3], |hook| unsafe { hook(&arguments.parameters, index, words) })
         };
         let kernel = |thread: &CpuThread| run(&CpuThread { hooks, ..*thread }, &self.program, arguments);

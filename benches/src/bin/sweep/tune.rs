@@ -1,6 +1,7 @@
 //! Autotunes many transforms, to judge the cost model's choices or to make the shipped table.
 
 use anyhow::Result;
+use fft_benches::lengths_from_draw;
 use fft_check::{Case, Kind, Precision, Sample, Visitor, in_parallel};
 use ptxfft::tuning::{Trial, shipped_table};
 use ptxfft::{Device, Fft};
@@ -26,14 +27,9 @@ pub fn common_cases() -> Vec<Case> {
 /// Lengths that are not among those, log-uniform from 8 to 2^22. Three quarters have no prime factor above 13.
 pub fn random_cases(count: usize, seed: u64) -> Vec<Case> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let rest = |len: usize, primes: &[usize]| {
-        primes
-            .iter()
-            .fold(len, |len, &prime| (0..22).fold(len, |len, _| if len % prime == 0 { len / prime } else { len }))
-    };
     let draw = |number: usize| {
-        let suits = |&len: &usize| (rest(len, &[2, 3, 5, 7, 11, 13]) == 1) != (number % 4 == 3) && rest(len, &[2]) > 3;
-        batched(Kind::Fft, &[(2f64.powf(3.0 + 19.0 * random.f64()) as usize..).find(suits).unwrap_or(1)])
+        let len = lengths_from_draw(&mut random, 22, number % 4 != 3).find(|len| len >> len.trailing_zeros() > 3);
+        batched(Kind::Fft, len.as_slice())
     };
     (0..count).map(draw).collect()
 }
