@@ -5,6 +5,7 @@ mod bench;
 mod conv;
 mod described;
 mod device;
+mod memory;
 mod npy;
 mod nufft;
 mod output;

@@ -16,13 +16,19 @@ impl Folder {
 
     /// The exit code, and everything printed.
     pub fn run(&self, arguments: &str) -> (i32, String) {
-        let run = Command::new(env!("CARGO_BIN_EXE_ptxfft"))
-            .current_dir(&self.0)
-            .env("PTXFFT_TUNING_FILE", self.path("tuning.json"))
-            .args(arguments.split(' '))
-            .output()
-            .unwrap();
-        (run.status.code().unwrap(), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
+        self.finish(&mut Command::new(env!("CARGO_BIN_EXE_ptxfft")), arguments)
+    }
+
+    /// The same with 512 MiB of address space.
+    pub fn run_capped(&self, arguments: &str) -> (i32, String) {
+        let script = r#"ulimit -v 524288 && exec "$0" "$@""#;
+        self.finish(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_ptxfft")]), arguments)
+    }
+
+    fn finish(&self, command: &mut Command, arguments: &str) -> (i32, String) {
+        let command = command.current_dir(&self.0).env("PTXFFT_TUNING_FILE", self.path("tuning.json"));
+        let run = command.args(arguments.split(' ')).output().unwrap();
+        (run.status.code().unwrap_or(-1), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
     }
 
     pub fn succeed(&self, arguments: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod conv;
 mod fft;
+mod files;
 mod folder;
 mod nufft;
 mod query;
