@@ -136,12 +136,15 @@ impl Host for UserThread<'_> {
                 .get_or_init(|| format!("the block has lane {lane} of a transform of {} threads", program.threads));
             return;
         }
-        bounds[Region::Input as usize] = (values.as_mut_ptr() as u64, values.len() as u64);
+        // Registers have no alignment, but the array that stands in for them is checked as memory is.
+        let mut registers = bytemuck::pod_collect_to_vec::<u8, u128>(values);
+        bounds[Region::Input as usize] = (registers.as_mut_ptr() as u64, values.len() as u64);
         bounds[Region::Output as usize] = bounds[Region::Input as usize];
         bounds[Region::Table as usize] = tables.as_ref().map_or(workspace.bounds(), Allocation::bounds);
         let shared = self.thread.shared.get(offset as usize..).unwrap_or_default();
         let shared = &shared[..shared.len().min(program.shared_bytes as usize)];
         let thread = CpuThread { index: lane, shared, memory: &Memory::new(&bounds), ..*self.thread };
         super::run(&thread, program, &Arguments { addresses: bounds.map(|region| region.0), ..Arguments::zeroed() });
+        values.copy_from_slice(&bytemuck::cast_slice(&registers)[..values.len()]);
     }
 }
