@@ -63,7 +63,7 @@ impl<I: Format, O: Format> Fft<I, O> {
     /// find it. That takes a second or two, and memory for the arrays. `on_progress` is given the steps done and in
     /// all.
     pub fn tune(&self, device: &Device, on_progress: impl Fn(usize, usize) + Sync) -> Result<Tuned> {
-        Ok(measure(Trial::new(self, device, 1, &on_progress)?, device, &on_progress)?.0)
+        Ok(measure(self, device, &on_progress)?.0)
     }
 
     /// What [`plan`](Self::plan) would do on this very device, with its tuning file and the effort asked for.
@@ -71,15 +71,19 @@ impl<I: Format, O: Format> Fft<I, O> {
         Blueprint::with(self.request.resolve()?, device.profile(), |problem| {
             let mut recipe = Store::for_user().and_then(|store| store.find(&Key::new(&device.name(), problem)));
             if recipe.is_none() && self.request.effort == Effort::Measure {
-                recipe = measure(Trial::new(self, device, 1, &|_, _| {})?, device, &|_, _| {})?.1;
+                recipe = measure(self, device, &|_, _| {})?.1;
             }
             recipe.map_or_else(|| estimate(problem, device.profile()), Ok)
         })
     }
 }
 
-fn measure(trial: Trial, device: &Device, on_progress: &dyn Fn(usize, usize)) -> Result<(Tuned, Option<Recipe>)> {
-    let (mut tuned, winner) = trial.run(on_progress)?;
+fn measure<I: Format, O: Format>(
+    fft: &Fft<I, O>,
+    device: &Device,
+    on_progress: &(dyn Fn(usize, usize) + Sync),
+) -> Result<(Tuned, Option<Recipe>)> {
+    let (mut tuned, winner) = Trial::new(fft, device, 1, on_progress)?.run(on_progress)?;
     if let Some(((problem, recipe), store)) = winner.as_ref().zip(Store::for_user()) {
         tuned.file = store.keep(Key::new(&device.name(), problem), recipe);
     }

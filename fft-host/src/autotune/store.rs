@@ -3,7 +3,7 @@
 use crate::planner::{Problem, Recipe};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, time::SystemTime};
@@ -116,15 +116,13 @@ impl Store {
     }
 
     fn read(&self) -> Result<Table, String> {
-        let mut bytes = Vec::new();
-        match fs::metadata(&self.0) {
+        let bytes = match fs::metadata(&self.0) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Table::default()),
             Ok(metadata) if !metadata.is_file() || metadata.len() > MOST_BYTES => {
                 return Err("is not a file of at most 64 MiB".into());
             }
-            _ => fs::File::open(&self.0).and_then(|mut file| file.read_to_end(&mut bytes)),
-        }
-        .map_err(|error| format!("cannot be read ({error})"))?;
+            _ => fs::read(&self.0).map_err(|error| format!("cannot be read ({error})"))?,
+        };
         if bytes.is_empty() { Ok(Table::default()) } else { Table::parse(&bytes) }
     }
 

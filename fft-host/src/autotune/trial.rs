@@ -1,7 +1,7 @@
 //! A transform's candidates, and their race.
 
 use super::Tuned;
-use crate::backend::{Allocation, Backend};
+use crate::backend::Allocation;
 use crate::executable::{Call, Executable};
 use crate::planner::{self, Problem, Recipe, search};
 use crate::{Blueprint, Device, Fft, Format, Result};
@@ -23,7 +23,6 @@ static TRACK: Mutex<()> = Mutex::new(());
 
 /// The candidates, ready to run. The first is the cost model's choice.
 pub struct Trial {
-    backend: Arc<dyn Backend>,
     candidates: Vec<Executable>,
 }
 
@@ -78,28 +77,22 @@ impl Trial {
         // Only the first must work: another's tables may just not fit beside it.
         let mut outcomes = outcomes.into_iter();
         let first = outcomes.next().transpose()?;
-        Ok(Self {
-            backend: Arc::clone(&device.backend),
-            candidates: first.into_iter().chain(outcomes.flatten()).collect(),
-        })
+        Ok(Self { candidates: first.into_iter().chain(outcomes.flatten()).collect() })
     }
 
     /// Times them on zeros, and gives the winner unless the batch is empty.
     pub fn run(&self, on_progress: &dyn Fn(usize, usize)) -> Result<(Tuned, Option<(Problem, Recipe)>)> {
         let count = self.candidates.len();
         let mut tuned = Tuned { candidates: count, untuned: Duration::ZERO, best: Duration::ZERO, file: None };
-        let Some(resolved) = self.candidates.first().map(|first| &first.blueprint.resolved) else {
-            return Ok((tuned, None));
-        };
+        let Some(first) = self.candidates.first() else { return Ok((tuned, None)) };
+        let (backend, resolved) = (&first.backend, &first.blueprint.resolved);
         let _alone = TRACK.lock().unwrap_or_else(PoisonError::into_inner);
         let bytes = [0, 1].map(|side| resolved.spans[side] * resolved.request.element_bytes(side));
         let parts = resolved.request.forms.map(|form| 1 + u64::from(form == fft_common::Form::Planar));
-        let [input, output] =
-            [0, 1].map(|side| Allocation::zeroed(&self.backend, (bytes[side] * parts[side]) as usize));
+        let [input, output] = [0, 1].map(|side| Allocation::zeroed(backend, (bytes[side] * parts[side]) as usize));
         let (arrays, most) =
             ([input?, output?], self.candidates.iter().map(|candidate| candidate.blueprint.workspace_bytes()));
-        let (workspace, stream) =
-            (Allocation::new(&self.backend, most.fold(0, usize::max))?, crate::Stream::new(&self.backend)?);
+        let (workspace, stream) = (Allocation::new(backend, most.fold(0, usize::max))?, crate::Stream::new(backend)?);
         let starts = [0, 1].map(|side| [arrays[side].address, arrays[side].address + bytes[side] * (parts[side] - 1)]);
         let call = Call { arrays: starts, workspace: workspace.address, stream: stream.raw, ..Call::default() };
         let time = |candidate: &Executable, calls: u32| {
@@ -108,8 +101,8 @@ impl Trial {
             (0..calls).try_for_each(|_| unsafe { candidate.run(&call) })?;
             stream.synchronize().map(|()| start.elapsed() / calls)
         };
-        time(&self.candidates[0], 1)?;
-        let calls = (STRETCH.as_nanos() / time(&self.candidates[0], 1)?.as_nanos().max(1)).clamp(1, 100) as u32;
+        time(first, 1)?;
+        let calls = (STRETCH.as_nanos() / time(first, 1)?.as_nanos().max(1)).clamp(1, 100) as u32;
         let mut times = vec![Duration::MAX; count];
         for turn in 0..ROUNDS * count {
             times[turn % count] = times[turn % count].min(time(&self.candidates[turn % count], calls)?);

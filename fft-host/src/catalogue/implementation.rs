@@ -20,7 +20,7 @@ const NOTE: &str = "// ptxfft transform 1: ";
 pub struct Implementation {
     pub(crate) design: Design,
     pub(super) ffts_per_block: u32,
-    pub(super) block_dim: Option<[u32; 3]>,
+    pub(crate) block_dim: Option<[u32; 3]>,
     /// Elements per thread, and transforms per block.
     pub(super) suggested: [u32; 2],
     pub(super) least_elements: u32,

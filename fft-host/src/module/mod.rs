@@ -60,7 +60,7 @@ impl Module {
         let transforms: Arc<[_]> = linked_into(ptx)?.into();
         let threads = transforms
             .iter()
-            .filter_map(|transform| transform.traits().block_dim)
+            .filter_map(|transform| transform.block_dim)
             .map(|dim| dim.into_iter().fold(1, u32::saturating_mul));
         let loaded = Arc::clone(&device.backend).load_module(ptx, &options.checked(threads.max())?, &transforms)?;
         Ok(Self { backend: Arc::clone(&device.backend), loaded, transforms })
