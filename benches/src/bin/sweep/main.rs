@@ -9,6 +9,7 @@ use anyhow::Result;
 use clap::Parser;
 use fft_benches::{Bench, Subject, load_cases};
 use fft_check::{Precision, Scatter};
+use ptxfft::Device;
 use std::{fs, path::PathBuf, time::Instant};
 
 #[derive(Parser)]
@@ -44,15 +45,14 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, start) = (Options::parse(), Instant::now());
-    let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
-    let bench = Bench::new(0)?;
-    let (bench, options) = (&bench, &options);
     if let Some(count) = options.random {
-        return tune::tune(&bench.device, &tune::random_cases(count, 1), 1).map(drop);
+        return tune::tune(&Device::cuda(0)?, &tune::random_cases(count, 1), 1).map(drop);
     }
     if let Some(path) = &options.table {
-        return Ok(fs::write(path, tune::tune(&bench.device, &tune::common_cases(), 3)?)?);
+        return Ok(fs::write(path, tune::tune(&Device::cuda(0)?, &tune::common_cases(), 3)?)?);
     }
+    let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
+    let (bench, options) = (&Bench::new(0)?, &options);
     for benchmark in &load_cases(text.as_deref(), &options.group)? {
         let outcome = match &benchmark.subject {
             _ if start.elapsed().as_secs() >= options.seconds => break,
