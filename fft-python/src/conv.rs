@@ -36,14 +36,13 @@ struct Settings {
     dtype: String,
     x: [usize; 3],
     weight: [usize; 2],
-    groups: Option<usize>,
     /// Whether it has each gate and the skip term.
     extras: [bool; 3],
     trains: bool,
 }
 
 fn plan<T: Scalar>(device: &ptxfft::Device, settings: &Settings) -> Result<ConvPlan> {
-    let mut conv = settings.groups.into_iter().fold(Conv::<T>::new(settings.x, settings.weight), Conv::groups);
+    let mut conv = Conv::<T>::new(settings.x, settings.weight).groups(settings.weight[0]);
     let [pre, post, skip] = settings.extras;
     for (is_wanted, option) in [pre, post, skip, settings.trains].into_iter().zip([
         Conv::pre_gate,

@@ -18,7 +18,6 @@ class _Settings(NamedTuple):
     dtype: str
     x: tuple[int, ...]
     weight: tuple[int, ...]
-    groups: int
     extras: tuple[bool, ...]
     trains: bool
 
@@ -43,7 +42,7 @@ def _check(inputs: Sequence[Tensor | None]) -> None:
 def _plan(x: Tensor, weight: Tensor, extras: Sequence[Tensor | None], trains: bool) -> tuple[Place, _native.ConvPlan]:
     place, shapes = place_of(x), [tuple(map(int, tensor.shape)) for tensor in (x, weight)]
     has = tuple(extra is not None for extra in extras)
-    settings = _Settings(place.framework.type_name(x), shapes[0], shapes[1], shapes[1][0], has, trains)
+    settings = _Settings(place.framework.type_name(x), shapes[0], shapes[1], has, trains)
     return place, _plans.get((settings, place.ordinal), place, lambda: _native.ConvPlan(place.device, settings))
 
 

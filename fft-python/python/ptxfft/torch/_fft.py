@@ -61,6 +61,12 @@ def differentiable(x: Tensor, transform: Transform) -> Tensor:
     )
 
 
+def _along_several(
+    kind: str, x: Tensor, s: Sequence[int] | None, dim: int | Sequence[int] | None, norm: str | None
+) -> Tensor:
+    return differentiable(x, describe(kind, x.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+
+
 def fft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
     """The discrete Fourier transform, along one dimension."""
     return differentiable(input, describe("fft", input.shape, (n,), (dim,), norm, None))
@@ -70,14 +76,14 @@ def fft2(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
 ) -> Tensor:
     """The discrete Fourier transform, along two dimensions."""
-    return differentiable(input, describe("fft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("fft", input, s, dim, norm)
 
 
 def fftn(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
 ) -> Tensor:
     """The discrete Fourier transform, along any dimensions."""
-    return differentiable(input, describe("fft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("fft", input, s, dim, norm)
 
 
 def ifft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
@@ -89,14 +95,14 @@ def ifft2(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
 ) -> Tensor:
     """The inverse transform, along two dimensions."""
-    return differentiable(input, describe("ifft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("ifft", input, s, dim, norm)
 
 
 def ifftn(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
 ) -> Tensor:
     """The inverse transform, along any dimensions."""
-    return differentiable(input, describe("ifft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("ifft", input, s, dim, norm)
 
 
 def rfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
@@ -108,14 +114,14 @@ def rfft2(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
 ) -> Tensor:
     """The transform of real data, along two dimensions."""
-    return differentiable(input, describe("rfft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("rfft", input, s, dim, norm)
 
 
 def rfftn(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
 ) -> Tensor:
     """The transform of real data, along any dimensions."""
-    return differentiable(input, describe("rfft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("rfft", input, s, dim, norm)
 
 
 def irfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
@@ -127,14 +133,14 @@ def irfft2(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
 ) -> Tensor:
     """The real signal that has this half spectrum, along two dimensions."""
-    return differentiable(input, describe("irfft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("irfft", input, s, dim, norm)
 
 
 def irfftn(
     input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
 ) -> Tensor:
     """The real signal that has this half spectrum, along any dimensions."""
-    return differentiable(input, describe("irfft", input.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
+    return _along_several("irfft", input, s, dim, norm)
 
 
 def hfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
