@@ -1,15 +1,13 @@
 //! Every ordinary form of input file is read, and a damaged one is refused without the memory that it claims to need.
 
-use crate::folder::Folder;
+use crate::folder::{Folder, npy_bytes};
 use ptxfft::Complex32;
 use std::fs;
 
 const SAMPLES: [f32; 2] = [0.5, 0.25];
 
 fn npy(version: u8, shape: &str) -> Vec<u8> {
-    let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({shape}), }}\n");
-    let len = &(header.len() as u32).to_le_bytes()[..if version == 1 { 2 } else { 4 }];
-    [b"\x93NUMPY", &[version, 0][..], len, header.as_bytes(), &SAMPLES.map(f32::to_le_bytes).concat()].concat()
+    npy_bytes(version, "<f4", false, shape, &SAMPLES.map(f32::to_le_bytes).concat())
 }
 
 /// A mono recording whose format `tag` is 1 for integers or 3 for floats, with a chunk of notes before its samples.

@@ -3,6 +3,14 @@
 use std::{fs, path::PathBuf, process::Command};
 use tempfile::TempDir;
 
+/// A .npy file of this major version.
+pub fn npy_bytes(version: u8, dtype: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if fortran { "True" } else { "False" };
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': ({shape}), }}\n");
+    let len = &(header.len() as u32).to_le_bytes()[..if version == 1 { 2 } else { 4 }];
+    [b"\x93NUMPY", &[version, 0][..], len, header.as_bytes(), data].concat()
+}
+
 pub struct Folder(pub TempDir);
 
 impl Folder {
@@ -38,15 +46,7 @@ impl Folder {
     }
 
     pub fn write_npy(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[u8]) {
-        let header = format!(
-            "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}\n",
-            if fortran { "True" } else { "False" }
-        );
-        fs::write(
-            self.path(name),
-            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
-        )
-        .unwrap();
+        fs::write(self.path(name), npy_bytes(1, dtype, fortran, shape, data)).unwrap();
     }
 
     pub fn write_wav(&self, name: &str, channels: u16, bits: u16, samples: &[i32]) {
