@@ -12,8 +12,10 @@ pub const MAX_WIDTH: usize = 16;
 pub const MAX_POINTS_EACH: usize = 8;
 /// The longest side of a bin. A record has nine bits for a cell's place in its bin.
 pub const MAX_BIN: u32 = 512;
-/// Each bin's points are counted in this many counters, so that a crowded bin is no bottleneck.
-pub const REPLICAS: u64 = 8;
+/// The most counters for one bin.
+pub const MAX_REPLICAS: usize = 8;
+/// The most bins whose tallies one thread passes on.
+pub const MAX_TALLIES_EACH: usize = 32;
 /// The size of a task: its bin, its number of points and its first record, in words of four bytes.
 pub const TASK_BYTES: u64 = 16;
 /// Coordinates must be within two to this power of cells from zero.
@@ -53,6 +55,13 @@ pub struct Gridding {
     pub batch: u32,
     /// How many of them a block has tiles for at once.
     pub stack: u32,
+    /// How many a block takes in all. The blocks go through the batch in sweeps of so many, so that the samples that
+    /// running blocks touch stay in L2.
+    pub sweep: u32,
+    /// Each bin's points are counted in this many counters, so that a crowded bin is no bottleneck.
+    pub replicas: u32,
+    /// 1 if a block that sorts first counts its own points in shared memory. They must all be of one chunk.
+    pub tallies: u64,
     /// Values of shared memory for each tile.
     pub tile_values: u32,
     /// In spreading, the warps that share a tile. Each owns every so many of its planes.
@@ -94,16 +103,28 @@ impl Gridding {
         u64::from(self.spare_tasks) + self.bins()
     }
 
+    /// The tasks of all the chunks.
+    #[inline(always)]
+    pub fn tasks(&self) -> u64 {
+        self.chunk_tasks() * u64::from(self.chunks)
+    }
+
+    /// How many sweeps the batch takes.
+    #[inline(always)]
+    pub fn sweeps(&self) -> u64 {
+        self.batch.div_ceil(self.sweep).into()
+    }
+
     /// A tile's length along an axis, which is 1 if there is no such axis.
     #[inline(always)]
     pub fn tile(&self, axis: usize) -> u32 {
         self.axes.get(axis).map_or(1, |axis| axis.bin + self.width - 1)
     }
 
-    /// Whether a block goes through the batch a stack at a time. It then takes all its points at once.
+    /// Whether a block goes through its sweep a stack at a time. It then takes all its points at once.
     #[inline(always)]
     pub fn has_several_stacks(&self) -> bool {
-        self.batch > self.stack
+        self.sweep > self.stack
     }
 
     /// The size of a record: the point's index, and a real's worth of bits for each axis.
@@ -135,6 +156,6 @@ impl Gridding {
     /// Where the counts of a bin are among the counters, in words. `key` counts on through the chunks.
     #[inline(always)]
     pub fn counts(&self, key: u64) -> u64 {
-        self.cursors(self.chunks.into()) + REPLICAS * key
+        self.cursors(self.chunks.into()) + u64::from(self.replicas) * key
     }
 }

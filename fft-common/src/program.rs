@@ -4,7 +4,7 @@ use crate::{Direct, Embedded, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum,
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most passes that share one launch.
-pub const MAX_FUSED_PASSES: usize = 5;
+pub const MAX_FUSED_PASSES: usize = 7;
 /// The most steps in a pass.
 pub const MAX_STEPS: usize = 20;
 /// Bytes in a cache line.
@@ -67,6 +67,11 @@ pub struct Program {
     pub ring_slots: u32,
     /// If not zero, a block asks L2 for the input of the tile that is this many tiles (or beats) ahead of its own.
     pub prefetch: u32,
+    /// If not zero, each group is a cluster of this many blocks, each of which takes one tile of every pass. Needs sm_90.
+    pub cluster: u32,
+    /// If not zero, a lone pass's blocks take this many tiles of every group before the next so many, so that the
+    /// groups share their reads of long tables.
+    pub run: u32,
     /// What the kernel does.
     pub routine: Routine,
     /// The passes, in the order of their stages.
@@ -84,6 +89,12 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether blocks draw tickets, and the passes meet in L2.
+    #[inline(always)]
+    pub fn has_tickets(&self) -> bool {
+        self.passes.len() > 1 && self.cluster == 0
+    }
+
     /// Tickets in one beat: an equal share of each pass's tiles for one group.
     #[inline(always)]
     pub fn tickets_per_beat(&self) -> u32 {
@@ -98,22 +109,16 @@ impl Program {
 
     /// The blocks to launch for this many groups.
     pub fn blocks(&self, groups: u64) -> u64 {
-        match &*self.passes {
-            [] => groups,
-            [pass] => groups * u64::from(pass.tiles_per_group),
-            _ => {
-                let beats = groups * u64::from(self.beats_per_group) + u64::from((self.stages() - 1) * self.lag);
-                beats * u64::from(self.tickets_per_beat())
-            }
+        if !self.has_tickets() {
+            return groups * self.passes.first().map_or(1, |pass| u64::from(pass.tiles_per_group));
         }
+        let beats = groups * u64::from(self.beats_per_group) + u64::from((self.stages() - 1) * self.lag);
+        beats * u64::from(self.tickets_per_beat())
     }
 
     /// The size of [`Region::Counters`](crate::Region::Counters) for this many groups.
     pub fn counter_bytes(&self, groups: u64) -> u64 {
-        match self.passes.len() {
-            0 | 1 => 0,
-            _ => (1 + groups * u64::from(self.stages())) * COUNTER_BYTES,
-        }
+        if self.has_tickets() { (1 + groups * u64::from(self.stages())) * COUNTER_BYTES } else { 0 }
     }
 }
 
@@ -136,6 +141,8 @@ pub struct Pass {
     pub views: List<View, 8>,
     /// The tile's points in the order of the source, for requests that are made once for each sector or cache line.
     pub source_order: List<Lane, MAX_DIMS>,
+    /// In a cluster, the dimensions of the tiles that the pass before left in shared memory.
+    pub peer_dims: List<PeerDim, MAX_DIMS>,
     /// What a block asks L2 for once the first step's loads are under way.
     pub prefetches: List<Prefetch, 2>,
     /// The steps that are done once for each turn.
@@ -144,6 +151,20 @@ pub struct Pass {
     pub steps: List<Step, MAX_STEPS>,
     /// The factors that the steps' operations refer to.
     pub factors: List<Factor, 32>,
+}
+
+/// One dimension of the tiles in a cluster's shared memory: `coordinate = index / weight % extent`, where `index` is on
+/// an axis of the reader's source. The coordinate over `tile` is the block that holds the point.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+#[allow(missing_docs)]
+pub struct PeerDim {
+    pub axis: u64,
+    pub weight: u32,
+    pub extent: u32,
+    pub tile: u32,
+    /// In complex values.
+    pub shared_stride: u32,
 }
 
 /// A request for the part of an array that a block will soon read.
@@ -156,7 +177,7 @@ pub struct Prefetch {
     pub turns_ahead: u32,
 }
 
-/// A loop over a pass's first steps. All zero where there is none.
+/// A loop over a pass's first steps. All zero where there is none. In a cluster, one loop has the first passes whole.
 #[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct Repeat {

@@ -36,7 +36,7 @@ pub struct Step {
     pub operations: List<Operation, 8>,
 }
 
-/// Where a step reads or writes: one of the pass's views, by its number, or one of the two constants.
+/// Where a step reads or writes: one of the pass's views, by its number, or one of the constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
 #[repr(transparent)]
 pub struct Place(pub u32);
@@ -46,6 +46,8 @@ impl Place {
     pub const SHARED: Self = Self(u32::MAX);
     /// The thread's own registers. Writing keeps items for [`OperationKind::Correlate`]; reading gives its totals.
     pub const REGISTERS: Self = Self(u32::MAX - 1);
+    /// The shared memory of the cluster's blocks, for reading; see [`Pass::peer_dims`](crate::Pass::peer_dims).
+    pub const PEERS: Self = Self(u32::MAX - 2);
 }
 
 /// One digit of an item's number.
@@ -68,6 +70,8 @@ pub enum Barrier {
     Warp,
     /// The threads of a block.
     Block,
+    /// The threads of a cluster. After loads, a thread does its arithmetic before it waits.
+    Cluster,
 }
 
 /// A real transform of 2n points is a complex one of n points, whose bins k and n - k are then combined. A thread

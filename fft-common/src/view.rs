@@ -44,6 +44,8 @@ pub struct View {
     pub points_per_sector: u64,
     /// If not zero, the last axis is indexed by the job's number over this.
     pub jobs_per_row: u64,
+    /// If not zero, a point is outside unless the sum of its [`Term::in_part`] is below this.
+    pub part_len: u64,
     /// For [`Form::Window`], the array.
     pub signal: Signal,
     /// The special rules of a real signal's spectrum.
@@ -80,6 +82,8 @@ pub struct Term {
     pub axis: u64,
     /// The weight.
     pub weight: u64,
+    /// The weight in a part of the axis that the tile pads; see [`View::part_len`].
+    pub in_part: u64,
 }
 
 /// The axis on which only bins `0..=n/2` of a real signal's spectrum are stored. All zero where there is none.

@@ -6,7 +6,7 @@ use crate::planner::route::{Action, Algorithm};
 use crate::planner::{self, Problem, Recipe, Schedule};
 use crate::profile::Profile;
 use crate::request::{Kind, Resolved};
-use fft_common::{Form, Pass};
+use fft_common::{Form, Pass, Program};
 use std::fmt;
 
 /// How a transform would run on a GPU with some [`Profile`]. Print it to see its kernels.
@@ -89,6 +89,11 @@ pub(crate) fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator:
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+pub(crate) fn describe_launch(program: &Program, blocks: u64) -> String {
+    let clusters = if program.cluster == 0 { String::new() } else { format!(", in clusters of {}", program.cluster) };
+    format!("{blocks} blocks of {} threads, {} bytes shared{clusters}", program.threads, program.shared_bytes)
+}
+
 pub(crate) fn describe_pass(pass: &Pass) -> String {
     let step = |step: &fft_common::Step| if step.radix == 1 { "move".into() } else { step.radix.to_string() };
     let points: u32 = pass.dims.iter().map(|dim| dim.tile).product();
@@ -129,17 +134,11 @@ impl fmt::Display for Blueprint {
         for (number, kernel) in schedule.kernels.iter().enumerate() {
             let program = &kernel.program;
             let blocks = program.blocks(kernel.groups(schedule.chunk));
-            writeln!(
-                f,
-                "  kernel {}: {blocks} blocks of {} threads, {} bytes shared",
-                number + 1,
-                program.threads,
-                program.shared_bytes
-            )?;
+            writeln!(f, "  kernel {}: {}", number + 1, describe_launch(program, blocks))?;
             for (pass, jobs) in program.passes.iter().zip(&mut jobs) {
                 let job = |job: &planner::route::Job| match job.action {
                     Action::Fold | Action::Unfold => format!("real {}", 2 * job.len),
-                    Action::Convolve => format!("convolution {}", job.len),
+                    Action::Convolve | Action::Chirp => format!("convolution {}", job.len),
                     _ => job.len.to_string(),
                 };
                 let what = if jobs.is_empty() { "copy".into() } else { joined(jobs.iter().map(job), " x ") };

@@ -4,6 +4,8 @@ use crate::error::{Error, Result};
 use fft_common::WARP;
 
 const KIB: u32 = 1024;
+/// The most blocks in a cluster that every GPU with clusters takes.
+pub const PORTABLE_CLUSTER: u32 = 8;
 
 /// The limits of a GPU, which is all that planning needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +66,16 @@ impl Profile {
     /// The most values of this size that a tile can hold.
     pub(crate) fn tile_capacity(&self, value_bytes: u64) -> u64 {
         (u64::from(self.shared_bytes) - 16) / value_bytes
+    }
+
+    /// The most blocks in a cluster, if `blocks` of them share a multiprocessor. A slice of a GPU may lack the room for
+    /// more than the portable number.
+    pub(crate) fn largest_cluster(&self, blocks: u32) -> u32 {
+        match self.sm {
+            90 if self.multiprocessors >= 100 && blocks > 1 => 2 * PORTABLE_CLUSTER,
+            90 => PORTABLE_CLUSTER,
+            _ => 0,
+        }
     }
 
     /// Refuses a program that a GPU with this profile could not launch.

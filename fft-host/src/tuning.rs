@@ -1,13 +1,13 @@
 //! The planner's alternatives, for the project's own benchmarks and tests. Not a stable interface.
 
-use crate::planner::{demand::Demand, search::Site, tiling::Task, views::Arrays, weights::WEIGHTS};
+use crate::planner::{demand::Demand, site::Site, views::Arrays, weights::WEIGHTS};
 use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
 use crate::{Float, Nufft, NufftBlueprint, NufftPlan};
 
 pub use crate::autotune::{Trial, shipped_table};
 pub use crate::planner::conv::{Recipe as ConvRecipe, recipe::Pace};
 pub use crate::planner::nufft::layout::Layout;
-pub use crate::planner::search::{Launch, Recipe};
+pub use crate::planner::recipe::{Launch, Recipe};
 
 /// See [`terms`].
 pub type Term = (String, &'static str, f64, f64);
@@ -28,12 +28,12 @@ pub fn terms<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &
     let Some(problem) = fft.request.resolve()?.problem.map(|problem| problem.typical()) else { return Ok(Vec::new()) };
     let (arrays, mut next) = (Arrays::new(&problem, &recipe.route), 0);
     let terms = |launch: &Launch| {
-        let tasks: Vec<_> = (next..next + launch.tilings.len()).map(|pass| Task::new(&arrays, pass)).collect();
-        let tilings = tasks.iter().zip(&launch.tilings);
-        let demands: Vec<_> =
-            tilings.clone().map(|(task, tiling)| Demand::new(task, tiling, &task.shape(tiling))).collect();
-        let passes: Vec<_> = tilings.zip(&demands).map(|((task, tiling), demand)| (task, tiling, demand)).collect();
-        let (terms, _) = Site { arrays: &arrays, profile }.terms(next, &passes, launch.occupancy);
+        let (tasks, site) = (launch.tasks(&arrays, next), Site { arrays: &arrays, profile });
+        let demand = |(task, tiling)| Demand::new(task, tiling, &task.shape(tiling));
+        let demands: Vec<_> = tasks.iter().zip(&launch.tilings).map(demand).collect();
+        let passes: Vec<_> = tasks.iter().zip(&demands).collect();
+        let group_bytes = if launch.cluster == 0 { site.groups(&Vec::from_iter(&tasks), launch).bytes } else { 0 };
+        let terms = site.terms(next, &passes, launch, group_bytes);
         next += passes.len();
         terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
     };

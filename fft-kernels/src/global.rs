@@ -17,6 +17,8 @@ pub struct Cursor<'a, G> {
     along: Term,
     /// The indices of the item's first point.
     indices: [u64; MAX_AXES],
+    /// Its index in the part that the tile pads.
+    in_part: u64,
 }
 
 /// One point in memory.
@@ -31,9 +33,10 @@ struct Spot {
 impl<'a, G: Thread> Cursor<'a, G> {
     #[inline(always)]
     pub fn new(tile: &'a Tile<'a, G>, view: &'a View, item: &Item, digit: u32) -> Self {
-        let mut cursor = Self { tile, view, along: view.terms[digit as usize], indices: [0; MAX_AXES] };
+        let mut cursor = Self { tile, view, along: view.terms[digit as usize], indices: [0; MAX_AXES], in_part: 0 };
         for (d, term) in view.terms[..tile.pass.dims.len()].iter().enumerate() {
             cursor.indices[term.axis as usize] += term.weight * tile.coordinate(item, d);
+            cursor.in_part += term.in_part * u64::from(item.position[d]);
         }
         if view.jobs_per_row != 0 {
             let row = &mut cursor.indices[view.axes.len() - 1];
@@ -113,7 +116,8 @@ impl<'a, G: Thread> Cursor<'a, G> {
         let (view, half) = (self.view, &self.view.half);
         let mirrored = half.fold != 0 && self.index(half.axis, leg, second) > half.n / 2;
         let offset = view.offset.wrapping_sub(self.tile.ring_rewind.wrapping_mul(view.ring_stride));
-        let mut spot = Spot { offset, inside: true, mirrored };
+        let inside = (view.part_len == 0) | (self.in_part + leg * self.along.in_part < view.part_len);
+        let mut spot = Spot { offset, inside, mirrored };
         for (number, axis) in view.axes.iter().enumerate() {
             let mut index = self.index(number as u64, leg, second);
             if axis.period != 0 {

@@ -24,6 +24,7 @@ mod factor;
 mod global;
 mod gridding;
 mod pairing;
+mod peers;
 mod schedule;
 mod step;
 mod storage;

@@ -1,24 +1,27 @@
 //! Which tile a block takes, and how the passes of one launch wait for each other.
 //!
-//! With several passes, blocks draw tickets from a counter. Tickets come in beats, each of which has a share of tiles
+//! The blocks of a cluster go through the passes together. Else, with several passes, blocks draw tickets from a counter. Tickets come in beats, each of which has a share of tiles
 //! from every pass, and each stage trails the one before it by enough beats that its input is written but still in
 //! L2. A block waits only for lower tickets, whose blocks are already running, so the launch cannot deadlock in
 //! whatever order the GPU starts its blocks.
 
 use crate::complex::Real;
 use crate::step::{Registers, for_pieces, run_steps};
-use crate::thread::{Access, Launch, Thread, div_rem};
+use crate::thread::{Access, Launch, Thread, below, div_rem};
 use crate::tile::Tile;
-use fft_common::{COUNTER_BYTES, Region, SECTOR_BYTES};
+use core::ops::Range;
+use fft_common::{COUNTER_BYTES, MAX_JOBS, Region, SECTOR_BYTES};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (Launch { thread, program, .. }, block) = (launch, Block(launch));
     let mut registers = Registers::<T>::new();
-    if program.passes.len() == 1 {
-        let number = u64::from(thread.block_idx_x());
-        let tiles = program.passes[0].tiles_per_group.into();
-        let ((group, index), ahead) = (div_rem(number, tiles), div_rem(number + u64::from(program.prefetch), tiles));
-        return block.work(0, group, index, ahead, &mut registers);
+    if !program.has_tickets() {
+        let number = thread.block_idx_x();
+        let (own, ahead) = (block.tile_of(number), block.tile_of(number + program.prefetch));
+        return match program.cluster {
+            0 => block.work(0, own, ahead, &mut registers),
+            _ => block.work_in_cluster(own, ahead, &mut registers),
+        };
     }
     let ticket = block.draw_ticket();
     let (beat, seat) = div_rem(ticket.into(), program.tickets_per_beat().into());
@@ -34,48 +37,89 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
             let (group, beat) = div_rem(beat + (lead * beats_per_group - delay), beats_per_group);
             (u64::from(group.wrapping_sub(lead) as u32), beat * seats + div_rem(seat, seats).1)
         };
-        let (group, index) = tile_at(beat);
-        if (seat < seats) & block.exists(number, group, index) {
-            block.run_in_turn(number, group, index, tile_at(beat + u64::from(program.prefetch)), &mut registers);
+        let own = tile_at(beat);
+        if (seat < seats) & block.exists(number, own) {
+            block.run_in_turn(number, own, tile_at(beat + u64::from(program.prefetch)), &mut registers);
         }
     }
 }
 
+/// A tile's group, and its index in that.
+type Site = (u64, u64);
+
 struct Block<'a, G>(Launch<'a, G>);
 
 impl<G: Thread> Block<'_, G> {
-    fn exists(&self, pass: usize, group: u64, index: u64) -> bool {
+    /// A block's tile, in a launch without tickets.
+    #[inline(always)]
+    fn tile_of(&self, block: u32) -> Site {
+        let (tiles, run) = (u64::from(self.0.program.passes[0].tiles_per_group), u64::from(self.0.program.run));
+        if run == 0 {
+            return div_rem(block.into(), tiles);
+        }
+        let ((rest, within), groups) = (div_rem(block.into(), run), self.0.arguments.groups.max(1));
+        let (runs, group) = (rest as u32 / groups, rest as u32 % groups);
+        (below(group.into(), MAX_JOBS), div_rem(runs.into(), div_rem(tiles, run).0).1 * run + within)
+    }
+
+    fn exists(&self, pass: usize, (group, index): Site) -> bool {
         (group < self.0.arguments.groups.into()) & (index < self.0.program.passes[pass].tiles_per_group.into())
     }
 
-    /// Transforms a tile. In the first pass, also prefetches the tile whose group and index are `ahead`.
+    /// Transforms a tile. In the first pass, also prefetches the tile `ahead`.
     #[inline(never)]
-    fn work<T: Real>(&self, number: usize, group: u64, index: u64, ahead: (u64, u64), registers: &mut Registers<T>) {
-        let (pass, prefetches_ahead) = (&self.0.program.passes[number], number == 0 && self.0.program.prefetch != 0);
-        let (repeated, turns) = (pass.repeat.steps as usize, u64::from(pass.repeat.turns));
-        let mut run = |steps: core::ops::Range<usize>, turn: u64| {
-            let mut tile = Tile::new(self.0, pass);
-            tile.seek(group, index);
-            tile.set_turn(turn);
-            run_steps(&tile, steps, registers, &|| {
-                for prefetch in pass.prefetches.iter() {
-                    let turn = turn + u64::from(prefetch.turns_ahead);
-                    self.prefetch(turn < turns.max(1), number, prefetch.view, (group, index), turn);
-                }
-                if prefetches_ahead {
-                    self.prefetch(self.exists(number, ahead.0, ahead.1), number, 0, ahead, 0);
-                }
-            });
-        };
+    fn work<T: Real>(&self, number: usize, own: Site, ahead: Site, registers: &mut Registers<T>) {
+        let pass = &self.0.program.passes[number];
+        let repeated = pass.repeat.steps as usize;
         if repeated != 0 {
-            self.0.repeat(turns, |turn| run(0..repeated, turn));
+            self.0
+                .repeat(pass.repeat.turns.into(), |turn| self.steps(number, 0..repeated, turn, own, ahead, registers));
         }
-        run(repeated..pass.steps.len(), 0);
+        self.steps(number, repeated..pass.steps.len(), 0, own, ahead, registers);
     }
 
-    /// Asks L2, if `on`, for what the tile with this group and index reads of a view in `turn`.
+    /// Likewise a tile of every pass.
     #[inline(never)]
-    fn prefetch(&self, on: bool, pass: usize, view: u32, (group, index): (u64, u64), turn: u64) {
+    fn work_in_cluster<T: Real>(&self, own: Site, ahead: Site, registers: &mut Registers<T>) {
+        let passes = &self.0.program.passes;
+        let mut run = |numbers: Range<usize>, turn: u64| {
+            numbers.for_each(|number| self.steps(number, 0..passes[number].steps.len(), turn, own, ahead, registers));
+        };
+        let repeated = passes.iter().take_while(|pass| pass.repeat.steps != 0).count();
+        if repeated != 0 {
+            self.0.repeat(passes[0].repeat.turns.into(), |turn| run(0..repeated, turn));
+        }
+        run(repeated..passes.len(), 0);
+    }
+
+    #[inline(never)]
+    fn steps<T: Real>(
+        &self,
+        number: usize,
+        steps: Range<usize>,
+        turn: u64,
+        own: Site,
+        ahead: Site,
+        registers: &mut Registers<T>,
+    ) {
+        let pass = &self.0.program.passes[number];
+        let mut tile = Tile::new(self.0, pass);
+        tile.seek(own.0, own.1);
+        tile.set_turn(turn);
+        run_steps(&tile, steps, registers, &|| {
+            for prefetch in pass.prefetches.iter() {
+                let turn = turn + u64::from(prefetch.turns_ahead);
+                self.prefetch(turn < pass.repeat.turns.max(1).into(), number, prefetch.view, own, turn);
+            }
+            if number == 0 && self.0.program.prefetch != 0 {
+                self.prefetch(self.exists(number, ahead), number, 0, ahead, 0);
+            }
+        });
+    }
+
+    /// Asks L2, if `on`, for what a tile reads of a view in `turn`.
+    #[inline(never)]
+    fn prefetch(&self, on: bool, pass: usize, view: u32, (group, index): Site, turn: u64) {
         let mut tile = Tile::new(self.0, &self.0.program.passes[pass]);
         tile.seek(group, index);
         tile.set_turn(turn);
@@ -84,14 +128,7 @@ impl<G: Thread> Block<'_, G> {
 
     /// Does the [`work`](Self::work) once the tiles that it depends on are finished, and counts it as finished.
     #[inline(never)]
-    fn run_in_turn<T: Real>(
-        &self,
-        pass: usize,
-        group: u64,
-        index: u64,
-        ahead: (u64, u64),
-        registers: &mut Registers<T>,
-    ) {
+    fn run_in_turn<T: Real>(&self, pass: usize, own @ (group, _): Site, ahead: Site, registers: &mut Registers<T>) {
         let (Launch { thread, program, .. }, stage) = (self.0, self.0.program.passes[pass].stage);
         let (slots, last) = (u64::from(program.ring_slots), program.stages() - 1);
         if stage > 0 {
@@ -99,7 +136,7 @@ impl<G: Thread> Block<'_, G> {
         } else if slots != 0 {
             self.wait_for(group >= slots, last, group.wrapping_sub(slots));
         }
-        self.work(pass, group, index, ahead, registers);
+        self.work(pass, own, ahead, registers);
         if stage < last || slots != 0 {
             thread.sync_threads();
             if thread.thread_idx_x() == 0 {

@@ -5,7 +5,7 @@ use crate::global::Cursor;
 use crate::pairing::{self, Pair};
 use crate::thread::Thread;
 use crate::tile::{Item, Tile};
-use crate::{butterfly, factor};
+use crate::{butterfly, factor, peers};
 use core::ops::Range;
 use fft_common::{
     Barrier, LINE_BYTES, MAX_KEPT, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Place, SECTOR_BYTES, Step,
@@ -48,6 +48,8 @@ pub fn run_steps<T: Real, G: Thread>(
         let mut worker = Worker { tile, step, item: Item::new(), partner: Item::new(), pair: None };
         let width = step.radix as usize * if step.pairing == Pairing::None { 1 } else { 2 };
         let (rounds, ahead) = (step.items.div_ceil(tile.launch.program.threads), step.rounds_ahead);
+        // The other blocks are still reading this one's tile, so every store is held back until they have.
+        let holds_stores = step.after_loads == Barrier::Cluster;
         for round in 0..rounds {
             if ahead > 0 && round % ahead == 0 {
                 for early in round..rounds.min(round + ahead) {
@@ -61,10 +63,22 @@ pub fn run_steps<T: Real, G: Thread>(
                 if index == 0 && round == 0 {
                     after_first_loads();
                 }
-                wait(thread, step.after_loads);
+                if holds_stores { thread.arrive_at_cluster() } else { wait(thread, step.after_loads) }
             }
             if worker.seek(round) {
-                worker.finish_round(registers, (round % ahead.max(1)) as usize * width, width, round as usize * width);
+                let (slot, place) = ((round % ahead.max(1)) as usize * width, round as usize * width);
+                worker.compute(registers, slot, width, place);
+                if !holds_stores {
+                    worker.store(registers, slot, width, place);
+                }
+            }
+        }
+        if holds_stores {
+            thread.wait_for_cluster();
+            for round in 0..rounds {
+                if worker.seek(round) {
+                    worker.store(registers, round as usize * width, width, round as usize * width);
+                }
             }
         }
         wait(thread, step.after_stores);
@@ -105,6 +119,10 @@ fn wait(thread: &impl Thread, barrier: Barrier) {
         Barrier::None => {}
         Barrier::Warp => thread.sync_warp(),
         Barrier::Block => thread.sync_threads(),
+        Barrier::Cluster => {
+            thread.arrive_at_cluster();
+            thread.wait_for_cluster();
+        }
     }
 }
 
@@ -132,9 +150,9 @@ impl<G: Thread> Worker<'_, G> {
         active & pair.leads()
     }
 
-    /// Finishes the `width` values at `slot`, whose place among the kept values is `place`.
+    /// Does the arithmetic on the `width` values at `slot`, whose place among the kept values is `place`.
     #[inline(never)]
-    fn finish_round<T: Real>(&self, registers: &mut Registers<T>, slot: usize, width: usize, place: usize) {
+    fn compute<T: Real>(&self, registers: &mut Registers<T>, slot: usize, width: usize, place: usize) {
         let Registers { values, scratch, kept, totals } = registers;
         let values = &mut values[slot..][..width];
         if self.step.rounds_ahead == 0 {
@@ -158,8 +176,14 @@ impl<G: Thread> Worker<'_, G> {
                 None => self.apply(operation, &self.item, own, scratch),
             }
         }
+    }
+
+    /// Stores those values.
+    #[inline(never)]
+    fn store<T: Real>(&self, registers: &mut Registers<T>, slot: usize, width: usize, place: usize) {
+        let (own, partner) = registers.values[slot..][..width].split_at(self.step.radix as usize);
         if self.step.sink == Place::REGISTERS {
-            return copy(own, &mut kept[place..]);
+            return copy(own, &mut registers.kept[place..]);
         }
         self.write(true, &self.item, 0, own);
         match self.pair {
@@ -227,7 +251,9 @@ impl<G: Thread> Worker<'_, G> {
     /// Reads the points of `item` from `first_leg` on.
     #[inline(never)]
     fn read<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &mut [Complex<T>]) {
-        if self.step.source != Place::SHARED {
+        if self.step.source == Place::PEERS {
+            peers::read(self.tile, item, self.step.digit, on & self.tile.contains(item), first_leg, values);
+        } else if self.step.source != Place::SHARED {
             self.cursor(self.step.source, item).read(on & self.tile.contains(item), first_leg, values);
         } else {
             let (start, stride) = self.shared_offsets::<T>(item, first_leg);

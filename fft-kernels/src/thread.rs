@@ -22,6 +22,12 @@ pub trait Thread {
     fn sync_threads(&self);
     /// Waits for the warp.
     fn sync_warp(&self);
+    /// Tells the cluster that this thread's accesses so far are done. This and the next two need sm_90.
+    fn arrive_at_cluster(&self);
+    /// Waits until the whole cluster has arrived.
+    fn wait_for_cluster(&self);
+    /// Reads the shared memory of one of the cluster's blocks if `on`; else gives zeros.
+    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2];
     /// Begins the body of a loop that the linker cannot unroll.
     fn keep_loop(&self);
     /// Reads device memory if `on`; else gives zeros.

@@ -66,6 +66,11 @@ impl<'a, G: Thread> Tile<'a, G> {
     }
 
     #[inline(always)]
+    pub fn origin(&self, d: usize) -> u64 {
+        self.origin[d]
+    }
+
+    #[inline(always)]
     pub fn coordinate(&self, item: &Item, d: usize) -> u64 {
         self.origin[d] + u64::from(item.position[d])
     }

@@ -4,15 +4,16 @@ use crate::planner::{Problem, Recipe};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, time::SystemTime};
 use xxhash_rust::xxh3::xxh3_64;
 
 const FORMAT: u64 = 1;
-/// Goes up whenever a stored recipe would no longer make a right plan, or the kernels change enough to void its time.
-/// Entries of other versions stay in the file, unused.
-const KERNELS: u32 = 1;
+/// The versions of the kernels whose recipes make right plans. The last, which is written, goes up when an earlier
+/// release would misread a recipe. Entries of other versions stay in the file, unused.
+const KERNELS: RangeInclusive<u32> = 1..=2;
 const MOST_BYTES: u64 = 64 << 20;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ impl Key {
         let [input, output] =
             problem.arrays.map(|array| format!("{:?} {:?} at {}", array.storage, array.form, array.offset));
         transform += &format!("{input} > {output}{}", if problem.in_place { ", in place" } else { "" });
-        Self { gpu: gpu.into(), kernels: KERNELS, transform }
+        Self { gpu: gpu.into(), kernels: *KERNELS.end(), transform }
     }
 
     /// A recipe is trusted only under the key that it was written with.
@@ -75,9 +76,10 @@ impl Table {
     }
 
     pub fn find(&self, key: &Key) -> Option<Result<Recipe, String>> {
-        let entry = self.entries.iter().find(|entry| entry.key == *key)?;
-        let recipe =
-            serde_json::from_str(entry.recipe.get()).ok().filter(|_| entry.checksum == key.checksum(&entry.recipe));
+        let serves = |own: &Key| own.transform == key.transform && own.gpu == key.gpu && KERNELS.contains(&own.kernels);
+        let entry = self.entries.iter().filter(|entry| serves(&entry.key)).max_by_key(|entry| entry.key.kernels)?;
+        let is_whole = entry.checksum == entry.key.checksum(&entry.recipe);
+        let recipe = serde_json::from_str(entry.recipe.get()).ok().filter(|_| is_whole);
         Some(recipe.ok_or_else(|| format!("has a damaged entry for {}", key.transform)))
     }
 

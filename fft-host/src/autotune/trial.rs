@@ -31,9 +31,9 @@ fn candidates(problem: &Problem, device: &Device, reach: usize) -> Result<Vec<Re
         (planner::choose(problem, device.profile())?, search::recipes(problem, device.profile(), 2));
     rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.25 * choice.cycles());
     let (mut all, reach) = (vec![choice.clone()], if choice.route.passes.len() > 1 { reach } else { 1 });
-    all.extend(super::shipped(problem, device.profile()));
     all.extend(choice.variations().into_iter().map(|variation| variation.1));
     all.extend(rest.drain(..(reach * FAVOURITES).min(rest.len())));
+    all.extend(super::shipped(problem, device.profile()).filter(|shipped| !all.contains(shipped)));
     // Outsiders differ in their radices or passes from all before them.
     let outline = |recipe: &Recipe| {
         let tilings = recipe.launches.iter().flat_map(|launch| &launch.tilings);

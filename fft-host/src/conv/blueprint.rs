@@ -1,6 +1,6 @@
 //! A convolution's plan as plain data.
 
-use crate::blueprint::{describe_pass, joined};
+use crate::blueprint::{describe_launch, describe_pass, joined};
 use crate::planner::Kernel;
 use crate::planner::conv::{self, ConvPath, Problem, Recipe, Schedule};
 use crate::{Error, Profile, Result};
@@ -76,11 +76,7 @@ fn describe_kernel(f: &mut fmt::Formatter<'_>, name: &str, kernel: &Kernel, jobs
         Routine::Sum => ", sums of rows",
         _ => "",
     };
-    writeln!(
-        f,
-        "  {name}: {blocks} blocks of {} threads, {} bytes shared{what}",
-        program.threads, program.shared_bytes
-    )?;
+    writeln!(f, "  {name}: {}{what}", describe_launch(program, blocks))?;
     program.passes.iter().try_for_each(|pass| match pass.repeat.turns {
         turns @ 2.. => writeln!(f, "    pass: {}, {turns} turns", describe_pass(pass)),
         _ => writeln!(f, "    pass: {}", describe_pass(pass)),

@@ -52,6 +52,11 @@ impl Memory {
 pub struct Block<'a> {
     pub index: Cell<u32>,
     pub shared: &'a [Cell<u8>],
+    /// The shared memory of every block of its cluster, and how often their threads have arrived in all.
+    pub peers: &'a [&'a [Cell<u8>]],
+    pub arrivals: &'a Cell<usize>,
+    /// How often each of its own threads has.
+    pub phases: Vec<Cell<usize>>,
     /// Each thread's share of the two matrices that its warp is multiplying.
     pub matrices: Vec<Cell<([u32; 4], [u32; 2])>>,
     /// Live memory for as long as the block exists.
@@ -151,6 +156,23 @@ impl Thread for CpuThread<'_> {
 
     fn sync_warp(&self) {
         self.yielder.suspend(Pause::AtWarpBarrier);
+    }
+
+    fn arrive_at_cluster(&self) {
+        self.block.phases[self.index as usize].update(|phase| phase + 1);
+        self.block.arrivals.update(|count| count + 1);
+    }
+
+    fn wait_for_cluster(&self) {
+        let Block { peers, arrivals, phases, .. } = self.block;
+        while arrivals.get() < phases[self.index as usize].get() * phases.len() * peers.len() {
+            self.yielder.suspend(Pause::Polling);
+        }
+    }
+
+    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
+        let shared = self.block.peers.get(block as usize).copied().unwrap_or_default();
+        Self { shared, ..*self }.load_shared(on, offset, access)
     }
 
     fn keep_loop(&self) {}

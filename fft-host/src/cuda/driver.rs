@@ -39,6 +39,18 @@ pub fn error(action: &'static str) -> Error {
     Error::Driver { action, code, message }
 }
 
+/// Lets a kernel have clusters above the portable size. `cust`'s enum lacks the attribute.
+///
+/// # Safety
+///
+/// The function must be live.
+pub unsafe fn allow_large_clusters(function: Pointer) -> Result<(), Error> {
+    const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: c_uint = 14;
+    // SAFETY: the caller vouches for the function.
+    let code = unsafe { cuFuncSetAttribute(function, NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) };
+    if code == 0 { Ok(()) } else { Err(error("allow a large cluster")) }
+}
+
 fn known_to_cust(code: u32) -> u32 {
     if code != 0 {
         LAST_FAILURE.set(code);

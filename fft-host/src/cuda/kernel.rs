@@ -1,10 +1,11 @@
 //! Compiles, loads and launches one kernel.
 
 use super::code_cache::CodeCache;
-use super::{Gpu, Outcome, borrow_stream};
+use super::{Gpu, Outcome, borrow_stream, driver};
 use crate::backend::{Bounds, LoadedKernel};
 use crate::error::Result;
 use crate::link::{self, splice::HookCode};
+use crate::profile::PORTABLE_CLUSTER;
 use cust::context::CurrentContext;
 use cust::sys::{self, CUfunction_attribute as Attribute};
 use cust::{function::Function, link::Linker, module::Module};
@@ -30,6 +31,9 @@ impl GpuKernel {
             let attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             sys::cuFuncSetAttribute(function.to_raw(), attribute, program.shared_bytes as i32)
                 .or_failed_to("reserve shared memory")?;
+            if program.cluster > PORTABLE_CLUSTER {
+                driver::allow_large_clusters(function.to_raw().cast())?;
+            }
             std::mem::transmute::<Function<'_>, Function<'static>>(function)
         };
         Ok(Self {

@@ -5,6 +5,9 @@ use super::parse::{self, Function, Instruction, Op, Operand};
 use fft_common::{Arguments, Cache, Storage};
 use fft_kernels::{Access, Thread};
 
+/// An address in a cluster's shared memory has the block above this many bits.
+const OFFSET_BITS: u32 = 24;
+
 pub struct Emulator<'a>(Function<'a>);
 
 impl<'a> Emulator<'a> {
@@ -36,6 +39,9 @@ impl<'a> Emulator<'a> {
                 Op::Return => return,
                 Op::Branch => at = instruction.target,
                 Op::Barrier if instruction.text.contains("warp") => thread.sync_warp(),
+                Op::Barrier if instruction.text.contains("arrive") => thread.arrive_at_cluster(),
+                Op::Barrier if instruction.text.contains("wait") => thread.wait_for_cluster(),
+                Op::MapToPeer => results[0] = a + (b << OFFSET_BITS),
                 Op::Barrier => thread.sync_threads(),
                 Op::Load => {
                     let bytes = &bytemuck::bytes_of(arguments)[instruction.displacement as usize..];
@@ -66,6 +72,9 @@ fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]
     let shape = Access { word_bytes: instruction.to.bits / 8, words: 1 + u32::from(text.contains(".v2")) };
     match text.split('.').take(2).collect::<Vec<_>>()[..] {
         ["ld", "shared"] => return thread.load_shared(true, address as u32, shape),
+        ["ld", "shared::cluster"] => {
+            return thread.load_peer(true, address as u32 >> OFFSET_BITS, mask(address, OFFSET_BITS) as u32, shape);
+        }
         ["ld", "global"] => return thread.load(true, address, shape, Cache::Default),
         ["ld", _] => return [thread.acquire(address).into(), 0],
         ["atom", "shared"] => return [thread.fetch_add_shared(true, address as u32, first as u32).into(), 0],

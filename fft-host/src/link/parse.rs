@@ -62,6 +62,8 @@ pub enum Op {
     BitField,
     Compare(Comparison),
     Select,
+    /// The address of shared memory in another block of the cluster.
+    MapToPeer,
     /// Of the program or the stack, which only the linker sees.
     Load,
     Store,
@@ -324,7 +326,8 @@ fn operation(text: &str) -> Option<Op> {
         "ld" | "st" | "atom" | "red" | "prefetch" | "discard" => Op::DeviceEffect,
         "mma" => Op::Matrices,
         "hook" => Op::Hook,
-        "bar" => Op::Barrier,
+        "mapa" => Op::MapToPeer,
+        "bar" | "barrier" => Op::Barrier,
         "bra" => Op::Branch,
         "call" => Op::Call,
         "ret" => Op::Return,

@@ -170,10 +170,14 @@ impl Residual {
             [(90, "7.8"), (80, "7.4")].into_iter().find(|t| program.sm >= t.0).unwrap_or((75, "7.4"));
         // A launch copies only the arguments that the kernel declares.
         let has_hooks = program.passes.iter().any(|pass| pass.views.iter().any(|view| view.hook != 0));
+        let cluster = match program.cluster {
+            0 => String::new(),
+            blocks => format!(".reqnctapercluster {blocks}\n"),
+        };
         format!(
             "// Linked by ptxfft.\n.version {version}\n.target sm_{target}\n.address_size 64\n\
              .extern .shared .align 16 .b8 shared_memory[];\n\
-             .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n.minnctapersm {}\n{{\n\
+             .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n.minnctapersm {}\n{cluster}{{\n\
              .reg .pred %p<{predicates}>;\n.reg .b16 %rs<{halves}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %rd<{doubles}>;\n\
              {body}ret;\n}}\n",
             if has_hooks { size_of::<Arguments>() } else { std::mem::offset_of!(Arguments, origins) },

@@ -112,6 +112,21 @@ fn several_passes() {
     }
 }
 
+/// An H100 that a few transforms fill.
+fn crowded() -> Profile {
+    Profile::DEFAULT.with_l2_bytes(256 << 10).with_multiprocessors(1)
+}
+
+#[test]
+fn clusters() {
+    every_kind::<f32>(&[2, 250, 270], &[1, 2], crowded());
+    for len in [44100, 101 * 211] {
+        let blueprint = agree(Fft::<Complex<f32>, _>::forward(&[2, len]), crowded());
+        assert!(blueprint.kernels()[0].program.cluster > 0, "{blueprint}");
+    }
+    conv_agrees(Conv::new([2, 1, 20000], [1, 20000]).with_backward(), crowded(), |value| value);
+}
+
 #[test]
 fn layouts_and_storage() {
     for profile in [Profile::DEFAULT, tiny()] {
@@ -208,7 +223,7 @@ fn nufft_agrees<T: Float + Into<f64>>(nufft: Nufft<T>, rounding: f64) {
 
 #[test]
 fn non_uniform_transforms() {
-    nufft_agrees(Nufft::<f32>::new(&[700], 3000).coils(1).tolerance(1e-4), 1e-5);
+    nufft_agrees(Nufft::<f32>::new(&[700], 5000).coils(1).tolerance(1e-4), 1e-5);
     nufft_agrees(Nufft::<f32>::new(&[21, 30], 500).coils(6).tolerance(1e-3), 1e-5);
     nufft_agrees(Nufft::<f32>::new(&[9, 8, 10], 200).coils(3).tolerance(1e-2), 1e-5);
     nufft_agrees(Nufft::<f64>::new(&[12, 17], 300).coils(1).tolerance(1e-11), 1e-13);

@@ -1,6 +1,6 @@
 //! Lays a tile out in shared memory so that its steps avoid bank conflicts.
 
-use super::problem::{IN, OUT};
+use super::problem::OUT;
 use super::shape::{Role, Shape, StepShape};
 
 /// Bytes that shared memory serves in one cycle.
@@ -18,7 +18,7 @@ pub struct Layout {
 
 /// Pads the tile within `capacity` values, and lets each inner step of `shape` take the order that suits it.
 pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
-    if shape.steps.len() == 1 {
+    if !shape.shares_after(0) {
         return Layout { strides: vec![0; shape.dims.len()], values: 0, conflicts: 1.0 };
     }
     let banks = (WAVEFRONT_BYTES / value_bytes) as u32;
@@ -30,6 +30,9 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
         shape.arrange(step, OUT);
         options[step].push(shape.steps[step].clone());
     }
+    let accesses = |step: usize| f64::from(u8::from(step > 0) + u8::from(shape.shares_after(step)));
+    // The other blocks of a cluster read the tile in the order of the sink.
+    let orders = &shape.orders[usize::from(shape.meets_peers[OUT])..];
     let judge = |order: &[usize], pads: &[u32]| {
         let (mut strides, mut values) = (vec![0; shape.dims.len()], 1);
         for (&dim, pad) in order.iter().zip(pads) {
@@ -38,17 +41,17 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
         }
         let each = options.iter().enumerate().map(|(index, options)| {
             let fewest = options.iter().map(|step| conflicts(step, &strides, banks)).fold(f64::INFINITY, f64::min);
-            fewest * if index == 0 || index == last { 1.0 } else { 2.0 }
+            fewest * accesses(index)
         });
-        let conflicts = each.sum::<f64>() / (2 * last) as f64;
+        let conflicts = each.sum::<f64>() / (0..=last).map(accesses).sum::<f64>();
         Layout { strides, values, conflicts }
     };
     let score = |layout: &Layout| {
         let overflow = if u64::from(layout.values) > capacity { f64::from(layout.values) } else { 0.0 };
         layout.conflicts + 0.5 * f64::from(layout.values) / shape.slots() as f64 + overflow
     };
-    let mut best = judge(&shape.orders[IN], &vec![0; shape.dims.len()]);
-    for order in &shape.orders {
+    let mut best = judge(&orders[0], &vec![0; shape.dims.len()]);
+    for order in orders {
         let mut pads = vec![0; order.len()];
         let mut best_here = score(&judge(order, &pads));
         for level in (1..order.len()).rev().chain(1..order.len()) {

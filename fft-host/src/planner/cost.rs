@@ -10,6 +10,9 @@ use super::weights::WEIGHTS;
 use crate::profile::Profile;
 use fft_common::WARP;
 
+/// About how many multiprocessors a cluster's blocks must be found among.
+const CLUSTER_MULTIPROCESSORS: u32 = 16;
+
 /// What a count is charged to.
 #[derive(Clone, Copy, Debug)]
 pub enum Resource {
@@ -32,6 +35,8 @@ pub enum Home {
     Outside(f64),
     /// Between two passes of the launch, which keep this many bytes waiting.
     Inside { waiting_bytes: u64, is_scratch: bool },
+    /// In the shared memory of a cluster of this many blocks.
+    Peers(u32),
 }
 
 /// One pass as part of a launch.
@@ -39,6 +44,8 @@ pub struct Share<'a> {
     pub demand: &'a Demand,
     pub tiles: u64,
     pub homes: [Home; 2],
+    /// Whether an earlier block has asked L2 for the source.
+    pub is_prefetched: bool,
 }
 
 /// A resource, a name and a count.
@@ -84,7 +91,11 @@ impl Launch<'_> {
         let (Occupancy { threads, blocks }, profile, demand) = (self.occupancy, self.profile, share.demand);
         let ([source, sink], flag) = (&demand.traffic, |flag: bool| f64::from(u8::from(flag)));
         let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
-        let resident = f64::from(blocks).min(tiles);
+        let peers = share.homes.map(|home| if let Home::Peers(blocks) = home { blocks } else { 0 });
+        let (cluster, places) = (peers[IN].max(peers[OUT]), CLUSTER_MULTIPROCESSORS * blocks);
+        let vacant = f64::from(places % cluster.max(1)) / f64::from(places);
+        let resident = (f64::from(blocks) * (1.0 - vacant)).min(tiles);
+        let (borrows, is_clustered, waits) = (flag(peers[IN] > 0), flag(cluster > 0), flag(!share.is_prefetched));
         let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
 
         let held = f64::from(demand.steps.iter().map(|step| step.values).fold(1, u32::max) * demand.value_registers);
@@ -113,6 +124,7 @@ impl Launch<'_> {
         let is_fused = flag(inside_bytes > 0.0);
         let part_sectors = demand.traffic.map(|traffic| (traffic.sectors - traffic.bytes / 32.0).max(0.0));
         let per_launch = 1.0 / (tiles * self.passes as f64);
+        let in_flight = resident * source.bytes / 65536.0;
         let terms = [
             (Issue, "arithmetic", demand.flops),
             (Issue, "accesses", demand.accesses),
@@ -121,6 +133,8 @@ impl Launch<'_> {
             (Issue, "crowded registers", work * crowding),
             (Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0)),
             (Issue, "long code", work * self.code / 2000.0),
+            (Issue, "clusters", work * is_clustered),
+            (Pipe, "sectors from peers", demand.from_peers.sectors),
             (Pipe, "shared accesses", demand.shared_cycles),
             (Pipe, "bank conflicts", demand.shared_cycles * is_odd),
             (Pipe, "table reads", demand.table_cycles),
@@ -130,7 +144,7 @@ impl Launch<'_> {
             (L2, "lines read", source.lines),
             (L2, "lines written", sink.lines),
             (L2, "tables that miss L1", table_misses),
-            (L2, "tables after a wait", demand.table_bytes * is_fused),
+            (L2, "tables after a wait", demand.table_bytes * is_fused.max(is_clustered)),
             (Memory, "bytes", outside[IN] * source.bytes + outside[OUT] * sink.bytes),
             (Memory, "stretches read", outside[IN] * source.stretches),
             (Memory, "stretches written", outside[OUT] * sink.stretches),
@@ -138,7 +152,13 @@ impl Launch<'_> {
             (Memory, "scratch written back", scratch_bytes),
             (Memory, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.45)),
             (Memory, "L2 overflowing", inside_bytes * ramp(l2_filled, 0.45, 0.85)),
+            (Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6)),
             (Latency, "block", 1.0 / resident),
+            (Latency, "wait for memory", waits * outside[IN] / resident),
+            (Latency, "wait for the cluster", borrows / resident),
+            (Latency, "size of the cluster", borrows * f64::from(cluster) / resident),
+            (Latency, "sectors from peers", demand.from_peers.sectors / resident),
+            (Latency, "lines from peers", demand.from_peers.lines / resident),
             (Latency, "further trips to memory", trips / resident),
             (Latency, "ticket and wait", is_fused / resident),
             (Latency, "barriers", demand.block_barriers / resident),
@@ -147,6 +167,11 @@ impl Launch<'_> {
             (Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident),
             (Latency, "lines", (source.lines + sink.lines) / resident),
             (Latency, "uneven rounds", uneven / resident),
+            (Serial, "sectors from peers", demand.from_peers.sectors),
+            (Serial, "size of the cluster", demand.from_peers.sectors * f64::from(cluster) / 8.0),
+            (Serial, "vacant places", work * vacant),
+            (Serial, "crowded registers", work * crowding),
+            (Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0)),
             (Serial, "launch", per_launch),
             (Serial, "clearing counters", per_launch * is_fused),
             (Serial, "instructions", work),

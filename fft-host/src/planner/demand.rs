@@ -24,6 +24,10 @@ pub struct Demand {
     pub table_bytes: f64,
     /// For the source and the sink.
     pub traffic: [Traffic; 2],
+    /// What is read from the shared memory of a cluster, in place of the source.
+    pub from_peers: Traffic,
+    /// Bytes read from tables that are as long as the whole axis.
+    pub long_table_bytes: f64,
     pub block_barriers: f64,
     pub shared_bytes: u32,
     pub steps: SmallVec<[StepDemand; 6]>,
@@ -110,7 +114,10 @@ impl Demand {
             demand.table_bytes += warps * reads * 32.0 * value_bytes;
             let mut accesses = reads;
             for (side, is_global) in [(IN, index == 0), (OUT, index == last)] {
-                if is_global {
+                if is_global && side == IN && task.meets_peers[IN] {
+                    demand.from_peers = Traffic::new(task, shape, step, side);
+                    accesses += values;
+                } else if is_global && !task.meets_peers[side] {
                     demand.traffic[side] = Traffic::new(task, shape, step, side);
                     accesses += values * task.accesses[side] as f64 * task.density[side];
                 } else {
@@ -132,6 +139,8 @@ impl Demand {
                 has_products: task.nests && task.products > 0,
             });
         }
+        let points: f64 = shape.dims.iter().map(|dim| f64::from(dim.tile)).product();
+        demand.long_table_bytes = task.long_tables * points * value_bytes;
         demand.shared_bytes = (shape.slots() as f64 * value_bytes * 1.04) as u32;
         demand
     }

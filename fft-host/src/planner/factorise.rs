@@ -22,6 +22,11 @@ pub fn small_factors(mut n: u64, largest: u64) -> (SmallVec<[u64; 16]>, u64) {
     (factors, n)
 }
 
+/// Whether butterflies alone can transform this length.
+pub fn is_smooth(n: u64, real_bytes: u32) -> bool {
+    small_factors(n, largest_prime(real_bytes)).1 == 1
+}
+
 /// The divisors of a length with no prime factor above 61, up to `most`, in ascending order.
 pub fn divisors(n: u64, most: u64) -> Vec<u64> {
     let mut divisors = vec![1];

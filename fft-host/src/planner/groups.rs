@@ -46,6 +46,11 @@ impl Groups {
         }
     }
 
+    /// Groups that take `span` of one variable each.
+    pub fn along(variable: Variable, span: u64) -> Self {
+        Self { spans: vec![(variable, span)], bytes: 0, count: 0 }
+    }
+
     pub fn span(&self, variable: Variable) -> Option<u64> {
         self.spans.iter().find(|span| span.0 == variable).map(|span| span.1)
     }

@@ -71,10 +71,16 @@ pub fn blank_pass(
 /// Settles the shared memory of a program whose passes are all there, and returns how many blocks the GPU holds.
 pub fn settle(program: &mut Program, profile: &Profile) -> f64 {
     // The ticket is passed round in the last word.
-    program.shared_bytes += if program.passes.len() > 1 { 16 } else { 0 };
+    program.shared_bytes += if program.has_tickets() { 16 } else { 0 };
     let fitting = profile.resident_blocks(program.threads, program.shared_bytes);
     program.blocks_per_multiprocessor = program.blocks_per_multiprocessor.min(fitting);
     (profile.multiprocessors * program.blocks_per_multiprocessor).into()
+}
+
+/// Has each block prefetch for the one that is about this many `blocks` later, once the beats are set.
+pub fn prefetch(program: &mut Program, blocks: f64) {
+    let ahead = (blocks / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
+    program.prefetch = ahead.next_multiple_of(program.cluster.max(1));
 }
 
 /// The barrier for an exchange, which `is_local` if each warp reads only what it wrote.

@@ -1,11 +1,12 @@
 //! Turns a recipe into programs.
 
+use super::cluster;
 use super::demand::Occupancy;
 use super::groups::Groups;
-use super::kernel::{Kernel, barrier, blank_pass, blank_program, largest_chunk, pipeline, roots, settle};
+use super::kernel::{Kernel, barrier, blank_pass, blank_program, largest_chunk, pipeline, prefetch, roots, settle};
 use super::operations::{Context, Writer};
 use super::problem::{Gate, IN, OUT, Problem};
-use super::search::{Launch, Recipe};
+use super::recipe::{Launch, Recipe};
 use super::shape::Shape;
 use super::tables::Tables;
 use super::tiling::{Task, Tiling};
@@ -16,6 +17,8 @@ use fft_common::{Barrier, Cache, Form, Pairing, Pass, Place, Program, Region, SE
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
 const SCRATCH_PER_L2: u64 = 10;
+/// The most neighbouring tiles that run before the same ones of the next group, which then find their tables in L2.
+const MOST_RUN: u32 = 32;
 
 /// Everything that it takes to run a problem, as plain data.
 pub struct Schedule {
@@ -37,7 +40,7 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sc
 
     let mut chunk = largest_chunk(&kernels, problem.count())?;
     let ring_items = u64::from(kernels[0].program.ring_slots) * kernels[0].span;
-    let items = if recipe.route.passes.len() == 1 || recipe.route.through_output {
+    let items = if (kernels.len() == 1 && !kernels[0].program.has_tickets()) || recipe.route.through_output {
         0
     } else if ring_items > 0 {
         ring_items.min(chunk)
@@ -64,21 +67,21 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn kernel(&mut self, launch: &Launch) -> Result<Kernel> {
         let (arrays, first) = (self.arrays, self.next_pass);
-        let tasks: Vec<_> = (first..first + launch.tilings.len()).map(|pass| Task::new(arrays, pass)).collect();
+        let tasks = launch.tasks(arrays, first);
         let passes: Vec<_> = tasks.iter().zip(&launch.tilings).collect();
-        let is_fused = passes.len() > 1;
+        let is_fused = passes.len() > 1 && launch.cluster == 0;
         let run_time = tasks[0].carried[tasks[0].carried.len() - 1].variable;
-        let groups = match is_fused {
-            true => Groups::new(&passes, arrays.item_bytes()),
-            false => Groups {
-                spans: vec![(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into())],
-                bytes: 0,
-                count: 0,
-            },
+        let groups = match passes.len() {
+            1 => Groups::along(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into()),
+            _ if is_fused => Groups::new(&passes, arrays.item_bytes()),
+            _ => cluster::groups(&tasks, &launch.tilings[0]),
         };
         let mut program = blank_program(launch.occupancy, arrays.problem.real_bytes(), self.profile);
+        program.cluster = launch.cluster;
+        let mut before = None;
         for (task, tiling) in passes {
-            self.pass(&mut program, task, tiling, &groups, launch.occupancy)?;
+            let shape = self.pass(&mut program, task, tiling, &groups, launch.occupancy, before.as_ref())?;
+            before = Some((task, shape));
         }
         let resident = settle(&mut program, self.profile);
         let (last, caches) =
@@ -101,15 +104,20 @@ impl Lowering<'_> {
             && self.profile.sm >= 80
             && program.passes[last].steps.len() > 1
             && task.owns_source_lines(tiling)
+            && program.passes[last].views[IN].part_len == 0
             && program.passes[last].views[IN].axes.iter().all(|axis| axis.shift == 0)
         {
             (program.passes[last].discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
-        program.prefetch = (resident * launch.prefetch / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
+        prefetch(&mut program, resident * launch.prefetch);
+        if last == 0 && task.long_tables > 0.0 {
+            let tiles = program.passes[0].tiles_per_group;
+            program.run = (1..=MOST_RUN).rev().find(|run| tiles % run == 0).unwrap_or(1);
+        }
         Ok(Kernel { program, span, groups_per_span })
     }
 
-    /// Appends the next pass to `program`.
+    /// Appends the next pass to `program`, after the one `before` it in the launch, and gives its shape.
     fn pass(
         &mut self,
         program: &mut Program,
@@ -117,31 +125,23 @@ impl Lowering<'_> {
         tiling: &Tiling,
         groups: &Groups,
         occupancy: Occupancy,
-    ) -> Result<()> {
+        before: Option<&(&Task, Shape)>,
+    ) -> Result<Shape> {
         let (arrays, number, mut shape) = (self.arrays, self.next_pass, task.shape(tiling));
         self.next_pass += 1;
         let mut pass = blank_pass(program, self.profile, task, &mut shape, groups)?;
         pass.stage = program.passes.len() as u32;
 
         let context = Context { arrays, task, tiling, shape: &shape };
+        let lender = before.zip(program.passes.last()).filter(|_| task.meets_peers[IN]);
+        if let Some(((_, shape), lender)) = lender {
+            pass.peer_dims = cluster::peer_dims(lender, shape, &lender.views[OUT]);
+        }
         for side in [IN, OUT] {
-            let mut view = arrays.view(number, side);
-            if arrays.side(number + side).is_some() {
-                add_gate(&mut view, arrays.problem, side);
-                add_hook(&mut view, arrays.problem, side);
-            }
-            // A carried axis may run on into the next one, and `contains` bounds it.
-            task.carried
-                .iter()
-                .filter(|carried| carried.is_merged)
-                .for_each(|carried| view.axes[carried.variable.axis].limit = 0);
-            for (dim, variable, weight) in context.members(side) {
-                view.terms[dim] =
-                    Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side) };
-            }
-            let point_bytes = task.access_bytes[side] * task.accesses[side];
-            view.points_per_sector = (shape.stretch(task, side).min(SECTOR_BYTES) / point_bytes).max(1);
-            pass.views.push(view);
+            pass.views.push(match task.meets_peers[side] {
+                true => cluster::view(&context, side, before.map(|before| before.0)),
+                false => view(&context, number, side),
+            });
         }
         for (index, step) in shape.steps.iter().enumerate() {
             let (tables, scale) = (&mut self.tables, &mut self.scale);
@@ -154,8 +154,12 @@ impl Lowering<'_> {
             let (operations, rounds) = (writer.operations, step.items().div_ceil(occupancy.threads));
             let fitting = occupancy.values(program.real_bytes / 2) / step.values();
             let lowered = Step {
-                source: if index == 0 { Place(IN as u32) } else { Place::SHARED },
-                sink: if is_last { Place(OUT as u32) } else { Place::SHARED },
+                source: match index {
+                    0 if task.meets_peers[IN] => Place::PEERS,
+                    0 => Place(IN as u32),
+                    _ => Place::SHARED,
+                },
+                sink: if shape.shares_after(index) { Place::SHARED } else { Place(OUT as u32) },
                 digit: step.digit as u32,
                 radix: step.radix,
                 roots: roots(program, step.radix),
@@ -167,8 +171,16 @@ impl Lowering<'_> {
                 } else {
                     0
                 },
-                after_loads: if shape.holds_all(index) { barrier(program, false) } else { Barrier::None },
-                after_stores: if is_last { Barrier::None } else { barrier(program, shape.stays_in_warp(index)) },
+                after_loads: match shape.holds_all(index) {
+                    true if index == 0 => Barrier::Cluster,
+                    true => barrier(program, false),
+                    false => Barrier::None,
+                },
+                after_stores: match is_last {
+                    true if task.meets_peers[OUT] => Barrier::Cluster,
+                    true => Barrier::None,
+                    false => barrier(program, shape.stays_in_warp(index)),
+                },
                 pairing: step.pairing,
                 mirror_periods: mirror(&mut pass, task, &shape, index).into_iter().collect(),
                 lanes: step.lanes.iter().copied().collect(),
@@ -177,8 +189,30 @@ impl Lowering<'_> {
             pass.steps.push(lowered);
         }
         program.passes.push(*pass);
-        Ok(())
+        Ok(shape)
     }
+}
+
+/// What pass `number` reads or writes in device memory.
+fn view(context: &Context, number: usize, side: usize) -> View {
+    let (Context { arrays, task, shape, .. }, mut view) = (context, context.arrays.view(number, side));
+    if arrays.side(number + side).is_some() {
+        add_gate(&mut view, arrays.problem, side);
+        add_hook(&mut view, arrays.problem, side);
+    }
+    // A carried axis may run on into the next one, and `contains` bounds it.
+    let merged = task.carried.iter().filter(|carried| carried.is_merged);
+    merged.for_each(|carried| view.axes[carried.variable.axis].limit = 0);
+    let padded = task.jobs.iter().find_map(|(job, _)| Some((job.variable, arrays.route.padded_part(job)?)));
+    view.part_len = padded.map_or(0, |padded| padded.1);
+    for (dim, variable, weight) in context.members(side) {
+        let in_part = if padded.is_some_and(|padded| padded.0 == variable) { weight } else { 0 };
+        view.terms[dim] =
+            Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side), in_part };
+    }
+    let point_bytes = task.access_bytes[side] * task.accesses[side];
+    view.points_per_sector = (shape.stretch(task, side).min(SECTOR_BYTES) / point_bytes).max(1);
+    view
 }
 
 /// Gives the view of one side of a problem its gate, if it has one.

@@ -1,16 +1,18 @@
 //! From a problem to the programs that solve it. Planning needs no GPU, only a [`Profile`].
 //!
-//! 1. `route` lists ways to cut the problem into passes.
+//! 1. `route` lists ways to cut the problem into passes, from each axis's `cuts`.
 //! 2. `tiling` lists ways to do one pass in a block, `demand` counts what each needs and `cost` estimates its time.
-//! 3. `search` groups passes into launches and ranks the resulting [`Recipe`]s.
+//! 3. `search` puts passes into launches, of `groups` or `cluster`s, and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into a [`Schedule`]: programs, and the tables that they read.
 //!
 //! `conv` plans convolutions from the same shapes, costs and kernels, `nufft` the work on a NUFFT's points, and
 //! `embedded` the transforms inside users' kernels.
 
 mod banks;
+mod cluster;
 pub mod conv;
 mod cost;
+mod cuts;
 pub mod demand;
 pub mod embedded;
 mod factorise;
@@ -20,9 +22,11 @@ mod lower;
 pub mod nufft;
 mod operations;
 pub mod problem;
+pub mod recipe;
 pub mod route;
 pub mod search;
 mod shape;
+pub mod site;
 mod tables;
 pub mod tiling;
 pub mod views;
@@ -31,7 +35,7 @@ pub mod weights;
 pub use kernel::Kernel;
 pub use lower::{Schedule, lower};
 pub use problem::Problem;
-pub use search::Recipe;
+pub use recipe::Recipe;
 pub use tables::Tables;
 
 use crate::error::{Error, Result};

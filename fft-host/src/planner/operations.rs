@@ -57,7 +57,7 @@ impl Writer<'_> {
         let job = context.task.jobs[index].0;
         let is_outermost = u64::from(step.span) == job.len;
         let inverse = match job.action {
-            Action::Spread | Action::Convolve => step.role == Role::Ascend,
+            Action::Spread | Action::Convolve | Action::Chirp => step.role == Role::Ascend,
             Action::Gather => true,
             _ => context.arrays.problem.inverse,
         };
@@ -82,11 +82,8 @@ impl Writer<'_> {
         if step.pairing == Pairing::Fold {
             self.combine(job);
         }
-        let is_done = if job.action == Action::Convolve {
-            is_outermost && step.role != Role::Descend
-        } else {
-            step.span == step.radix
-        };
+        let is_done =
+            if job.action.turns() { is_outermost && step.role != Role::Descend } else { step.span == step.radix };
         if is_done {
             self.leave(job);
         }
@@ -130,21 +127,35 @@ impl Writer<'_> {
         self.apply(Operation { kind: OperationKind::Combine, scale, ..Operation::zeroed() }, vec![factor]);
     }
 
+    /// The length that a job's chirp is for, and how many of its inputs and outputs matter.
+    fn chirped(&self, job: Job) -> (u64, [u64; 2]) {
+        let (Arrays { problem, route, .. }, axis) = (self.context.arrays, job.variable.axis);
+        let whole = (problem.axes[axis].len, [IN, OUT].map(|side| live(problem, axis, side)));
+        route.padded_part(&job).map_or(whole, |len| (len, [len; 2]))
+    }
+
     fn filter(&mut self, job: Job) {
         let (context, axis) = (self.context, job.variable.axis);
         let (arrays, problem) = (context.arrays, context.arrays.problem);
+        let part = arrays.route.padded_part(&job);
         let mut bin =
-            context.sum(IN, |variable| if variable.axis == axis { arrays.little_endian(variable) } else { 0 });
+            context.sum(
+                IN,
+                |variable| {
+                    if variable.axis == axis && part.is_none() { arrays.little_endian(variable) } else { 0 }
+                },
+            );
         // The job's own digits now count frequencies, so the first of them is the lowest.
-        let mut weight = arrays.little_endian(job.variable);
+        let mut weight = if part.is_some() { 1 } else { arrays.little_endian(job.variable) };
         for (dim, ..) in context.members(IN).filter(|member| member.1 == job.variable) {
             (bin[dim], weight) = (weight, weight * u64::from(context.shape.dims[dim].tile));
         }
+        let (len, [inputs, outputs]) = self.chirped(job);
         let entry = Entry::Filter {
-            len: problem.axes[axis].len,
+            len,
             padded: weight,
-            inputs: live(problem, axis, IN),
-            outputs: live(problem, axis, OUT),
+            inputs,
+            outputs,
             inverse: problem.inverse,
             scale: std::mem::replace(self.scale, 1.0),
         };
@@ -157,15 +168,21 @@ impl Writer<'_> {
         match (job.action, job.variable.part) {
             (Action::Spread | Action::Convolve, 0) => self.chirp(job, IN),
             (Action::Spread | Action::Convolve, _) => self.between_parts(job.variable, IN, false),
-            (Action::Transform, 0) => self.taper(job, IN),
-            (Action::Transform, 1..) => self.between_parts(job.variable, IN, inverse),
+            (Action::Transform | Action::Chirp, 0) => self.taper(job, IN),
+            (Action::Transform | Action::Chirp, 1..) => self.between_parts(job.variable, IN, inverse),
             _ => {}
+        }
+        if job.action == Action::Chirp {
+            self.chirp(job, IN);
         }
     }
 
     fn leave(&mut self, job: Job) {
         let next = Variable { part: job.variable.part + 1, ..job.variable };
         let mut jobs = self.context.arrays.route.passes.iter().flatten();
+        if job.action == Action::Chirp {
+            self.chirp(job, OUT);
+        }
         match (job.action, job.variable.part) {
             (Action::Gather | Action::Convolve, 0) => self.chirp(job, OUT),
             (Action::Gather | Action::Convolve, _) => self.between_parts(job.variable, OUT, true),
@@ -192,22 +209,15 @@ impl Writer<'_> {
 
     fn chirp(&mut self, job: Job, side: usize) {
         let (context, axis) = (self.context, job.variable.axis);
-        let problem = context.arrays.problem;
-        let entries = live(problem, axis, IN).max(live(problem, axis, OUT));
-        let offset = self
-            .tables
-            .add(Table { entry: Entry::Chirp { len: problem.axes[axis].len }, dims: vec![(entries, [1, 0])] });
-        let strides =
-            context.sum(side, |variable| if variable.axis == axis { context.arrays.weight(variable, 0) } else { 0 });
-        let region = [Region::Table, Region::TableAgain][side];
-        self.multiply(vec![Factor {
-            region,
-            conjugate: problem.inverse.into(),
-            is_pinned: 0,
-            offset,
-            len: live(problem, axis, side),
-            strides,
-        }]);
+        let (len, live) = self.chirped(job);
+        let offset =
+            self.tables.add(Table { entry: Entry::Chirp { len }, dims: vec![(live[IN].max(live[OUT]), [1, 0])] });
+        let strides = match job.action {
+            Action::Chirp => context.variable(side, job.variable),
+            _ => context.sum(side, |variable| u64::from(variable.axis == axis) * context.arrays.weight(variable, 0)),
+        };
+        let (region, conjugate) = ([Region::Table, Region::TableAgain][side], context.arrays.problem.inverse.into());
+        self.multiply(vec![Factor { region, conjugate, is_pinned: 0, offset, len: live[side], strides }]);
     }
 
     /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
@@ -236,7 +246,8 @@ impl Writer<'_> {
     }
 
     fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
-        let region = if self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
+        let gathers = self.context.task.jobs.iter().any(|(job, _)| job.action == Action::Gather);
+        let region = if gathers || self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
         Factor {
             region,
             conjugate: conjugate.into(),

@@ -4,10 +4,11 @@
 //! batch axes are the route's variables. Each pass transforms some of them and carries the others along. Between
 //! passes the data rests in one intermediate array, which every pass but the first and last updates in place.
 
-use super::factorise::{divisors, largest_prime, padded_lengths, small_factors, splits};
+use super::cuts::Cutter;
+use super::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
 use super::problem::{Gate, IN, OUT, Problem};
 use crate::profile::Profile;
-use fft_common::{Form, LINE_BYTES, Storage};
+use fft_common::{Form, Storage};
 
 /// How one axis is transformed.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -51,13 +52,22 @@ pub enum Action {
     Convolve,
     /// The inverse transform of an outer part.
     Gather,
+    /// A plain transform of a part with a large prime factor, by Bluestein's convolution within the tile.
+    Chirp,
+}
+
+impl Action {
+    /// Whether the tile is transformed there and back.
+    pub fn turns(self) -> bool {
+        matches!(self, Self::Convolve | Self::Chirp)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     pub variable: Variable,
     pub action: Action,
-    /// The length of the complex transform.
+    /// The length of the complex transform, which for [`Action::Chirp`] is padded.
     pub len: u64,
 }
 
@@ -106,12 +116,12 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
     }
     let (factors, rest) = small_factors(axis.len, largest_prime(real_bytes));
     let (mut methods, is_real) = (Vec::new(), problem.real_axis == Some(index));
+    let (cutter, folds) =
+        (Cutter { problem, profile, axis: index }, is_real && axis.len.is_multiple_of(2) && axis.len >= 4);
     let mut add = |algorithm: Algorithm, len: u64, keep: usize| {
-        let cuts = cuts(problem, profile, index, algorithm, len, keep);
-        methods.extend(cuts.into_iter().map(|parts| Method { algorithm, parts }));
+        methods.extend(cutter.cuts(algorithm, len, keep).into_iter().map(|parts| Method { algorithm, parts }));
     };
     if rest == 1 {
-        let folds = is_real && axis.len.is_multiple_of(2) && axis.len >= 4;
         if folds {
             add(Algorithm::Folded, axis.len, 1 + breadth);
         }
@@ -128,6 +138,10 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
             add(Algorithm::Bluestein, len, breadth);
         }
     }
+    if rest > 1 {
+        let algorithm = if folds { Algorithm::Folded } else { Algorithm::Direct };
+        methods.extend(cutter.rough_cuts(algorithm, 1 + breadth).into_iter().map(|parts| Method { algorithm, parts }));
+    }
     // One trip through memory is always preferred to two for a contiguous transform that fits.
     let is_alone = problem.axes.iter().filter(|axis| axis.transformed).count() == 1 && index == 0;
     if is_alone && axis.len <= 16384 && methods.iter().any(|method| method.parts.len() == 1) {
@@ -142,72 +156,23 @@ pub fn live(problem: &Problem, axis: usize, side: usize) -> u64 {
     if axis.sides[side].shift == 0 { axis.sides[side].len } else { axis.len }
 }
 
-/// Ways to cut a transform of length `len` into parts.
-fn cuts(
-    problem: &Problem,
-    profile: &Profile,
-    axis: usize,
-    algorithm: Algorithm,
-    len: u64,
-    keep: usize,
-) -> Vec<Vec<u64>> {
-    let (capacity, is_folded) = (profile.tile_capacity(problem.value_bytes()), algorithm == Algorithm::Folded);
-    let held = if is_folded { len / 2 } else { len };
-    // A strided axis needs several lines in a tile to use whole sectors.
-    let lines = if axis == 0 { 1 } else { 32 / problem.value_bytes() };
-    let mut cuts = Vec::from_iter((held <= capacity).then(|| vec![len]));
-    if held * lines <= capacity / 2 {
-        return cuts;
-    }
-    let mut counts_wanted = 1 + usize::from(len > 1 << 19);
-    for count in 2..=5 {
-        let mut found = splits(held, count, capacity * problem.value_bytes() / 64, problem.real_bytes(), keep);
-        if count == 3 && !found.is_empty() {
-            // A first pass as long as whole cache lines allow leaves the other two small groups to share a launch.
-            let longest = divisors(held, capacity * problem.value_bytes() / LINE_BYTES * 3 / 5)
-                .pop()
-                .filter(|&part| part > found[0][0]);
-            if let Some(first) = longest {
-                found.extend(
-                    splits(held / first, 2, first, problem.real_bytes(), 1)
-                        .iter()
-                        .map(|rest| [&[first], &rest[..]].concat()),
-                );
-            }
-        }
-        counts_wanted -= usize::from(!found.is_empty());
-        for mut parts in found {
-            if algorithm == Algorithm::Bluestein || (is_folded && !problem.inverse) {
-                parts.reverse();
-            }
-            if is_folded {
-                parts[if problem.inverse { count as usize - 1 } else { 0 }] *= 2;
-            }
-            cuts.push(parts);
-        }
-        if counts_wanted == 0 {
-            break;
-        }
-    }
-    if held * lines > capacity {
-        let unsplit = usize::from(held <= capacity && !cuts.is_empty());
-        cuts.rotate_left(unsplit);
-    }
-    cuts
-}
-
 fn jobs(problem: &Problem, axis: usize, method: &Method) -> Vec<Job> {
     let last = method.parts.len() - 1;
     let job = |part: usize, action: Action| {
-        let is_half = matches!(action, Action::Fold | Action::Unfold);
-        Job { variable: Variable { axis, part }, action, len: method.parts[part] >> u32::from(is_half) }
+        let len = match (action, method.parts[part]) {
+            (Action::Fold | Action::Unfold, len) => len / 2,
+            (Action::Chirp, len) => padded_lengths(2 * len - 2, problem.real_bytes(), 1)[0],
+            (_, len) => len,
+        };
+        Job { variable: Variable { axis, part }, action, len }
     };
     let action = |part: usize| match method.algorithm {
         Algorithm::Folded if part == 0 && !problem.inverse => Action::Fold,
         Algorithm::Folded if part == last && problem.inverse => Action::Unfold,
         Algorithm::Bluestein if part == last => Action::Convolve,
         Algorithm::Bluestein => Action::Spread,
-        _ => Action::Transform,
+        _ if is_smooth(method.parts[part], problem.real_bytes()) => Action::Transform,
+        _ => Action::Chirp,
     };
     let gathers = if method.algorithm == Algorithm::Bluestein { last } else { 0 };
     (0..=last)
@@ -273,6 +238,11 @@ impl Route {
     pub fn variables(&self) -> impl Iterator<Item = Variable> {
         let parts = |(axis, method): (usize, &Method)| (0..method.parts.len()).map(move |part| Variable { axis, part });
         self.methods.iter().enumerate().flat_map(parts)
+    }
+
+    /// The length of a job's part, if the tile pads it.
+    pub fn padded_part(&self, job: &Job) -> Option<u64> {
+        (job.action == Action::Chirp).then(|| self.methods[job.variable.axis].parts[job.variable.part])
     }
 
     /// The first and the last pass that work on an axis.

@@ -1,70 +1,24 @@
 //! Ranks whole recipes: a route, its passes' tilings, and which passes share a launch.
-#![allow(missing_docs, reason = "public only to the benchmarks")]
 
-use super::cost::{self, Home, Share, Terms};
+use super::cluster;
+use super::cost::{self, Share};
 use super::demand::{Demand, Occupancy};
-use super::groups::Groups;
 use super::problem::{IN, OUT, Problem};
-use super::route::{Route, routes};
+use super::recipe::{Launch, Recipe};
+use super::route::routes;
+use super::site::Site;
 use super::tiling::{Task, Tiling};
 use super::views::Arrays;
 use crate::profile::Profile;
 use fft_common::WARP;
 use std::ops::Range;
 
-/// Every choice that a plan makes.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Recipe {
-    pub route: Route,
-    pub launches: Vec<Launch>,
-}
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Launch {
-    /// For consecutive passes of the route.
-    pub tilings: Vec<Tiling>,
-    pub occupancy: Occupancy,
-    /// How far a pass trails the end of the group that it needs, in GPUs full of blocks.
-    pub margin: f64,
-    /// How far ahead a block prefetches, in GPUs full of blocks; 0 for not at all.
-    pub prefetch: f64,
-    /// Whether the launch's first reads, and its last writes, are hinted to be used only once.
-    pub streams: [bool; 2],
-    /// The estimated time.
-    #[serde(skip)]
-    pub cycles: f64,
-}
-
 /// The most passes of a transform that share a launch.
 const MOST_FUSED: usize = 4;
 const BLOCK_SIZES: [u32; 20] =
     [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 512, 576, 640, 768, 896, 1024];
 const FUSED_BLOCK_SIZES: [u32; 8] = [128, 160, 192, 256, 320, 384, 512, 1024];
-
-impl Recipe {
-    pub fn cycles(&self) -> f64 {
-        self.launches.iter().map(|launch| launch.cycles).sum()
-    }
-
-    /// The recipe with one setting of every launch changed, among those that the cost model does not see.
-    pub fn variations(&self) -> Vec<(&'static str, Self)> {
-        let changes: [(_, fn(&mut Launch)); 5] = [
-            ("reads", |launch| launch.streams[IN] ^= true),
-            ("writes", |launch| launch.streams[OUT] ^= true),
-            ("fewer blocks", |launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1)),
-            ("margin", |launch| launch.margin *= 0.65),
-            ("prefetch", |launch| {
-                launch.prefetch = if launch.prefetch > 0.0 || launch.margin > 0.0 { 0.0 } else { 0.4 }
-            }),
-        ];
-        let vary = |(label, change): (_, fn(&mut Launch))| {
-            let mut varied = self.clone();
-            varied.launches.iter_mut().for_each(change);
-            (varied != *self).then_some((label, varied))
-        };
-        changes.into_iter().filter_map(vary).collect()
-    }
-}
+const CLUSTER_BLOCK_SIZES: [u32; 10] = [128, 160, 192, 224, 256, 288, 320, 384, 448, 512];
 
 /// Recipes for the problem, the most promising first. With a `breadth` of 1 only the first is of interest.
 pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Recipe> {
@@ -72,9 +26,10 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Reci
     for route in routes(&problem, profile, breadth) {
         let arrays = Arrays::new(&problem, &route);
         let passes = (0..route.passes.len()).map(|pass| {
-            let task = Task::new(&arrays, pass);
+            let task = Task::new(&arrays, pass, [false; 2]);
             known.iter().position(|known: &Options| known.task == task).unwrap_or_else(|| {
-                known.push(Options::new(task, &problem, profile, breadth));
+                let tilings = task.tilings(profile.tile_capacity(problem.value_bytes()), breadth);
+                known.push(Options::new(task, tilings, profile));
                 known.len() - 1
             })
         });
@@ -82,6 +37,7 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Reci
         let search = Search {
             passes: passes.iter().map(|&index| &known[index]).collect(),
             site: Site { arrays: &arrays, profile },
+            breadth,
         };
         let keep = if breadth == 1 { 1 } else { 200 * breadth };
         recipes.extend(search.plans(keep).into_iter().map(|launches| Recipe { route: route.clone(), launches }));
@@ -97,8 +53,9 @@ struct Options {
 }
 
 impl Options {
-    fn new(task: Task, problem: &Problem, profile: &Profile, breadth: usize) -> Self {
-        let (capacity, mut tilings) = (profile.tile_capacity(problem.value_bytes()), Vec::new());
+    /// Those of the `plain` tilings that fit, and their variants.
+    fn new(task: Task, plain: Vec<Tiling>, profile: &Profile) -> Self {
+        let (capacity, mut tilings) = (profile.tile_capacity(2 * u64::from(task.real_bytes)), Vec::new());
         let mut add = |tiling: Tiling| {
             let shape = task.shape(&tiling);
             let demand = Demand::new(&task, &tiling, &shape);
@@ -108,10 +65,10 @@ impl Options {
             }
             waste
         };
-        for plain in task.tilings(capacity, breadth) {
+        for plain in plain {
             let waste = add(plain.clone());
             for staged in [[true, false], [false, true], [true, true]] {
-                if [IN, OUT].iter().all(|&side| !staged[side] || waste[side] > 1.3) {
+                if [IN, OUT].iter().all(|&side| !staged[side] || (!task.meets_peers[side] && waste[side] > 1.15)) {
                     add(Tiling { staged, ..plain.clone() });
                 }
             }
@@ -128,9 +85,10 @@ impl Options {
 struct Search<'a> {
     passes: Vec<&'a Options>,
     site: Site<'a>,
+    breadth: usize,
 }
 
-impl<'a> Search<'a> {
+impl Search<'_> {
     /// Up to `keep` ways to launch all the passes, built up from the best ways to launch the first few.
     fn plans(&self, keep: usize) -> Vec<Vec<Launch>> {
         let total = |launches: &[Launch]| launches.iter().map(|launch| launch.cycles).sum::<f64>();
@@ -138,7 +96,7 @@ impl<'a> Search<'a> {
         for end in 1..=self.passes.len() {
             let mut plans = Vec::new();
             for (start, beginnings) in best.iter().enumerate().skip(end.saturating_sub(MOST_FUSED)) {
-                let launches = if start + 1 == end { self.single(start, keep) } else { self.fused(start..end, keep) };
+                let launches = self.launches(start..end, keep);
                 for (rank, before) in beginnings.iter().enumerate() {
                     let launches = launches.iter().take(if rank == 0 { keep } else { 1 });
                     plans.extend(launches.map(|launch| before.iter().chain([launch]).cloned().collect::<Vec<_>>()));
@@ -151,67 +109,28 @@ impl<'a> Search<'a> {
         best.pop().unwrap_or_default()
     }
 
-    /// Each tiling of a pass with each size of block, the cheapest first.
-    fn ranked(&self, pass: usize, sizes: &[u32], homes: [Home; 2]) -> Vec<Pick> {
-        let (options, mut ranked) = (self.passes[pass], Vec::new());
-        for (index, (tiling, demand)) in options.tilings.iter().enumerate() {
-            let share = [Share { demand, tiles: options.task.tiles(tiling), homes }];
-            let items = demand.steps.iter().map(|step| step.items);
-            let (fewest, most) = (items.clone().min().unwrap_or(1), items.max().unwrap_or(1));
-            let sensible =
-                |&&threads: &&u32| sizes.len() == 1 || (threads < most + WARP && threads * 4 >= fewest.min(1024));
-            for occupancy in
-                sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, self.site.profile))
-            {
-                ranked.push(Pick {
-                    cycles: cost::cycles(&cost::terms(&share, occupancy, self.site.profile)),
-                    index,
-                    occupancy,
-                });
-            }
+    /// Up to `keep` ways to do some passes in one launch, the cheapest first.
+    fn launches(&self, passes: Range<usize>, keep: usize) -> Vec<Launch> {
+        let (Site { arrays, profile }, options, mut launches) = (self.site, &self.passes[passes.clone()], Vec::new());
+        if passes.len() == 1 {
+            let picks = self.ranked(options[0], passes.start, &passes, 0, &BLOCK_SIZES);
+            return picks.iter().take(keep).filter_map(|pick| self.launch(passes.start, &[pick], 0)).collect();
         }
-        ranked.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        ranked
-    }
-
-    fn single(&self, pass: usize, keep: usize) -> Vec<Launch> {
-        let is_outer = [IN, OUT].map(|side| self.site.arrays.side(pass + side).is_some());
-        let launch = |Pick { cycles, index, occupancy }| Launch {
-            tilings: vec![self.passes[pass].tilings[index].0.clone()],
-            occupancy,
-            margin: 0.0,
-            // A lone block has no other to fetch while it computes. The largest tiles cannot wait as long in L2.
-            prefetch: match self.passes[pass].tilings[index].1.shared_bytes {
-                _ if occupancy.blocks > 1 || self.passes.len() > 1 => 0.0,
-                ..150_000 => 0.4,
-                _ => 0.2,
-            },
-            // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
-            streams: [!is_outer[IN], is_outer[OUT]],
-            cycles,
-        };
-        self.ranked(pass, &BLOCK_SIZES, self.site.homes(pass, &(pass..pass + 1), 0))
-            .into_iter()
-            .take(keep)
-            .map(launch)
-            .collect()
-    }
-
-    fn fused(&self, passes: Range<usize>, keep: usize) -> Vec<Launch> {
-        let mut launches = Vec::new();
         // What fits in L2 whole stays there between launches anyway.
-        for threads in FUSED_BLOCK_SIZES.into_iter().filter(|_| self.site.bytes() > self.site.profile.l2_bytes / 4) {
-            let ranked: Vec<_> =
-                passes.clone().map(|pass| self.ranked(pass, &[threads], self.site.homes(pass, &passes, 0))).collect();
-            // The passes share one occupancy, so try each as a floor for all of them.
-            let mut tried = Vec::new();
-            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.clamp(2, 8)).map(move |skip| (floor, skip))) {
-                let picks =
-                    ranked.iter().map(|ranked| ranked.iter().filter(|pick| pick.occupancy.blocks >= floor).nth(skip));
-                if let Some(picks) = picks.collect::<Option<Vec<_>>>().filter(|picks| !tried.contains(picks)) {
-                    launches.extend(self.fuse(passes.start, &picks));
-                    tried.push(picks);
-                }
+        if self.site.bytes() > profile.l2_bytes / 4 {
+            launches.extend(self.shared(options, &passes, 0, &FUSED_BLOCK_SIZES, keep));
+        }
+        if cluster::can_hold(arrays, passes.clone(), profile) {
+            let tasks = cluster::tasks(arrays, passes.clone());
+            let choices =
+                std::cell::LazyCell::new(|| Vec::from_iter(tasks.iter().map(|task| task.radix_choices(self.breadth))));
+            for (blocks, widths) in cluster::layouts(&tasks, profile) {
+                let options = tasks.iter().zip(&*choices).zip(widths).map(|((task, choices), widths)| {
+                    let tilings = choices.iter().map(|radices| task.tiling(radices, widths.clone()));
+                    Options::new(task.clone(), tilings.collect(), profile)
+                });
+                let options: Vec<_> = options.collect();
+                launches.extend(self.shared(&Vec::from_iter(&options), &passes, blocks, &CLUSTER_BLOCK_SIZES, keep));
             }
         }
         launches.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
@@ -219,67 +138,103 @@ impl<'a> Search<'a> {
         launches
     }
 
-    /// One launch of the passes from `first` on, unless its groups are too large to gain from L2.
-    fn fuse(&self, first: usize, picks: &[&Pick]) -> Option<Launch> {
-        let pass = |(options, pick): (&&'a Options, &&Pick)| {
-            (&options.task, &options.tilings[pick.index].0, &options.tilings[pick.index].1)
-        };
-        let passes: Vec<_> = self.passes[first..].iter().zip(picks).map(pass).collect();
+    /// Each tiling of one of a launch's passes with each size of block, the cheapest first.
+    fn ranked<'o>(
+        &self,
+        options: &'o Options,
+        pass: usize,
+        launch: &Range<usize>,
+        cluster: u32,
+        sizes: &[u32],
+    ) -> Vec<Pick<'o>> {
+        let (profile, homes) = (self.site.profile, self.site.homes(pass, launch, self.site.inside(cluster, 0)));
+        let (task, mut ranked) = (&options.task, Vec::new());
+        for (tiling, demand) in &options.tilings {
+            let is_prefetched =
+                pass == launch.start && (launch.len() == 1 || cluster > 0) && self.site.prefetch(demand, 1) > 0.0;
+            let share = [Share { demand, tiles: task.tiles(tiling), homes, is_prefetched }];
+            let items = demand.steps.iter().map(|step| step.items);
+            let (fewest, most) = (items.clone().min().unwrap_or(1), items.max().unwrap_or(1));
+            let sensible =
+                |&&threads: &&u32| sizes.len() == 1 || (threads < most + WARP && threads * 4 >= fewest.min(1024));
+            for occupancy in sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, profile)) {
+                let cycles = cost::cycles(&cost::terms(&share, occupancy, profile));
+                ranked.push(Pick { cycles, task, tiling, demand, occupancy });
+            }
+        }
+        ranked.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        ranked
+    }
+
+    /// Launches that several passes share, in clusters of this size or else through L2.
+    fn shared(
+        &self,
+        options: &[&Options],
+        passes: &Range<usize>,
+        cluster: u32,
+        sizes: &[u32],
+        keep: usize,
+    ) -> Vec<Launch> {
+        let mut launches = Vec::new();
+        for &threads in sizes {
+            let ranked = |(options, pass)| self.ranked(options, pass, passes, cluster, &[threads]);
+            let ranked: Vec<_> = options.iter().copied().zip(passes.clone()).map(ranked).collect();
+            // The passes share one occupancy, so try each as a floor for all of them.
+            let mut tried = Vec::new();
+            for (floor, skip) in (1..=8).flat_map(|floor| (0..keep.clamp(2, 8)).map(move |skip| (floor, skip))) {
+                let picks =
+                    ranked.iter().map(|ranked| ranked.iter().filter(|pick| pick.occupancy.blocks >= floor).nth(skip));
+                if let Some(picks) = picks.collect::<Option<Vec<_>>>().filter(|picks| !tried.contains(picks)) {
+                    launches.extend(self.launch(passes.start, &picks, cluster));
+                    tried.push(picks);
+                }
+            }
+        }
+        launches
+    }
+
+    /// One launch of the passes from `first` on, unless its clusters do not fit or its groups are too large to gain
+    /// from L2.
+    fn launch(&self, first: usize, picks: &[&Pick], cluster: u32) -> Option<Launch> {
+        let Site { arrays, profile } = self.site;
         let occupancy = picks.iter().map(|pick| pick.occupancy).min_by_key(|occupancy| occupancy.blocks)?;
-        let (terms, groups) = self.site.terms(first, &passes, occupancy);
-        let filled = groups.bytes as f64 / self.site.profile.l2_bytes as f64;
-        (groups.count > 1 && filled < 0.75).then(|| Launch {
-            tilings: passes.iter().map(|pass| pass.1.clone()).collect(),
+        let mut launch = Launch {
+            tilings: picks.iter().map(|pick| pick.tiling.clone()).collect(),
             occupancy,
-            margin: if filled > 0.06 { 0.9 } else { 1.2 },
-            prefetch: 0.0,
-            streams: [filled <= 0.5, true],
-            cycles: cost::cycles(&terms),
-        })
+            cluster,
+            margin: 0.0,
+            prefetch: self.site.prefetch(picks[0].demand, occupancy.blocks),
+            // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
+            streams: [arrays.side(first).is_none(), arrays.side(first + picks.len()).is_some()],
+            cycles: 0.0,
+        };
+        let mut group_bytes = 0;
+        if picks.len() > 1 && cluster == 0 {
+            let groups = self.site.groups(&Vec::from_iter(picks.iter().map(|pick| pick.task)), &launch);
+            let filled = groups.bytes as f64 / profile.l2_bytes as f64;
+            if groups.count == 1 || filled >= 0.75 {
+                return None;
+            }
+            (launch.margin, launch.prefetch) = (if filled > 0.06 { 0.9 } else { 1.2 }, 0.0);
+            (launch.streams, group_bytes) = ([filled <= 0.5, true], groups.bytes);
+        }
+        let passes: Vec<_> = picks.iter().map(|pick| (pick.task, pick.demand)).collect();
+        launch.cycles = cost::cycles(&self.site.terms(first, &passes, &launch, group_bytes));
+        (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(launch)
     }
 }
 
-/// A pass's tiling, by its index, with a size of block.
-#[derive(PartialEq)]
-struct Pick {
+/// A pass's tiling with a size of block.
+struct Pick<'a> {
     cycles: f64,
-    index: usize,
+    task: &'a Task,
+    tiling: &'a Tiling,
+    demand: &'a Demand,
     occupancy: Occupancy,
 }
 
-/// A route on a GPU: what it takes to cost its launches.
-#[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub arrays: &'a Arrays<'a>,
-    pub profile: &'a Profile,
-}
-
-impl Site<'_> {
-    /// The size of the whole intermediate.
-    fn bytes(&self) -> u64 {
-        self.arrays.item_bytes().saturating_mul(self.arrays.problem.count())
-    }
-
-    fn homes(&self, pass: usize, launch: &Range<usize>, waiting_bytes: u64) -> [Home; 2] {
-        [pass, pass + 1].map(|boundary| match self.arrays.side(boundary) {
-            Some(_) => Home::Outside(1.0),
-            None if boundary > launch.start && boundary < launch.end => {
-                Home::Inside { waiting_bytes, is_scratch: !self.arrays.route.through_output }
-            }
-            None => Home::Outside((1.5 * self.bytes() as f64 / self.profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0)),
-        })
-    }
-
-    /// The cost model's counts for one launch of the passes from `first` on, and its groups.
-    pub fn terms(&self, first: usize, passes: &[(&Task, &Tiling, &Demand)], occupancy: Occupancy) -> (Terms, Groups) {
-        let groups =
-            Groups::new(&passes.iter().map(|pass| (pass.0, pass.1)).collect::<Vec<_>>(), self.arrays.item_bytes());
-        let (launch, waiting_bytes) = (first..first + passes.len(), groups.bytes * (passes.len() as u64 - 1));
-        let shares = passes.iter().zip(launch.clone()).map(|(&(task, tiling, demand), pass)| Share {
-            demand,
-            tiles: task.tiles(tiling),
-            homes: self.homes(pass, &launch, waiting_bytes),
-        });
-        (cost::terms(&shares.collect::<Vec<_>>(), occupancy, self.profile), groups)
+impl PartialEq for Pick<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 }

@@ -16,6 +16,8 @@ pub struct Shape {
     pub steps: SmallVec<[StepShape; 6]>,
     /// The dimensions wider than 1, from the smallest stride up, in the source and in the sink.
     pub orders: [SmallVec<[usize; 8]>; 2],
+    /// See [`Task::meets_peers`].
+    pub meets_peers: [bool; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +71,8 @@ impl StepShape {
 
 impl Task {
     pub fn shape(&self, tiling: &Tiling) -> Shape {
-        let mut shape = Shape { dims: SmallVec::new(), steps: SmallVec::new(), orders: Default::default() };
+        let (dims, steps, orders) = Default::default();
+        let mut shape = Shape { dims, steps, orders, meets_peers: self.meets_peers };
         for (index, ((job, strides), radices)) in self.jobs.iter().zip(&tiling.radices).enumerate() {
             shape.add_job(index, job, *strides, radices, tiling.staged);
         }
@@ -109,11 +112,11 @@ impl Shape {
         for (position, &radix) in radices.iter().enumerate() {
             let (is_last, inner) = (position + 1 == radices.len(), span / u64::from(radix));
             let (pairing, has_extra_bin) = match job.action {
-                Action::Fold if is_last => (Pairing::Fold, staged[OUT]),
+                Action::Fold if is_last => (Pairing::Fold, staged[OUT] || self.meets_peers[OUT]),
                 Action::Unfold if position == 0 => (Pairing::Unfold, staged[IN]),
                 _ => (Pairing::None, false),
             };
-            let role = if is_last && job.action == Action::Convolve { Role::Turn } else { Role::Descend };
+            let role = if is_last && job.action.turns() { Role::Turn } else { Role::Descend };
             self.steps.push(StepShape {
                 digit: self.dims.len(),
                 radix,
@@ -122,13 +125,13 @@ impl Shape {
                 span: span as u32,
                 lanes: Lanes::new(),
             });
-            let weights = [inner, if job.action == Action::Convolve { inner } else { done }];
+            let weights = [inner, if job.action.turns() { inner } else { done }];
             let (slots, strides) =
                 (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
             self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
             (span, done) = (inner, done * u64::from(radix));
         }
-        if job.action == Action::Convolve {
+        if job.action.turns() {
             for step in (first_step..self.steps.len() - 1).rev() {
                 self.steps.push(StepShape { role: Role::Ascend, ..self.steps[step].clone() });
             }
@@ -187,16 +190,24 @@ impl Shape {
         self.run(task, side, self.orders[side].iter().map(|&dim| (dim, self.dims[dim].tile))).0
     }
 
-    /// Values in shared memory, before padding.
-    pub fn slots(&self) -> u64 {
-        if self.steps.len() == 1 { 0 } else { self.dims.iter().map(|dim| u64::from(dim.slots)).product() }
+    /// Whether a step stores to shared memory.
+    pub fn shares_after(&self, step: usize) -> bool {
+        step + 1 < self.steps.len() || self.meets_peers[OUT]
     }
 
-    /// Whether a step must load all its items before it stores any: in several dimensions, the first item of the real
-    /// axis reads a mirror image that another thread rewrites.
+    /// Values in shared memory, before padding.
+    pub fn slots(&self) -> u64 {
+        if self.shares_after(0) { self.dims.iter().map(|dim| u64::from(dim.slots)).product() } else { 0 }
+    }
+
+    /// Whether a step must load all its items before it stores any. A cluster's blocks read what the others overwrite.
+    /// And in several dimensions, the first item of the real axis reads a mirror image that another thread rewrites.
     pub fn holds_all(&self, step: usize) -> bool {
+        if step == 0 {
+            return self.meets_peers[IN];
+        }
         let has_other_axes = self.dims.iter().any(|dim| dim.digit.is_some_and(|digit| digit.0 > 0));
-        self.steps[step].pairing != Pairing::None && has_other_axes && step > 0 && step + 1 < self.steps.len()
+        self.steps[step].pairing != Pairing::None && has_other_axes && self.shares_after(step)
     }
 
     /// Whether each warp reads after this step only what it wrote itself.

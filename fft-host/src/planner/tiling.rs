@@ -24,6 +24,10 @@ pub struct Task {
     pub density: [f64; 2],
     /// Products with tables on entry or exit, for each point.
     pub products: u32,
+    /// Values of tables for each point, where the tables are as long as the whole axis.
+    pub long_tables: f64,
+    /// Whether the source and the sink are the shared memory of a cluster.
+    pub meets_peers: [bool; 2],
     pub real_bytes: u32,
     /// Whether other passes share the data, in which case tiles are powers of two wide so that they nest.
     pub nests: bool,
@@ -38,13 +42,15 @@ pub struct Carried {
     pub is_merged: bool,
 }
 
+pub type Widths = SmallVec<[u32; 8]>;
+
 /// The choices for one pass.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tiling {
     /// For each job.
     pub radices: SmallVec<[Radices; 3]>,
     /// The tile's extent along each carried variable.
-    pub widths: SmallVec<[u32; 8]>,
+    pub widths: Widths,
     /// Whether the source and the sink get a step of their own that only moves data.
     pub staged: [bool; 2],
     /// Twiddle tables with at least this many entries are read only in part, and the rest made by products.
@@ -52,7 +58,8 @@ pub struct Tiling {
 }
 
 impl Task {
-    pub fn new(arrays: &Arrays, pass: usize) -> Self {
+    /// In a cluster, `meets_peers` says which sides are inside the launch.
+    pub fn new(arrays: &Arrays, pass: usize, meets_peers: [bool; 2]) -> Self {
         let (route, views) = (arrays.route, [arrays.view(pass, IN), arrays.view(pass, OUT)]);
         let strides = |variable: Variable| {
             [IN, OUT].map(|side| {
@@ -73,13 +80,17 @@ impl Task {
         // Outer axes stay apart, so that passes can share groups along them.
         let inner =
             carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
-        merge_dense(&mut carried[..inner], arrays, &views);
+        if meets_peers == [false; 2] {
+            merge_dense(&mut carried[..inner], arrays, &views);
+        }
         let density = |side: usize| {
             let share = |job: &Job| {
                 let (view, axis) = (&views[side], job.variable.axis);
                 let whole = route.methods[axis].parts.iter().product::<u64>() as f64;
                 let is_halved = route.mirrors() || matches!(job.action, Action::Fold | Action::Unfold);
-                if is_halved { 1.0 } else { (view.axes[axis].limit as f64 / whole).min(1.0) }
+                let is_whole = is_halved || view.axes[axis].limit as f64 > whole;
+                (if is_whole { 1.0 } else { view.axes[axis].limit as f64 / whole })
+                    * route.padded_part(job).map_or(1.0, |len| len as f64 / job.len as f64)
             };
             jobs.iter().map(share).product()
         };
@@ -87,7 +98,12 @@ impl Task {
             (Action::Convolve, 0) => 1,
             (Action::Convolve, _) => 4,
             (Action::Spread | Action::Gather, 0) => 1,
-            (_, part) => 2 * u32::from(part > 0),
+            (action, part) => 2 * u32::from(part > 0) + u32::from(action == Action::Chirp),
+        };
+        let long_tables = |job: &Job| match (job.action, job.variable.part) {
+            (Action::Convolve, 1..) => 1.0,
+            (Action::Spread | Action::Gather, 0) => 0.5,
+            _ => 0.0,
         };
         Self {
             jobs: jobs.iter().map(|&job| (job, strides(job.variable))).collect(),
@@ -97,6 +113,8 @@ impl Task {
             is_real: views.each_ref().map(|view| view.form == Form::Real),
             density: [density(IN), density(OUT)],
             products: jobs.iter().map(products).sum(),
+            long_tables: jobs.iter().map(long_tables).sum(),
+            meets_peers,
             real_bytes: arrays.problem.real_bytes(),
             nests: route.passes.len() > 1,
         }
@@ -122,28 +140,30 @@ impl Task {
 
     /// Promising tilings of at most `capacity` values, none of them staged.
     pub fn tilings(&self, capacity: u64, breadth: usize) -> Vec<Tiling> {
-        let options: Vec<_> = self.jobs.iter().map(|(job, _)| self.radix_orders(job, breadth)).collect();
-        if options.iter().any(Vec::is_empty) {
-            return Vec::new();
+        let mut tilings = Vec::new();
+        for radices in self.radix_choices(breadth) {
+            let counts = self.line_counts(&radices, capacity);
+            tilings.extend(counts.into_iter().map(|lines| self.tiling(&radices, self.widths(lines))));
         }
-        let choices = options.iter().map(Vec::len).max().unwrap_or(1);
-        // With several passes L2 is the limit, so reading fewer twiddles always pays.
-        let (mut tilings, powers_from) = (Vec::new(), if self.nests { 32 } else { u32::MAX });
-        for choice in 0..choices {
-            let radices: SmallVec<[Radices; 3]> =
-                options.iter().map(|orders| orders[choice % orders.len()].clone()).collect();
-            if radices.iter().map(|radices| radices.len()).sum::<usize>() > 9 {
-                continue;
-            }
-            for lines in self.line_counts(&radices, capacity) {
-                let tiling =
-                    Tiling { radices: radices.clone(), widths: self.widths(lines), staged: [false; 2], powers_from };
-                if tilings.last() != Some(&tiling) {
-                    tilings.push(tiling);
-                }
-            }
-        }
+        tilings.dedup();
         tilings
+    }
+
+    /// The tiling that has these choices and is not staged.
+    pub fn tiling(&self, radices: &[Radices], widths: Widths) -> Tiling {
+        // With several passes L2 is the limit, so reading fewer twiddles always pays.
+        let powers_from = if self.nests { 32 } else { u32::MAX };
+        Tiling { radices: radices.into(), widths, staged: [false; 2], powers_from }
+    }
+
+    /// Promising radices for all the jobs.
+    pub fn radix_choices(&self, breadth: usize) -> Vec<Vec<Radices>> {
+        let options: Vec<_> = self.jobs.iter().map(|(job, _)| self.radix_orders(job, breadth)).collect();
+        let choice = |number: usize| {
+            let radices = options.iter().map(|orders| Some(orders[number.checked_rem(orders.len())?].clone()));
+            radices.collect::<Option<Vec<_>>>().filter(|radices| radices.iter().flatten().count() <= 9)
+        };
+        (0..options.iter().map(Vec::len).max().unwrap_or(1)).filter_map(choice).collect()
     }
 
     fn radix_orders(&self, job: &Job, breadth: usize) -> Vec<Radices> {
@@ -186,8 +206,8 @@ impl Task {
     }
 
     /// Spreads `lines` over the carried variables: first along what is contiguous in the source and in the sink.
-    fn widths(&self, lines: u64) -> SmallVec<[u32; 8]> {
-        let mut widths: SmallVec<[u32; 8]> = smallvec![1; self.carried.len()];
+    fn widths(&self, lines: u64) -> Widths {
+        let mut widths: Widths = smallvec![1; self.carried.len()];
         let finest = |side: usize, widths: &[u32]| {
             let open = (0..widths.len()).filter(|&index| u64::from(widths[index]) < self.carried[index].extent);
             open.min_by_key(|&index| self.carried[index].strides[side])

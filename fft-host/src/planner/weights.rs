@@ -2,7 +2,7 @@
 
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
-pub const WEIGHTS: [f64; 43] = [
+pub const WEIGHTS: [f64; 56] = [
     9.399e-02, // Issue: arithmetic
     9.380e-02, // Issue: accesses
     2.712e-01, // Issue: items
@@ -10,6 +10,8 @@ pub const WEIGHTS: [f64; 43] = [
     1.071e-01, // Issue: crowded registers
     8.198e-02, // Issue: wide butterflies
     5.554e-02, // Issue: long code
+    1e-2, // Issue: clusters
+    0.6, // Pipe: sectors from peers
     8.609e-01, // Pipe: shared accesses
     1.262e-01, // Pipe: bank conflicts
     1.167e+00, // Pipe: table reads
@@ -27,7 +29,13 @@ pub const WEIGHTS: [f64; 43] = [
     7.368e-03, // Memory: scratch written back
     2.984e-02, // Memory: L2 filling
     6.144e-02, // Memory: L2 overflowing
-    1.041e+03, // Latency: block
+    0.05, // Memory: long
+    6e+02, // Latency: block
+    8e+02, // x
+    5e+02, // x
+    5e+01, // x
+    0.5, // x
+    0.3, // x
     6.079e+03, // Latency: further trips to memory
     1.697e+03, // Latency: ticket and wait
     4.312e+02, // Latency: barriers
@@ -36,6 +44,11 @@ pub const WEIGHTS: [f64; 43] = [
     3.295e-01, // Latency: shared accesses
     2.003e-01, // Latency: lines
     8.263e+00, // Latency: uneven rounds
+    0.05, // x
+    0.05, // x
+    0.01, // x
+    0.002, // x
+    0.001, // x
     3.773e+03, // Serial: launch
     9.693e+02, // Serial: clearing counters
     1.408e-03, // Serial: instructions

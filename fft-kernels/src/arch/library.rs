@@ -84,6 +84,20 @@ impl Thread for Gpu {
         effect!("bar.warp.sync -1;");
     }
 
+    fn arrive_at_cluster(&self) {
+        effect!("barrier.cluster.arrive.aligned;");
+    }
+
+    fn wait_for_cluster(&self) {
+        effect!("barrier.cluster.wait.aligned;");
+    }
+
+    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
+        let base: u32 =
+            pure!("mapa.shared::cluster.u32 {}, {}, {};", reg32, in(reg32) shared_address(0), in(reg32) block);
+        by_size!(load_words, "ld.shared::cluster", reg32, on, base.wrapping_add(offset), access)
+    }
+
     #[inline(always)]
     fn keep_loop(&self) {
         effect!(".pragma \"nounroll\";");

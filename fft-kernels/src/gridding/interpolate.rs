@@ -18,7 +18,7 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
 fn run_task<T: Real, G: Thread>(task: &Task<G>) {
     let (launch, gridding) = (task.launch, task.gridding);
     if !gridding.has_several_stacks() {
-        fetch::<T, G>(task, 0);
+        fetch::<T, G>(task, task.first_item);
     }
     task.for_rounds(|first| {
         let (number, mut record) = (first + u64::from(launch.thread.thread_idx_x()), Record::ZERO);

@@ -5,7 +5,10 @@ use super::task::{PAIR, Task};
 use crate::complex::{Complex, Real};
 use crate::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem, select};
-use fft_common::{COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, REPLICAS, Region, Routine, TASK_BYTES};
+use fft_common::{
+    COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, MAX_TALLIES_EACH, Region, Routine,
+    TASK_BYTES,
+};
 
 /// Adding this rounds a double to an integer, which is then its low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -34,11 +37,8 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
     let (gridding, thread, threads) = (&launch.program.gridding, launch.thread, launch.program.threads);
     let (rank, each) = (gridding.axes.len(), (gridding.slots / threads) as usize);
     let own = u64::from(thread.thread_idx_x());
-    let index = |turn: usize| {
-        below(u64::from(thread.block_idx_x().wrapping_mul(gridding.slots)), MAX_JOBS)
-            + turn as u64 * u64::from(threads)
-            + own
-    };
+    let first = below(u64::from(thread.block_idx_x().wrapping_mul(gridding.slots)), MAX_JOBS);
+    let index = |turn: usize| first + turn as u64 * u64::from(threads) + own;
     let exists = |turn: usize| index(turn) < launch.arguments.count.into();
     let (mut coordinates, bytes) = ([[0; 3]; MAX_POINTS_EACH], gridding.coordinate_bytes);
     for (turn, coordinates) in coordinates[..each].iter_mut().enumerate() {
@@ -49,9 +49,9 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
             *coordinate = thread.load(exists(turn), address, access, Cache::Default)[0];
         }
     }
-    let (mut records, mut places) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
+    let (mut records, mut bins) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
     for turn in 0..each {
-        let (mut key, record) = (div_rem(index(turn), gridding.chunk_points.into()).0, &mut records[turn]);
+        let (mut key, record) = (0, &mut records[turn]);
         record.words[0] = index(turn);
         for (number, axis) in gridding.axes.iter().enumerate().rev() {
             let word = coordinates[turn][number];
@@ -68,11 +68,57 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
             (key, record.words[1 + number]) =
                 (key * u64::from(axis.bins) + bin, (place << T::FRACTION_BITS) + fraction);
         }
-        places[turn] =
-            thread.fetch_add(exists(turn), counter(launch, gridding.counts(key) + div_rem(own, REPLICAS).1), 1);
+        bins[turn] = key;
+    }
+    let first_key = |index: u64| div_rem(index, gridding.chunk_points.into()).0 * gridding.bins();
+    let mut places = [0; MAX_POINTS_EACH];
+    if gridding.tallies == 1 {
+        tally(launch, first_key(first), &bins[..each], &exists, &mut places);
+    } else {
+        for turn in 0..each {
+            let word = gridding.counts(first_key(index(turn)) + bins[turn]) + div_rem(own, gridding.replicas.into()).1;
+            places[turn] = thread.fetch_add(exists(turn), counter(launch, word), 1);
+        }
     }
     if launch.program.routine == Routine::Place {
         (0..each).for_each(|turn| records[turn].store::<T, G>(launch, exists(turn), places[turn].into()));
+    }
+}
+
+/// Counts the block's points in shared memory, adds each bin's count to its counter, and gives each point the place
+/// that adding it alone would have. Neighbouring threads then add to neighbouring counters, which L2 does at once.
+#[inline(always)]
+fn tally<G: Thread>(
+    launch: Launch<G>,
+    first_key: u64,
+    bins: &[u64],
+    exists: &impl Fn(usize) -> bool,
+    places: &mut [u32],
+) {
+    let (gridding, thread, threads) = (&launch.program.gridding, launch.thread, launch.program.threads);
+    let (count, word) = (gridding.bins() as u32, one::<u32>());
+    let own_bin = |round: usize| round as u32 * threads + thread.thread_idx_x();
+    let rounds = count.div_ceil(threads) as usize;
+    (0..rounds).for_each(|round| thread.store_shared(own_bin(round) < count, 4 * own_bin(round), word, [0; 2]));
+    launch.sync();
+    for (turn, &bin) in bins.iter().enumerate() {
+        places[turn] = thread.fetch_add_shared(exists(turn), 4 * bin as u32, 1);
+    }
+    launch.sync();
+    let mut starts = [0; MAX_TALLIES_EACH];
+    for (round, start) in starts[..rounds].iter_mut().enumerate() {
+        let points = thread.load_shared(own_bin(round) < count, 4 * own_bin(round), word)[0] as u32;
+        let address = counter(launch, gridding.counts(first_key + u64::from(own_bin(round))));
+        *start = thread.fetch_add(points != 0, address, points);
+    }
+    if launch.program.routine == Routine::Place {
+        for (round, &start) in starts[..rounds].iter().enumerate() {
+            thread.store_shared(own_bin(round) < count, 4 * own_bin(round), word, [start.into(), 0]);
+        }
+        launch.sync();
+        for (turn, &bin) in bins.iter().enumerate() {
+            places[turn] += thread.load_shared(exists(turn), 4 * bin as u32, word)[0] as u32;
+        }
     }
 }
 
@@ -84,20 +130,18 @@ pub fn share<G: Thread>(launch: Launch<G>) {
         + u64::from(thread.thread_idx_x());
     let ((chunk, bin), exists) = (div_rem(key, gridding.bins()), key < keys);
     let (counts, cursors) = (counter(launch, gridding.counts(key)), counter(launch, gridding.cursors(chunk)));
-    let mut before = [0u32; REPLICAS as usize + 1];
-    for pair in 0..REPLICAS as usize / 2 {
-        let [first, second] = thread.load(exists, counts + 8 * pair as u64, PAIR, Cache::Default);
-        before[2 * pair + 1] = before[2 * pair] + first as u32;
-        before[2 * pair + 2] = before[2 * pair + 1] + second as u32;
+    let (mut before, replicas) = ([0u32; MAX_REPLICAS + 1], gridding.replicas as usize);
+    for replica in 0..replicas {
+        let count = thread.load(exists, counts + 4 * replica as u64, one::<u32>(), Cache::Default)[0];
+        before[replica + 1] = before[replica] + count as u32;
     }
-    let total = before[REPLICAS as usize];
+    let total = before[replicas];
     if total == 0 {
         return;
     }
     let start = chunk as u32 * gridding.chunk_points + thread.fetch_add(true, cursors, total);
-    for pair in 0..REPLICAS as usize / 2 {
-        let words = [(start + before[2 * pair]).into(), (start + before[2 * pair + 1]).into()];
-        thread.store(true, counts + 8 * pair as u64, PAIR, Cache::Default, words);
+    for (replica, before) in before[..replicas].iter().enumerate() {
+        thread.store(true, counts + 4 * replica as u64, one::<u32>(), Cache::Default, [(start + before).into(), 0]);
     }
     let pieces = div_rem(u64::from(total) + u64::from(gridding.task_points - 1), gridding.task_points.into()).0 as u32;
     let (spare, size) = (thread.fetch_add(pieces > 1, cursors + 4, pieces - 1), (total + pieces - 1) / pieces.max(1));

@@ -60,7 +60,7 @@ impl<G: Thread> Spreader<'_, G> {
                 (0..each).for_each(|turn| self.fetch(exists(turn), slot(turn), &records[turn], scales[turn], item))
             };
             if !gridding.has_several_stacks() {
-                fetch(0);
+                fetch(task.first_item);
             }
             (0..each).for_each(|turn| self.fill::<T>(slot(turn), &records[turn]));
             task.for_stacks(|item| {
@@ -80,7 +80,7 @@ impl<G: Thread> Spreader<'_, G> {
             });
         });
         if !gridding.has_several_stacks() {
-            self.flush::<T>(0);
+            self.flush::<T>(task.first_item);
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Task<'a, G> {
     pub count: u64,
     /// Its first record.
     pub start: u64,
+    /// The first transform of its sweep.
+    pub first_item: u64,
     /// Its tile's first cell on each axis.
     origin: [u64; 3],
 }
@@ -24,7 +26,11 @@ impl<'a, G: Thread> Task<'a, G> {
     #[inline(always)]
     pub fn new(launch: Launch<'a, G>) -> Self {
         let (gridding, thread) = (&launch.program.gridding, launch.thread);
-        let address = launch.address(Region::Tasks) + u64::from(thread.block_idx_x()) * TASK_BYTES;
+        let (sweep, number) = match gridding.sweeps() {
+            1 => (0, thread.block_idx_x().into()),
+            _ => div_rem(thread.block_idx_x().into(), gridding.tasks()),
+        };
+        let address = launch.address(Region::Tasks) + number * TASK_BYTES;
         let ([bin, count], start) = (
             thread.load(true, address, PAIR, Cache::Default),
             thread.load(true, address + 8, one::<u32>(), Cache::Default)[0],
@@ -40,6 +46,7 @@ impl<'a, G: Thread> Task<'a, G> {
             gridding,
             count: below(count, u64::from(gridding.task_points) + 1),
             start: below(start, MAX_JOBS),
+            first_item: below(sweep, gridding.sweeps()) * u64::from(gridding.sweep),
             origin,
         }
     }
@@ -52,11 +59,12 @@ impl<'a, G: Thread> Task<'a, G> {
         self.launch.repeat_up_to(div_rem(self.count + slots - 1, slots).0, most, |round| body(round * slots));
     }
 
-    /// Calls `body` with the first transform of each stack of the batch.
+    /// Calls `body` with the first transform of each stack of the sweep.
     #[inline(always)]
     pub fn for_stacks(&self, mut body: impl FnMut(u64)) {
         let stack = u64::from(self.gridding.stack);
-        self.launch.repeat(u64::from(self.gridding.batch).div_ceil(stack), |number| body(number * stack));
+        self.launch
+            .repeat(u64::from(self.gridding.sweep).div_ceil(stack), |number| body(self.first_item + number * stack));
     }
 
     /// The task's point `number`, or zeros if there is no such point.

@@ -61,6 +61,7 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
     vary("makes powers", &|pace| pace.makes_powers ^= true);
     vary("pins tables", &|pace| pace.pins_tables ^= true);
     vary("prefetch", &|pace| pace.prefetch = if pace.prefetch > 0.0 { 0.0 } else { 0.4 });
+    vary("nearer prefetch", &|pace| pace.prefetch *= 0.4);
     vary("fewer blocks", &|pace| pace.occupancy.blocks = (pace.occupancy.blocks * 4 / 5).max(1));
     vary("fewer turns", &|pace| pace.turns = pace.turns.div_ceil(2));
     vary("apart", &|pace| pace.is_fused = false);

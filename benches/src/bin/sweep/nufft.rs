@@ -52,6 +52,12 @@ fn variations<T: Float>(nufft: &Nufft<T>, choice: Layout, bench: &Bench) -> Vec<
     vary("larger bins", &|layout| layout.bins[last] = (2 * layout.bins[last]).min(512), true);
     vary("lower stack", &|layout| layout.stack = layout.stack.div_ceil(2), true);
     vary("higher stack", &|layout| layout.stack *= layout.stack.min(2), true);
+    vary("no tallies", &|layout| (layout.tallies, layout.replicas) = (false, 8), false);
+    vary("one counter", &|layout| layout.replicas = 1, false);
+    if choice.slots == choice.task_points {
+        vary("shorter sweeps", &|layout| layout.sweep = (layout.sweep / 2).next_multiple_of(layout.stack), false);
+        vary("longer sweeps", &|layout| layout.sweep *= 2, false);
+    }
     vary("not dealt", &|layout| layout.deals ^= true, false);
     vary("chunks", &|layout| layout.chunks = if layout.chunks > 1 { 1 } else { 4 }, false);
     vary("more chunks", &|layout| layout.chunks *= layout.chunks.min(2), false);

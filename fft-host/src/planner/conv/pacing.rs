@@ -4,6 +4,7 @@ use super::problem::{Problem, Windows};
 use super::recipe::{Pace, Transform, Visit};
 use super::rows::MOST_TURNS;
 use super::signals::Signals;
+use crate::planner::cluster;
 use crate::planner::cost::{self, Home, Share};
 use crate::planner::demand::{Demand, Occupancy};
 use crate::planner::shape::Role;
@@ -25,8 +26,9 @@ type Load = (Demand, f64);
 impl Site<'_> {
     /// Ways to launch one direction, the most promising first.
     pub fn paces(&self, is_backward: bool) -> Vec<Pace> {
+        let blocks = self.blocks().into_iter().map(|(threads, lines)| (threads, lines, 0)).chain(self.clusters());
         let mut paces: Vec<_> =
-            self.blocks().into_iter().flat_map(|(threads, lines)| self.paced(threads, lines, is_backward)).collect();
+            blocks.flat_map(|(threads, lines, cluster)| self.paced(threads, lines, cluster, is_backward)).collect();
         paces.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         paces
     }
@@ -65,14 +67,32 @@ impl Site<'_> {
         blocks
     }
 
+    /// The same, each with the size of a cluster that holds a window.
+    fn clusters(&self) -> Vec<(u32, SmallVec<[u32; 4]>, u32)> {
+        let (transform, mut clusters) = (self.transform, Vec::new());
+        for size in (2..=self.profile.largest_cluster(2)).filter(|_| transform.innermost() == 1) {
+            let extents = [transform.columns(0), transform.rows(1)];
+            let lines = extents.map(|extent| extent.div_ceil(size.into()));
+            let bytes = transform.points() * self.problem.value_bytes() / u64::from(size);
+            let is_snug =
+                |(extent, lines): (&u64, u64)| (lines * u64::from(size) - extent) < lines.min(extent / 12 + 1);
+            if extents.iter().zip(lines).all(is_snug) && cluster::tile_bytes(self.profile, size).contains(&bytes) {
+                let threads = [256, 128].map(|each| ((bytes / each) as u32).next_multiple_of(WARP));
+                let threads = threads.into_iter().filter(|threads| (128..=512).contains(threads));
+                clusters.extend(threads.map(|threads| (threads, lines.map(|lines| lines as u32)[..].into(), size)));
+            }
+        }
+        clusters
+    }
+
     /// The loads of the passes of a forward call, in order.
-    fn loads(&self, lines: &[u32], makes_powers: bool) -> Option<Vec<Load>> {
+    fn loads(&self, lines: &[u32], makes_powers: bool, is_clustered: bool) -> Option<Vec<Load>> {
         let Self { problem, transform, windows, .. } = *self;
         let innermost = transform.innermost();
         let load = |pass: usize| {
             let part = pass.min(2 * innermost - pass);
             let is_signal = [pass == 0, pass == 2 * innermost];
-            let visit = Visit { problem, transform, windows, part, is_signal, turns: 1, jobs: 1 };
+            let visit = Visit { problem, transform, windows, part, is_signal, is_clustered, turns: 1, jobs: 1 };
             let (task, tiling) = visit.tiled(lines[part], makes_powers);
             let (mut shape, digits) = (task.shape(&tiling), transform.parts[part].len());
             if part < innermost {
@@ -89,10 +109,10 @@ impl Site<'_> {
         (0..=2 * innermost).map(load).collect()
     }
 
-    fn paced(&self, threads: u32, lines: SmallVec<[u32; 4]>, is_backward: bool) -> Option<Pace> {
+    fn paced(&self, threads: u32, lines: SmallVec<[u32; 4]>, cluster: u32, is_backward: bool) -> Option<Pace> {
         let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
         let makes_powers = self.transform.points() >= 512;
-        let loads = self.loads(&lines, makes_powers)?;
+        let loads = self.loads(&lines, makes_powers, cluster > 0)?;
         let blocks = loads
             .iter()
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
@@ -100,17 +120,18 @@ impl Site<'_> {
             let (occupancy, slowdown) =
                 self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
             let signals = Signals { problem, windows: self.windows, turns };
-            let (cycles, is_fused) = self.cycles(&loads, occupancy, &signals, is_backward);
-            Some(Pace {
+            let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
+            let prefetches = !is_backward && (cluster > 0 || (innermost == 0 && occupancy.blocks == 1));
+            (cluster <= profile.largest_cluster(occupancy.blocks)).then(|| Pace {
                 occupancy,
                 lines: lines.clone(),
                 turns,
                 is_fused,
+                cluster,
                 margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 { 0.5 } else { 1.0 },
-                prefetch: if innermost == 0 && !is_backward && occupancy.blocks == 1 { 0.4 } else { 0.0 },
-                looks_ahead: innermost == 0 || !signals.has_partials(),
+                prefetch: if prefetches { 0.4 } else { 0.0 },
+                looks_ahead: innermost == 0 || cluster > 0 || !signals.has_partials(),
                 makes_powers,
-
                 pins_tables: is_backward,
                 cycles: slowdown * cycles,
             })
@@ -142,7 +163,14 @@ impl Site<'_> {
     }
 
     /// The time of a call, and whether its passes should share a launch.
-    fn cycles(&self, loads: &[Load], occupancy: Occupancy, signals: &Signals, is_backward: bool) -> (f64, bool) {
+    fn cycles(
+        &self,
+        loads: &[Load],
+        occupancy: Occupancy,
+        cluster: u32,
+        signals: &Signals,
+        is_backward: bool,
+    ) -> (f64, bool) {
         let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
         let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
         // Transforms for each job, on the way down and up.
@@ -153,9 +181,13 @@ impl Site<'_> {
         let rows = if is_backward { 2 * signals.turns } else { 1 };
         let job_bytes = rows * self.transform.points() * problem.value_bytes();
         let (l2, group_bytes) = (profile.l2_bytes as f64, job_bytes * self.transform.group_jobs(problem, rows));
-        let is_fused =
-            innermost == 1 && jobs > 1.0 && jobs * job_bytes as f64 > l2 / 4.0 && (group_bytes as f64) < 0.4 * l2;
+        let is_fused = innermost == 1
+            && cluster == 0
+            && jobs > 1.0
+            && jobs * job_bytes as f64 > l2 / 4.0
+            && (group_bytes as f64) < 0.4 * l2;
         let between = match is_fused {
+            _ if cluster > 0 => Home::Peers(cluster),
             true => Home::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
             false => Home::Outside((1.5 * jobs * job_bytes as f64 / l2 - 0.25).clamp(0.0, 1.0)),
         };
@@ -163,10 +195,15 @@ impl Site<'_> {
             let count = [down, (down + up) / 2.0, up][(pass.cmp(&innermost) as i8 + 1) as usize];
             let homes =
                 [pass == 0, pass == 2 * innermost].map(|is_end| if is_end { Home::Outside(1.0) } else { between });
-            Share { demand, tiles: (jobs * count * tiles).ceil() as u64, homes }
+            Share {
+                demand,
+                tiles: (jobs * count * tiles).ceil() as u64,
+                homes,
+                is_prefetched: pass == 0 && (cluster > 0 || innermost == 0),
+            }
         });
         let shares: Vec<_> = shares.collect();
-        let launches = shares.chunks(if is_fused { shares.len() } else { 1 });
+        let launches = shares.chunks(if is_fused || cluster > 0 { shares.len() } else { 1 });
         let mut cycles: f64 = launches.map(|shares| cost::cycles(&cost::terms(shares, occupancy, profile))).sum();
         if is_backward {
             if is_fused {

@@ -5,6 +5,7 @@
 
 use super::recipe::{COLUMN, JOB, Pace, ROW, TURN, Visit};
 use crate::error::Result;
+use crate::planner::cluster::peer_dims;
 use crate::planner::groups::Groups;
 use crate::planner::kernel::{barrier, blank_pass, roots};
 use crate::planner::problem::IN;
@@ -13,9 +14,12 @@ use crate::planner::tables::{Entry, Tables};
 use crate::profile::Profile;
 use bytemuck::Zeroable;
 use fft_common::{
-    Axis, Barrier, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Pass, Place, Program, Region,
-    Repeat, SECTOR_BYTES, Signal, Step, Term, View,
+    Axis, Barrier, Cache, Factor, Form, LINE_BYTES, List, MAX_DIMS, Operation, OperationKind, Pass, PeerDim, Place,
+    Program, Region, Repeat, SECTOR_BYTES, Signal, Step, Term, View,
 };
+
+/// The tiles that a pass leaves in the shared memory of a cluster.
+pub type Lent = List<PeerDim, MAX_DIMS>;
 
 /// Complex rows of one transform each.
 #[derive(Clone, Copy)]
@@ -38,6 +42,16 @@ pub struct Trip {
     /// Whether it is transformed back.
     pub ascends: bool,
     pub sink: Place,
+}
+
+impl Trip {
+    pub fn down(source: Place, sink: Place) -> Self {
+        Self { source, descends: true, between: Vec::new(), ascends: false, sink }
+    }
+
+    pub fn up(source: Place, sink: Place) -> Self {
+        Self { descends: false, ascends: true, ..Self::down(source, sink) }
+    }
 }
 
 pub struct PassWriter<'a> {
@@ -66,8 +80,8 @@ impl<'a> PassWriter<'a> {
         tables: &'a mut Tables,
     ) -> Result<Self> {
         let (task, tiling) = visit.tiled(pace.lines[visit.part], pace.makes_powers);
-        let (mut shape, spans) = (task.shape(&tiling), vec![(task.carried[JOB].variable, span)]);
-        let pass = blank_pass(program, profile, &task, &mut shape, &Groups { spans, bytes: 0, count: 0 })?;
+        let (mut shape, groups) = (task.shape(&tiling), Groups::along(task.carried[JOB].variable, span));
+        let pass = blank_pass(program, profile, &task, &mut shape, &groups)?;
         let names = vec![Region::FourthTable, Region::ThirdTable, Region::TableAgain, Region::Table];
         Ok(Self { visit, pace, program, tables, shape, pass, names })
     }
@@ -90,8 +104,8 @@ impl<'a> PassWriter<'a> {
         }
         view.terms[self.carried(COLUMN)].weight = 1;
         view.terms[self.carried(ROW)].weight = transform.len(*part) * transform.columns(*part);
-        view.terms[self.carried(TURN)] = Term { axis: 1, weight: 1 };
-        view.terms[self.carried(JOB)] = Term { axis: 2, weight: 1 };
+        view.terms[self.carried(TURN)] = Term { axis: 1, weight: 1, in_part: 0 };
+        view.terms[self.carried(JOB)] = Term { axis: 2, weight: 1, in_part: 0 };
         view.points_per_sector = SECTOR_BYTES / point_bytes;
         view
     }
@@ -121,6 +135,23 @@ impl<'a> PassWriter<'a> {
         view
     }
 
+    /// The view of a cluster's tiles, whose axes are the point in the inner part and in the outer.
+    fn peers(&self) -> View {
+        let (mut view, own) = (View::zeroed(), u64::from(self.visit.part == 0));
+        for (term, dim) in view.terms.iter_mut().zip(&self.shape.dims) {
+            (term.axis, term.weight) = (own, dim.digit.map_or(0, |digit| digit.1[IN]));
+        }
+        view.terms[self.carried([COLUMN, ROW][self.visit.part])] = Term { axis: 1 - own, weight: 1, in_part: 0 };
+        view
+    }
+
+    /// Makes the tiles that the pass before has `lent` this one's source.
+    pub fn borrow(&mut self, lent: &Lent) -> Place {
+        self.pass.peer_dims = *lent;
+        self.add(self.peers());
+        Place::PEERS
+    }
+
     /// Makes the steps so far a loop over the turns.
     pub fn repeat(&mut self) {
         let (steps, turns) = (self.pass.steps.len() as u32, self.pace.turns as u32);
@@ -137,15 +168,18 @@ impl<'a> PassWriter<'a> {
         }
     }
 
-    pub fn finish(self, stage: u32) {
+    /// Adds the pass to the program, and gives what it lends to the next in a cluster.
+    pub fn finish(mut self, stage: u32) -> Lent {
+        self.pass.stage = stage;
         self.program.passes.push(*self.pass);
-        self.program.passes.last_mut().into_iter().for_each(|pass| pass.stage = stage);
+        if self.visit.is_clustered { peer_dims(&self.pass, &self.shape, &self.peers()) } else { Lent::new() }
     }
 
     /// Appends the steps of a trip.
     pub fn trip(&mut self, trip: Trip) {
         let (last, is_first_trip) = (self.digits() - 1, self.pass.steps.is_empty());
-        let [down, up] = [trip.descends, trip.ascends].map(|goes| self.names.pop_if(|_| goes));
+        let follows_pass = self.visit.is_clustered && (self.pace.turns > 1 || !self.program.passes.is_empty());
+        let (down, up) = (self.names.pop_if(|_| trip.descends), trip.ascends.then(|| self.names.remove(0)));
         let (descent, ascent) = (0..if trip.descends { last } else { 0 }, 0..if trip.ascends { last } else { 0 });
         let levels: Vec<_> = descent.chain([last]).chain(ascent.rev()).collect();
         let turning = levels.iter().position(|&level| level == last).unwrap_or(0);
@@ -168,14 +202,25 @@ impl<'a> PassWriter<'a> {
                 radix: shape.radix,
                 roots: roots(self.program, shape.radix),
                 items: shape.items(),
-                rounds_ahead: if index == 0 { fitting.clamp(1, rounds) } else { 0 },
-                // The trip before may still be reading what this one overwrites.
-                after_loads: match index == 0 && !is_first_trip && last > 0 {
-                    true => barrier(self.program, (0..last).all(|level| self.shape.stays_in_warp(level))),
-                    false => Barrier::None,
+                rounds_ahead: match index {
+                    0 if trip.source == Place::PEERS => rounds,
+                    0 => fitting.clamp(1, rounds),
+                    _ => 0,
                 },
-                after_stores: next
-                    .map_or(Barrier::None, |&next| barrier(self.program, self.shape.stays_in_warp(level.min(next)))),
+                // The trip before may still be reading what this one overwrites.
+                after_loads: match index {
+                    0 if trip.source == Place::PEERS => Barrier::Cluster,
+                    0 if follows_pass => Barrier::Block,
+                    0 if !is_first_trip && last > 0 => {
+                        barrier(self.program, (0..last).all(|level| self.shape.stays_in_warp(level)))
+                    }
+                    _ => Barrier::None,
+                },
+                after_stores: match next {
+                    Some(&next) => barrier(self.program, self.shape.stays_in_warp(level.min(next))),
+                    None if trip.sink == Place::SHARED => Barrier::Cluster,
+                    None => Barrier::None,
+                },
                 lanes: shape.lanes.iter().copied().collect(),
                 operations: operations.into_iter().collect(),
                 ..Step::zeroed()

@@ -33,8 +33,10 @@ pub struct Pace {
     pub lines: SmallVec<[u32; 4]>,
     /// The windows in a job.
     pub turns: u64,
-    /// Whether the passes share a launch.
+    /// Whether the passes share a launch and meet in L2.
     pub is_fused: bool,
+    /// The blocks in a cluster, if they share a launch and meet in its shared memory; else 0.
+    pub cluster: u32,
     /// How far a stage trails the end of the group that it needs, in GPUs full of blocks.
     pub margin: f64,
     /// How far ahead a block prefetches the input, in GPUs full of blocks; 0 for not at all.
@@ -121,6 +123,7 @@ pub struct Visit<'a> {
     pub part: usize,
     /// For the source and the sink, whether it is a real signal.
     pub is_signal: [bool; 2],
+    pub is_clustered: bool,
     /// The turns that are tiles of their own.
     pub turns: u64,
     pub jobs: u64,
@@ -154,6 +157,8 @@ impl Visit<'_> {
             density: [0, 1]
                 .map(|side| if self.is_signal[side] { filled[side] as f64 / windows.span as f64 } else { 1.0 }),
             products: 0,
+            long_tables: 0.0,
+            meets_peers: self.is_signal.map(|is| self.is_clustered && !is),
             real_bytes: problem.real_bytes(),
             nests: transform.parts.len() > 1,
         };

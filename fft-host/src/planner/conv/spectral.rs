@@ -4,16 +4,18 @@
 //! totals in its registers, and filters the gradient's spectrum for the input's gradient. After its last turn it
 //! transforms the totals back. That is three transforms for each window, in an order that never varies.
 
-use super::passes::{Array, PassWriter, Trip, operation};
+use super::passes::{Array, Lent, PassWriter, Trip, operation};
 use super::recipe::{Pace, Transform, Visit};
 use super::schedule::{Phase, Sequence};
 use super::signals::Signals;
 use crate::error::Result;
-use crate::planner::kernel::{Kernel, blank_program, pipeline, settle};
+use crate::planner::kernel::{Kernel, blank_program, pipeline, prefetch, settle};
 use crate::planner::problem::{IN, OUT};
 use crate::planner::tables::Tables;
 use crate::profile::Profile;
 use fft_common::{Cache, Operation, OperationKind, Place, Prefetch, Region, Signal, View};
+
+const SPECTRA: Array = Array { region: Region::Spectra, rows: 1, first: 0, cache: Cache::Default };
 
 /// One phase by way of transforms.
 pub struct Spectral<'a> {
@@ -72,6 +74,9 @@ impl Spectral<'_> {
     }
 
     pub fn sequence(&self, tables: &mut Tables) -> Result<Sequence> {
+        if self.pace.cluster > 0 {
+            return self.in_clusters(tables);
+        }
         let (problem, pace, innermost) = (self.signals.problem, self.pace, self.transform.innermost());
         let strands = self.strands();
         let descents =
@@ -101,12 +106,58 @@ impl Spectral<'_> {
                 pipeline(&mut program, resident * pace.margin, has_scratch.then_some(span * job_bytes));
             }
             if launch[0].0 == 0 {
-                program.prefetch =
-                    (resident * pace.prefetch / f64::from(program.tickets_per_beat().max(1))).ceil() as u32;
+                prefetch(&mut program, resident * pace.prefetch);
             }
             kernels.push(Kernel { program, span, groups_per_span: 1 });
         }
         Sequence::new(kernels, self.jobs(), if has_scratch { job_bytes } else { 0 }, self.profile)
+    }
+
+    /// One launch, in which a cluster takes a job through both parts.
+    fn in_clusters(&self, tables: &mut Tables) -> Result<Sequence> {
+        let (pace, [reads, writes]) = (self.pace, self.strands());
+        let mut program = blank_program(pace.occupancy, self.signals.problem.real_bytes(), self.profile);
+        program.cluster = pace.cluster;
+        let mut works = Vec::new();
+        for trip in 0..self.trips() {
+            works.extend(reads.get(trip).map(|strand| (trip, Work::Descend(0, strand))));
+            works.push((trip, Work::Innermost));
+            works
+                .extend((trip + writes.len()).checked_sub(self.trips()).map(|at| (trip, Work::Ascend(0, &writes[at]))));
+        }
+        let mut lent = Lent::new();
+        for (trip, work) in works {
+            let visit = Visit { turns: 1, ..self.visit(work) };
+            let mut writer = PassWriter::new(visit, pace, 1, self.profile, &mut program, tables)?;
+            let borrows =
+                !matches!(work, Work::Descend(..)) && (trip < reads.len() || !matches!(work, Work::Innermost));
+            let source = if borrows { writer.borrow(&lent) } else { Place::REGISTERS };
+            match work {
+                Work::Descend(_, strand) => {
+                    let source = self.outer(&mut writer, 0, strand, IN);
+                    if self.phase == Phase::Backward && pace.looks_ahead {
+                        let Place(view) = self.outer(&mut writer, 0, &reads[1 - trip], IN);
+                        writer.pass.prefetches.push(Prefetch { view, turns_ahead: trip as u32 });
+                    }
+                    writer.trip(Trip::down(source, Place::SHARED));
+                }
+                Work::Innermost => {
+                    let trip = self.innermost_trip(&mut writer, trip, source, Place::SHARED);
+                    writer.trip(trip);
+                }
+                Work::Ascend(_, strand) => {
+                    let sink = self.outer(&mut writer, 0, strand, OUT);
+                    writer.trip(Trip::up(source, sink));
+                }
+            }
+            if self.phase == Phase::Backward && trip < reads.len() {
+                writer.repeat();
+            }
+            lent = writer.finish(0);
+        }
+        let resident = settle(&mut program, self.profile);
+        prefetch(&mut program, resident * pace.prefetch);
+        Sequence::new(vec![Kernel { program, span: 1, groups_per_span: 1 }], self.jobs(), 0, self.profile)
     }
 
     fn visit(&self, work: Work) -> Visit<'_> {
@@ -117,7 +168,8 @@ impl Spectral<'_> {
         };
         let Signals { problem, windows, .. } = self.signals;
         let is_signal = ends.map(|is_end| is_end && part == 0);
-        Visit { problem, transform: self.transform, windows, part, is_signal, turns, jobs: self.jobs() }
+        let (transform, is_clustered) = (self.transform, self.pace.cluster > 0);
+        Visit { problem, transform, windows, part, is_signal, is_clustered, turns, jobs: self.jobs() }
     }
 
     /// Adds the view through which `part` reads or writes a strand on its outer side.
@@ -144,12 +196,12 @@ impl Spectral<'_> {
         match work {
             Work::Descend(part, strand) => {
                 let (source, sink) = (self.outer(&mut writer, part, strand, IN), self.inner(&mut writer, strand, OUT));
-                writer.trip(Trip { source, descends: true, between: Vec::new(), ascends: false, sink });
+                writer.trip(Trip::down(source, sink));
             }
             Work::Innermost => self.write_innermost(&mut writer, strands),
             Work::Ascend(part, strand) => {
                 let (source, sink) = (self.inner(&mut writer, strand, IN), self.outer(&mut writer, part, strand, OUT));
-                writer.trip(Trip { source, descends: false, between: Vec::new(), ascends: true, sink });
+                writer.trip(Trip::up(source, sink));
                 if self.pace.is_fused {
                     writer.discard();
                 }
@@ -158,58 +210,67 @@ impl Spectral<'_> {
         writer
     }
 
+    /// How many trips the innermost part makes.
+    fn trips(&self) -> usize {
+        if self.phase == Phase::Backward { 3 } else { 1 }
+    }
+
     fn write_innermost(&self, writer: &mut PassWriter, strands: &[Vec<Strand>; 2]) {
-        let (signals, part, scale) = (&self.signals, self.transform.innermost(), 1.0 / self.transform.points() as f64);
+        let part = self.transform.innermost();
         let [sources, sinks] = [IN, OUT]
             .map(|side| strands[side].iter().map(|strand| self.outer(writer, part, strand, side)).collect::<Vec<_>>());
-        let scaling = vec![Operation { scale, ..operation(OperationKind::Scale) }];
-        let spectra = Array { region: Region::Spectra, rows: 1, first: 0, cache: Cache::Default };
-        if self.phase == Phase::Filter {
-            let sink = writer.add(writer.as_spectrum(writer.array(spectra)));
-            return writer.trip(Trip { source: sources[0], descends: true, between: scaling, ascends: false, sink });
+        if self.phase == Phase::Backward && part == 0 && self.pace.looks_ahead {
+            let prefetch = |(Place(view), turns_ahead)| writer.pass.prefetches.push(Prefetch { view, turns_ahead });
+            [(sources[1], 0), (sources[0], 1)].into_iter().for_each(prefetch);
         }
+        for number in 0..self.trips() {
+            let sink = (number + sinks.len()).checked_sub(self.trips()).map(|at| sinks[at]);
+            let [source, sink] = [sources.get(number).copied(), sink].map(|place| place.unwrap_or(Place::REGISTERS));
+            let trip = self.innermost_trip(writer, number, source, sink);
+            writer.trip(trip);
+            if number == 1 {
+                writer.repeat();
+            }
+        }
+    }
+
+    /// One of the innermost part's trips. Those that keep a spectrum have a sink of their own.
+    fn innermost_trip(&self, writer: &mut PassWriter, number: usize, source: Place, sink: Place) -> Trip {
+        let scaling = vec![Operation { scale: self.scale(), ..operation(OperationKind::Scale) }];
+        match (self.phase, number) {
+            (Phase::Filter, _) => {
+                let sink = writer.add(writer.as_spectrum(writer.array(SPECTRA)));
+                Trip { between: scaling, ..Trip::down(source, sink) }
+            }
+            (Phase::Backward, 0) => Trip::down(source, Place::REGISTERS),
+            (Phase::Backward, 2) => Trip { between: scaling, ..Trip::up(source, sink) },
+            (phase, _) => {
+                let correlation = (phase == Phase::Backward).then(|| operation(OperationKind::Correlate));
+                let between = correlation.into_iter().chain([self.filter(writer)]).collect();
+                Trip { source, descends: true, between, ascends: true, sink }
+            }
+        }
+    }
+
+    fn scale(&self) -> f64 {
+        1.0 / self.transform.points() as f64
+    }
+
+    /// Adds the views of the filters' spectra and of the skip term, and gives the product with them.
+    fn filter(&self, writer: &mut PassWriter) -> Operation {
+        let (signals, is_backward) = (&self.signals, self.phase == Phase::Backward);
         let cache = match (signals.has_partials() || self.pace.turns > 1, self.pace.pins_tables) {
             (false, _) => Cache::Streaming,
             (true, false) => Cache::Table,
             (true, true) => Cache::Default,
         };
-        let spectra = View { jobs_per_row: signals.jobs_per_filter(), ..writer.array(Array { cache, ..spectra }) };
+        let spectra = View { jobs_per_row: signals.jobs_per_filter(), ..writer.array(Array { cache, ..SPECTRA }) };
         let Place(operand) = writer.add(writer.as_spectrum(spectra));
         writer.add(writer.signal(signals.skip()));
-        let conjugate = (self.phase == Phase::Backward).into();
-        let filter = Operation { operand, conjugate, scale, ..operation(OperationKind::Filter) };
-        let prefetches = match self.phase {
-            Phase::Backward if part == 0 => vec![(sources[1], 0), (sources[0], 1)],
-            _ => vec![(writer.add(spectra), 0)],
-        };
-        for (Place(view), turns_ahead) in prefetches.into_iter().filter(|_| self.pace.looks_ahead) {
-            writer.pass.prefetches.push(Prefetch { view, turns_ahead });
+        if self.pace.looks_ahead && (!is_backward || self.transform.innermost() > 0) {
+            let Place(view) = writer.add(spectra);
+            writer.pass.prefetches.push(Prefetch { view, turns_ahead: 0 });
         }
-        if self.phase == Phase::Forward {
-            return writer.trip(Trip {
-                source: sources[0],
-                descends: true,
-                between: vec![filter],
-                ascends: true,
-                sink: sinks[0],
-            });
-        }
-        let between = vec![operation(OperationKind::Correlate), filter];
-        writer.trip(Trip {
-            source: sources[0],
-            descends: true,
-            between: Vec::new(),
-            ascends: false,
-            sink: Place::REGISTERS,
-        });
-        writer.trip(Trip { source: sources[1], descends: true, between, ascends: true, sink: sinks[0] });
-        writer.repeat();
-        writer.trip(Trip {
-            source: Place::REGISTERS,
-            descends: false,
-            between: scaling,
-            ascends: true,
-            sink: sinks[1],
-        });
+        Operation { operand, conjugate: is_backward.into(), scale: self.scale(), ..operation(OperationKind::Filter) }
     }
 }

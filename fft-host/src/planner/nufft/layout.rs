@@ -4,7 +4,7 @@
 use super::problem::Problem;
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{GridAxis, Gridding, MAX_BIN, MAX_POINTS_EACH, WARP};
+use fft_common::{GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, MAX_TALLIES_EACH, WARP};
 
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
@@ -13,12 +13,19 @@ const STACKED_TASK_POINTS: u32 = 320;
 /// halo.
 const CROWD: [u64; 3] = [200, 200, 280];
 
+/// The block of the kernels that sort by tallies, and its points.
+pub const TALLYING_THREADS: u32 = 512;
+pub const TALLIED_POINTS: u32 = TALLYING_THREADS * MAX_POINTS_EACH as u32;
+
 /// The fields are those of [`Gridding`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     /// A bin's length on each axis.
     pub bins: Vec<u32>,
     pub stack: u32,
+    pub sweep: u32,
+    pub replicas: u32,
+    pub tallies: bool,
     pub ways: u32,
     pub slots: u32,
     pub unroll: u32,
@@ -74,6 +81,9 @@ impl Layout {
         let mut layout = Self {
             bins,
             stack,
+            sweep: sweep(problem, profile, stack),
+            replicas: 1,
+            tallies: false,
             ways: 1,
             slots: WARP,
             unroll: 1,
@@ -84,6 +94,14 @@ impl Layout {
         };
         let gridding = layout.gridding(problem, cells, width);
         let mean = problem.capacity() / gridding.bins();
+        let most_tallies = (TALLYING_THREADS * MAX_TALLIES_EACH as u32).min(profile.shared_bytes / 4);
+        layout.tallies = gridding.bins() <= most_tallies.into()
+            && problem.capacity() >= u64::from(profile.multiprocessors * TALLIED_POINTS);
+        if !layout.tallies {
+            // Each counter's next record has a cache line to itself, and they must all stay in L2.
+            let room = profile.l2_bytes / 3 / LINE_BYTES / gridding.bins();
+            layout.replicas = 1 << room.clamp(1, MAX_REPLICAS as u64).ilog2();
+        }
         if rank == 3 && gridding.patch()[1] == 1 {
             let blocks = profile.shared_bytes / (stack * gridding.tile_values * problem.value_bytes() + 8192);
             let mut even = (1..=width.min(8)).filter(|ways| width.next_multiple_of(*ways) <= width + width % 2);
@@ -117,13 +135,17 @@ impl Layout {
 
     /// What the kernels are told, apart from the kernel's polynomials and the scale of the coordinates.
     pub fn gridding(&self, problem: &Problem, cells: &[u64], width: u32) -> Gridding {
-        let Self { stack, ways, slots, unroll, task_points, chunks, .. } = *self;
+        let Self { stack, sweep, replicas, tallies, ways, slots, unroll, task_points, chunks, .. } = *self;
         let (batch, chunk_points) = (problem.batch.max(1) as u32, problem.capacity().div_ceil(chunks.into()) as u32);
+        let chunk_points = chunk_points.next_multiple_of(if tallies { TALLIED_POINTS } else { 1 });
         let spare_tasks = chunk_points / task_points;
         let mut gridding = Gridding {
             width,
             batch,
             stack,
+            sweep,
+            replicas,
+            tallies: tallies.into(),
             ways,
             slots,
             unroll,
@@ -150,6 +172,13 @@ impl Layout {
         gridding.tile_values = plane * gridding.tile(2);
         gridding
     }
+}
+
+/// As many whole stacks as have their samples fit in L2 together, evenly over the batch.
+fn sweep(problem: &Problem, profile: &Profile, stack: u32) -> u32 {
+    let stacks = problem.batch.max(1).div_ceil(stack.into());
+    let fitting = profile.l2_bytes / 3 / (problem.capacity() * u64::from(stack * problem.value_bytes()));
+    stack * stacks.div_ceil(stacks.div_ceil(fitting.max(1))) as u32
 }
 
 /// The shared memory of a block that spreads.

@@ -1,6 +1,6 @@
 //! The programs that work on a NUFFT's points.
 
-use super::layout::{Layout, spreading_bytes};
+use super::layout::{Layout, TALLIED_POINTS, TALLYING_THREADS, spreading_bytes};
 use super::problem::Problem;
 use super::search::Recipe;
 use crate::error::{Error, Result};
@@ -39,7 +39,7 @@ impl Schedule {
         let Recipe { cells, kernel, fit, layout } = recipe;
         let (mut gridding, (terms, polynomials)) =
             (layout.gridding(problem, cells, kernel.width), kernel.polynomials(*fit));
-        if gridding.chunk_tasks() * u64::from(gridding.chunks) > MOST {
+        if gridding.tasks().saturating_mul(gridding.sweeps()) > MOST {
             return Err(Error::TooLarge { what: "the number of bins", limit: MOST });
         }
         gridding.terms = terms;
@@ -57,7 +57,8 @@ impl Schedule {
         // Where the weights are right, spreading and interpolating give each point this: its share of the period is
         // then 1.
         let density_scale = kernel.spectrum(0.0).powi(2 * cells.len() as i32) / gridding.cells() as f64;
-        let single = Gridding { batch: 1, stack: 1, density_scale, slots: gridding.slots.min(128), ..gridding };
+        let single =
+            Gridding { batch: 1, stack: 1, sweep: 1, density_scale, slots: gridding.slots.min(128), ..gridding };
         let writer = Writer { problem, profile, layout, polynomials };
         let sort = |coordinate_bytes: u64| {
             let kernel = |routine: Routine| match routine {
@@ -81,25 +82,32 @@ impl Schedule {
     }
 
     pub fn task_bytes(&self) -> u64 {
-        self.gridding.chunk_tasks() * u64::from(self.gridding.chunks) * TASK_BYTES
+        self.gridding.tasks() * TASK_BYTES
     }
 }
 
 impl Writer<'_> {
     fn kernel(&self, routine: Routine, mut gridding: Gridding) -> Kernel {
         let (problem, chunks) = (self.problem, u64::from(gridding.chunks));
-        let (words, tasks) = (problem.real_bytes() / 4, gridding.chunk_tasks() * chunks);
+        let (words, tasks) = (problem.real_bytes() / 4, gridding.tasks());
         let weights = gridding.axes.len() as u32 * gridding.width * words;
         let tiles = gridding.stack * gridding.tile_values * problem.value_bytes();
         let records = 64 + gridding.task_points * gridding.record_bytes(problem.real_bytes());
         let dealers = gridding.task_points.div_ceil(SORTED_EACH).next_multiple_of(WARP);
         let (threads, registers, shared_bytes, blocks) = match routine {
-            Routine::Spread => {
-                (WARP * gridding.stack * gridding.ways, 48 + 2 * weights, spreading_bytes(&gridding, problem), tasks)
-            }
-            Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks),
+            Routine::Spread => (
+                WARP * gridding.stack * gridding.ways,
+                48 + 2 * weights,
+                spreading_bytes(&gridding, problem),
+                tasks * gridding.sweeps(),
+            ),
+            Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
             Routine::Deal => (dealers, 80, records, tasks),
             Routine::Share => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
+            Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 64, 4 * gridding.bins() as u32, 1),
+            _ if gridding.tallies == 1 => {
+                (TALLYING_THREADS, 16 * gridding.axes.len() as u32 * words + 32, 4 * gridding.bins() as u32, 1)
+            }
             _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0, 1),
         };
         let mut program = blank_program(
@@ -109,7 +117,7 @@ impl Writer<'_> {
         );
         let visits_points = matches!(routine, Routine::Count | Routine::Place);
         if visits_points {
-            gridding.slots = threads * SORTED_EACH;
+            gridding.slots = if gridding.tallies == 1 { TALLIED_POINTS } else { threads * SORTED_EACH };
         } else if routine == Routine::Interpolate {
             gridding.slots = threads;
         }

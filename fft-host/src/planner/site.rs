@@ -1,0 +1,69 @@
+//! Where a launch's data lives on a GPU, and so what the launch costs.
+
+use super::cost::{self, Home, Share, Terms};
+use super::demand::Demand;
+use super::groups::Groups;
+use super::problem::{IN, OUT};
+use super::recipe::Launch;
+use super::tiling::Task;
+use super::views::Arrays;
+use crate::profile::Profile;
+use std::ops::Range;
+
+/// A route on a GPU.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub arrays: &'a Arrays<'a>,
+    pub profile: &'a Profile,
+}
+
+impl Site<'_> {
+    /// The size of the whole intermediate.
+    pub fn bytes(&self) -> u64 {
+        self.arrays.item_bytes().saturating_mul(self.arrays.problem.count())
+    }
+
+    /// The source and the sink of one of a launch's passes, where those meet `inside`.
+    pub fn homes(&self, pass: usize, launch: &Range<usize>, inside: Home) -> [Home; 2] {
+        [IN, OUT].map(|side| match self.arrays.side(pass + side) {
+            Some(_) => Home::Outside(1.0),
+            None if pass + side > launch.start && pass + side < launch.end => inside,
+            None => Home::Outside((1.5 * self.bytes() as f64 / self.profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0)),
+        })
+    }
+
+    /// Where passes meet in a cluster of this size, or else in L2 with so much data waiting.
+    pub fn inside(&self, cluster: u32, waiting_bytes: u64) -> Home {
+        match cluster {
+            0 => Home::Inside { waiting_bytes, is_scratch: !self.arrays.route.through_output },
+            blocks => Home::Peers(blocks),
+        }
+    }
+
+    /// The groups of a launch whose passes meet in L2.
+    pub fn groups(&self, tasks: &[&Task], launch: &Launch) -> Groups {
+        Groups::new(&tasks.iter().copied().zip(&launch.tilings).collect::<Vec<_>>(), self.arrays.item_bytes())
+    }
+
+    /// How far ahead to prefetch the source of a tile with this demand, in GPUs full of `blocks` each. Lines that wait
+    /// too long in L2 are pushed out, and there is no point where the data is there already.
+    pub fn prefetch(&self, demand: &Demand, blocks: u32) -> f64 {
+        let (l2_bytes, tile_bytes) = (self.profile.l2_bytes as f64, demand.traffic[IN].bytes);
+        let resident_bytes = tile_bytes * f64::from(blocks * self.profile.multiprocessors);
+        let most = if tile_bytes < 150_000.0 { 0.4 } else { 0.15 };
+        if self.bytes() as f64 > l2_bytes / 4.0 { (0.1 * l2_bytes / resident_bytes).min(most) } else { 0.0 }
+    }
+
+    /// The cost model's counts for a launch of the passes from `first` on, each group of which has `group_bytes`.
+    pub fn terms(&self, first: usize, passes: &[(&Task, &Demand)], launch: &Launch, group_bytes: u64) -> Terms {
+        let (numbers, inside) =
+            (first..first + passes.len(), self.inside(launch.cluster, group_bytes * (passes.len() as u64 - 1)));
+        let shares =
+            passes.iter().zip(&launch.tilings).zip(numbers.clone()).map(|((&(task, demand), tiling), pass)| {
+                let (homes, is_prefetched) =
+                    (self.homes(pass, &numbers, inside), pass == first && launch.prefetch > 0.0);
+                Share { demand, tiles: task.tiles(tiling), homes, is_prefetched }
+            });
+        cost::terms(&shares.collect::<Vec<_>>(), launch.occupancy, self.profile)
+    }
+}

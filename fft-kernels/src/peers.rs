@@ -1,0 +1,40 @@
+//! Reads of the tiles that the blocks of a cluster left in their shared memory.
+
+use crate::complex::{Complex, Real};
+use crate::thread::{Thread, div_rem};
+use crate::tile::{Item, Tile};
+use fft_common::MAX_AXES;
+
+/// Reads the points of `item` from `first_leg` on if `on`; else gives zeros.
+#[inline(never)]
+pub fn read<T: Real, G: Thread>(
+    tile: &Tile<G>,
+    item: &Item,
+    digit: u32,
+    on: bool,
+    first_leg: u64,
+    values: &mut [Complex<T>],
+) {
+    let (pass, view, mut indices) = (tile.pass, &tile.pass.views[0], [0; MAX_AXES]);
+    for (d, (dim, term)) in pass.dims.iter().zip(&view.terms).enumerate() {
+        // Threads without an item may be past the tile, which would hide the range from the linker.
+        let position = u64::from(item.position[d].min(dim.tile - 1));
+        let origin = if dim.tiles > 1 { tile.origin(d) } else { 0 };
+        indices[term.axis as usize] += term.weight * (origin + position);
+    }
+    let along = &view.terms[digit as usize];
+    for (value, leg) in values.iter_mut().zip(first_leg..) {
+        let index = |axis: u64| indices[axis as usize] + if axis == along.axis { leg * along.weight } else { 0 };
+        let (mut inside, mut block, mut offset) = (on, 0, 0);
+        for (number, axis) in view.axes.iter().enumerate() {
+            inside &= (axis.limit == 0) | (index(number as u64) < axis.limit);
+        }
+        for dim in pass.peer_dims.iter() {
+            let coordinate = div_rem(div_rem(index(dim.axis), dim.weight.into()).0, dim.extent.into()).1;
+            let (owner, position) = div_rem(coordinate, dim.tile.into());
+            (block, offset) = (block + owner as u32, offset + position as u32 * dim.shared_stride);
+        }
+        let words = tile.launch.thread.load_peer(inside, block, offset * Complex::<T>::BYTES, Complex::<T>::ACCESS);
+        *value = Complex::from_words(words);
+    }
+}

@@ -1,0 +1,68 @@
+//! Passes that meet in the shared memory of a cluster, and lengths of which only a part is padded.
+
+use fft_check::{Case, ConvCase, Kind, Precision, in_parallel};
+use fft_tests::device;
+use ptxfft::{ConvPath, Device, Profile};
+
+/// The GPU and a batch that fills it, or else a CPU device that a few transforms fill.
+fn device_and_batch() -> (Device, usize) {
+    let small = Profile::for_sm(90).unwrap().with_l2_bytes(256 << 10).with_multiprocessors(1);
+    Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::cpu_like(small), 2), |gpu| (gpu, 131))
+}
+
+fn assert_mostly(plans: &[String], word: &str) {
+    let others: Vec<_> = plans.iter().filter(|plan| !plan.contains(word)).collect();
+    assert!(others.len() <= plans.len() / 3, "too few plans have `{word}`: {others:#?}");
+}
+
+#[test]
+fn transforms_in_clusters() {
+    let (device, batch) = device_and_batch();
+    let case = |kind: Kind, lengths: &[usize]| Case::new(kind, batch, lengths);
+    let shapes = [&[65536][..], &[66150], &[250, 270], &[44, 39, 40]];
+    let mut cases: Vec<_> = Kind::ALL.into_iter().flat_map(|kind| shapes.map(|shape| case(kind, shape))).collect();
+    cases.extend([
+        Case { in_place: true, ..case(Kind::Fft, &[32768]) },
+        Case { unaligned: true, ..case(Kind::Fft, &[44100]) },
+        Case { planar: true, centred: [true; 2], ..case(Kind::Ifft, &[40000]) },
+        case(Kind::Fft, &[16411]),
+        case(Kind::Rfft, &[65536]).with_precision(Precision::Bf16),
+        case(Kind::Fft, &[19683]).with_precision(Precision::F64),
+        Case { lengths: vec![200, 256], ..case(Kind::Fft, &[150, 170]) },
+        Case { axes: vec![1], lengths: vec![4096], ..case(Kind::Fft, &[4096, 27]) },
+    ]);
+    let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
+    if device.profile().sm() == 90 {
+        assert_mostly(&plans, "in clusters");
+    }
+}
+
+#[test]
+fn convolutions_in_clusters() {
+    let (device, batch) = device_and_batch();
+    let case = |shape: [usize; 4]| ConvCase { path: Some(ConvPath::Long), ..ConvCase::new(shape).with_everything() };
+    let cases = [
+        case([1, batch, 32768, 32768]),
+        case([3, batch, 23000, 17000]),
+        ConvCase { precision: Precision::Bf16, ..case([2, batch, 20001, 30000]) },
+    ];
+    let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
+    if device.profile().sm() == 90 {
+        assert_mostly(&plans, "in clusters");
+    }
+}
+
+#[test]
+fn only_the_part_with_a_large_prime_is_padded() {
+    let (device, batch) = device_and_batch();
+    let lengths = [66 * 683, 2 * 89 * 257, 75 * 401];
+    let mut cases: Vec<_> =
+        Kind::ALL.into_iter().flat_map(|kind| lengths.map(|len| Case::new(kind, batch, &[len]))).collect();
+    cases.extend([
+        Case { in_place: true, centred: [true; 2], ..Case::new(Kind::Fft, batch, &[101 * 211]) },
+        Case { lengths: vec![67 * 300], ..Case::new(Kind::Fft, batch, &[15000]) },
+        Case::new(Kind::Fft, batch, &[37 * 512]).with_precision(Precision::F64),
+        Case::new(Kind::Irfft, batch, &[67 * 90, 12]),
+    ]);
+    assert_mostly(&in_parallel(&cases, |case| case.check(&device).unwrap().plan), "pass convolution");
+}
