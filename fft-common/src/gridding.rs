@@ -14,8 +14,6 @@ pub const MAX_POINTS_EACH: usize = 8;
 pub const MAX_BIN: u32 = 512;
 /// The most counters for one bin.
 pub const MAX_REPLICAS: usize = 8;
-/// The most bins whose tallies one thread passes on.
-pub const MAX_TALLIES_EACH: usize = 32;
 /// The size of a task: its bin, its number of points and its first record, in words of four bytes.
 pub const TASK_BYTES: u64 = 16;
 /// Coordinates must be within two to this power of cells from zero.

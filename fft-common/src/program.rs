@@ -74,6 +74,9 @@ pub struct Program {
     pub run: u32,
     /// What the kernel does.
     pub routine: Routine,
+    /// If not zero, a group is one tile, whose input is a stretch of this many bytes for each item of the run-time batch.
+    /// A block then prefetches with one request. Needs sm_90.
+    pub item_bytes: u64,
     /// The passes, in the order of their stages.
     pub passes: List<Pass, MAX_FUSED_PASSES>,
     /// A convolution by direct sums.

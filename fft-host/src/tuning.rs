@@ -1,6 +1,6 @@
 //! The planner's alternatives, for the project's own benchmarks and tests. Not a stable interface.
 
-use crate::planner::{demand::Demand, site::Site, views::Arrays, weights::WEIGHTS};
+use crate::planner::{cost, demand::Demand, site::Site, views::Arrays, weights::WEIGHTS};
 use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
 use crate::{Float, Nufft, NufftBlueprint, NufftPlan};
 
@@ -33,7 +33,7 @@ pub fn terms<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &
         let demands: Vec<_> = tasks.iter().zip(&launch.tilings).map(demand).collect();
         let passes: Vec<_> = tasks.iter().zip(&demands).collect();
         let group_bytes = if launch.cluster == 0 { site.groups(&Vec::from_iter(&tasks), launch).bytes } else { 0 };
-        let terms = site.terms(next, &passes, launch, group_bytes);
+        let terms = cost::terms(&site.shares(next, &passes, launch, group_bytes), launch.occupancy, profile);
         next += passes.len();
         terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
     };

@@ -112,9 +112,22 @@ impl<G: Thread> Block<'_, G> {
                 self.prefetch(turn < pass.repeat.turns.max(1).into(), number, prefetch.view, own, turn);
             }
             if number == 0 && self.0.program.prefetch != 0 {
-                self.prefetch(self.exists(number, ahead), number, 0, ahead, 0);
+                match self.0.program.item_bytes {
+                    0 => self.prefetch(self.exists(number, ahead), number, 0, ahead, 0),
+                    _ => self.prefetch_stretch(ahead.0),
+                }
             }
         });
+    }
+
+    /// Asks L2 for a group's input, unless that reaches the end of the array.
+    #[inline(never)]
+    fn prefetch_stretch(&self, group: u64) {
+        let (Launch { thread, program, arguments }, dims) = (self.0, &self.0.program.passes[0].dims);
+        let bytes = program.item_bytes * u64::from(dims[dims.len() - 1].tile);
+        let is_inside = (group + 1) * bytes + 32 <= program.item_bytes * u64::from(arguments.count);
+        let start = div_rem(self.0.address(Region::Input).wrapping_add(group * bytes + 15), 16).0 * 16;
+        thread.prefetch_stretch(is_inside & (thread.thread_idx_x() == 0), start, (bytes as u32).div_ceil(16) * 16);
     }
 
     /// Asks L2, if `on`, for what a tile reads of a view in `turn`.

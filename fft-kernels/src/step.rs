@@ -63,7 +63,10 @@ pub fn run_steps<T: Real, G: Thread>(
                 if index == 0 && round == 0 {
                     after_first_loads();
                 }
-                if holds_stores { thread.arrive_at_cluster() } else { wait(thread, step.after_loads) }
+                match holds_stores {
+                    true => peers::release(tile.launch, &registers.values[..rounds as usize * width]),
+                    false => wait(thread, step.after_loads),
+                }
             }
             if worker.seek(round) {
                 let (slot, place) = ((round % ahead.max(1)) as usize * width, round as usize * width);

@@ -22,7 +22,8 @@ pub trait Thread {
     fn sync_threads(&self);
     /// Waits for the warp.
     fn sync_warp(&self);
-    /// Tells the cluster that this thread's accesses so far are done. This and the next two need sm_90.
+    /// Tells the cluster that this thread's accesses to its own block's shared memory are done. This and the next two need
+    /// sm_90.
     fn arrive_at_cluster(&self);
     /// Waits until the whole cluster has arrived.
     fn wait_for_cluster(&self);
@@ -36,6 +37,8 @@ pub trait Thread {
     fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]);
     /// Asks L2 for the data at `address` if `on`.
     fn prefetch(&self, on: bool, address: u64);
+    /// The same for a stretch whose start and size are multiples of 16 bytes. Needs sm_90.
+    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32);
     /// Gives up the contents of the cache line that starts at `address` if `on`. Needs sm_80.
     fn discard(&self, on: bool, address: u64);
     /// Reads the block's shared memory if `on`; else gives zeros.

@@ -192,6 +192,12 @@ impl Thread for CpuThread<'_> {
         self.load(on, address, Access { word_bytes: 2, words: 1 }, Cache::Default);
     }
 
+    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32) {
+        for piece in [0, bytes - 16] {
+            self.load(on, address.wrapping_add(piece.into()), Access { word_bytes: 8, words: 2 }, Cache::Default);
+        }
+    }
+
     fn discard(&self, on: bool, address: u64) {
         let line = Access { word_bytes: 8, words: LINE_BYTES as u32 / 8 };
         if let Some(pointer) = on.then(|| self.check(address, line, &self.memory.writable, "discard")).flatten() {

@@ -16,11 +16,12 @@ const ENTRIES_PER_FOLDER: usize = 32;
 const EXTENSION: &str = "ptxfft-kernel";
 
 /// Any change to the linker may change its output.
-const LINKER_SOURCE: [&str; 9] = [
+const LINKER_SOURCE: [&str; 10] = [
     include_str!("../link/algebra.rs"),
     include_str!("../link/evaluate.rs"),
     include_str!("../link/flow.rs"),
     include_str!("../link/memory.rs"),
+    include_str!("../link/mod.rs"),
     include_str!("../link/parse.rs"),
     include_str!("../link/residual.rs"),
     include_str!("../link/simplify.rs"),
@@ -69,6 +70,9 @@ impl CodeCache {
         file.write_all(&xxh3_128(cubin).to_le_bytes())?;
         file.write_all(cubin)?;
         file.persist(self.path(key))?;
+        if env::var_os("MOCK").is_some() || env::var_os("L").is_some() {
+            return Ok(());
+        } // TEMP
         let paths = fs::read_dir(self.folder(key))?.flatten().map(|entry| entry.path());
         let mut others: Vec<_> =
             paths.filter(|path| path.extension().is_some_and(|e| e == EXTENSION) && *path != self.path(key)).collect();

@@ -49,12 +49,14 @@ impl GpuKernel {
 /// The program's machine code: from the disk if it is there, else by way of PTX and the driver's compiler.
 fn module(program: &Program, hooks: Option<&HookCode>) -> Result<Module> {
     let driver = cust::CudaApiVersion::get().or_failed_to("give its version")?;
-    let (cache, key) = (CodeCache::for_user(), CodeCache::key(program, hooks, [driver.major(), driver.minor()]));
+    let driver = [driver.major(), driver.minor()];
+    let (cache, key) = (CodeCache::for_user(), CodeCache::key(program, hooks, driver));
     if let Some(module) = cache.as_ref().and_then(|cache| Module::from_cubin(cache.read(key)?, &[]).ok()) {
         return Ok(module);
     }
     let mut linker = Linker::new().or_failed_to("start its compiler")?;
     let ptx = link::link(program)?;
+    let ptx = if driver < link::NEWER_DRIVER { link::for_older_driver(&ptx) } else { ptx };
     linker
         .add_ptx(hooks.map(|hooks| hooks.splice(&ptx)).transpose()?.unwrap_or(ptx) + "\0")
         .or_failed_to("compile a kernel")?;

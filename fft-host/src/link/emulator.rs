@@ -39,6 +39,7 @@ impl<'a> Emulator<'a> {
                 Op::Return => return,
                 Op::Branch => at = instruction.target,
                 Op::Barrier if instruction.text.contains("warp") => thread.sync_warp(),
+                Op::Barrier if instruction.text.starts_with("fence") => {}
                 Op::Barrier if instruction.text.contains("arrive") => thread.arrive_at_cluster(),
                 Op::Barrier if instruction.text.contains("wait") => thread.wait_for_cluster(),
                 Op::MapToPeer => results[0] = a + (b << OFFSET_BITS),
@@ -85,6 +86,7 @@ fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]
         ["red", _] if text.contains("max") => thread.raise(true, address, first as u32),
         ["red", _] => thread.add_real(true, address, shape.word_bytes, first),
         ["prefetch", _] => thread.prefetch(true, address),
+        ["cp", _] => thread.prefetch_stretch(true, address, first as u32),
         ["discard", _] => thread.discard(true, address),
         _ => panic!("cannot emulate {text}"),
     }

@@ -1,6 +1,6 @@
 //! The kernel being written: what is left of the library once the program is known.
 
-use super::{ENTRY, evaluate};
+use super::{ENTRY, NEWER, evaluate};
 use fft_common::{Arguments, Program};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -165,9 +165,14 @@ impl Residual {
             names.line(&mut body, line).expect("a string takes any text");
         }
         let [predicates, halves, words, doubles] = names.counts.map(|count| count + 1);
-        // Code for these runs on everything later, and needs no driver newer than the GPU itself does.
-        let (target, version) =
-            [(90, "7.8"), (80, "7.4")].into_iter().find(|t| program.sm >= t.0).unwrap_or((75, "7.4"));
+        // Code for these runs on everything later, and needs no driver newer than the GPU itself does, unless it has
+        // one of the newer instructions.
+        let (target, version) = match program.sm {
+            90.. if NEWER.iter().any(|newer| body.contains(newer)) => (90, "8.6"),
+            90.. => (90, "7.8"),
+            80.. => (80, "7.4"),
+            _ => (75, "7.4"),
+        };
         // A launch copies only the arguments that the kernel declares.
         let has_hooks = program.passes.iter().any(|pass| pass.views.iter().any(|view| view.hook != 0));
         let cluster = match program.cluster {

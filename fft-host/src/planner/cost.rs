@@ -48,27 +48,27 @@ pub struct Share<'a> {
     pub is_prefetched: bool,
 }
 
-/// A resource, a name and a count.
-pub type Terms = [(Resource, &'static str, f64); WEIGHTS.len()];
-
-/// The estimated cycles of a launch with these counts.
-pub fn cycles(terms: &Terms) -> f64 {
-    let mut totals = [0.0; Resource::Serial as usize + 1];
-    terms.iter().zip(WEIGHTS).for_each(|(term, weight)| totals[term.0 as usize] += term.2 * weight);
+/// The estimated cycles of a launch, which has at least one pass.
+pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 {
+    let (launch, mut totals) = (Launch::new(shares, occupancy, profile), [0.0; Resource::Serial as usize + 1]);
+    for share in shares {
+        let mut weights = WEIGHTS.iter();
+        launch.count(share, |resource, _, count| totals[resource as usize] += count * weights.next().unwrap_or(&0.0));
+    }
     let [overlapping @ .., serial] = totals;
     overlapping.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt() + serial
 }
 
-/// The counts for one multiprocessor's part of a launch, which has at least one pass.
-pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Terms {
-    let shared_bytes = shares.iter().map(|share| share.demand.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
-    let code = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
-    let launch = Launch { occupancy, profile, shared_bytes, code, passes: shares.len() };
-    let mut totals = launch.terms(&shares[0]);
-    for share in &shares[1..] {
-        totals.iter_mut().zip(launch.terms(share)).for_each(|(total, term)| total.2 += term.2);
+/// The counts behind that estimate, each with its resource and name.
+#[cfg(any(test, feature = "unstable-tuning"))]
+pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Vec<(Resource, &'static str, f64)> {
+    let (launch, mut terms) = (Launch::new(shares, occupancy, profile), Vec::new());
+    for share in shares {
+        launch.count(share, |resource, name, count| terms.push((resource, name, count)));
     }
-    totals
+    let each = terms.len() / shares.len();
+    let total = |first: usize| terms[first..].iter().step_by(each).map(|term| term.2).sum();
+    (0..each).map(|index| (terms[index].0, terms[index].1, total(index))).collect()
 }
 
 struct Launch<'a> {
@@ -84,9 +84,17 @@ fn ramp(value: f64, from: f64, to: f64) -> f64 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
-impl Launch<'_> {
-    #[inline]
-    fn terms(&self, share: &Share) -> Terms {
+impl<'a> Launch<'a> {
+    fn new(shares: &[Share], occupancy: Occupancy, profile: &'a Profile) -> Self {
+        let shared_bytes =
+            shares.iter().map(|share| share.demand.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
+        let code = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
+        Self { occupancy, profile, shared_bytes, code, passes: shares.len() }
+    }
+
+    /// Gives `charge` the counts for one multiprocessor's part of a pass, in the order of the weights.
+    #[inline(always)]
+    fn count(&self, share: &Share, mut charge: impl FnMut(Resource, &'static str, f64)) {
         use Resource::{Issue, L2, Latency, Memory, Pipe, Serial};
         let (Occupancy { threads, blocks }, profile, demand) = (self.occupancy, self.profile, share.demand);
         let ([source, sink], flag) = (&demand.traffic, |flag: bool| f64::from(u8::from(flag)));
@@ -125,64 +133,76 @@ impl Launch<'_> {
         let part_sectors = demand.traffic.map(|traffic| (traffic.sectors - traffic.bytes / 32.0).max(0.0));
         let per_launch = 1.0 / (tiles * self.passes as f64);
         let in_flight = resident * source.bytes / 65536.0;
-        let terms = [
-            (Issue, "arithmetic", demand.flops),
-            (Issue, "accesses", demand.accesses),
-            (Issue, "items", demand.warp_items),
-            (Issue, "few warps", work / (resident * f64::from(threads / WARP))),
-            (Issue, "crowded registers", work * crowding),
-            (Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0)),
-            (Issue, "long code", work * self.code / 2000.0),
-            (Issue, "clusters", work * is_clustered),
-            (Pipe, "sectors from peers", demand.from_peers.sectors),
-            (Pipe, "shared accesses", demand.shared_cycles),
-            (Pipe, "bank conflicts", demand.shared_cycles * is_odd),
-            (Pipe, "table reads", demand.table_cycles),
-            (Pipe, "lines", source.lines + sink.lines),
-            (L2, "sectors read", source.sectors),
-            (L2, "sectors written", sink.sectors),
-            (L2, "lines read", source.lines),
-            (L2, "lines written", sink.lines),
-            (L2, "tables that miss L1", table_misses),
-            (L2, "tables after a wait", demand.table_bytes * is_fused.max(is_clustered)),
-            (Memory, "bytes", outside[IN] * source.bytes + outside[OUT] * sink.bytes),
-            (Memory, "stretches read", outside[IN] * source.stretches),
-            (Memory, "stretches written", outside[OUT] * sink.stretches),
-            (Memory, "pages", (source.pages - 16.0).max(0.0) + (sink.pages - 16.0).max(0.0)),
-            (Memory, "scratch written back", scratch_bytes),
-            (Memory, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.45)),
-            (Memory, "L2 overflowing", inside_bytes * ramp(l2_filled, 0.45, 0.85)),
-            (Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6)),
-            (Latency, "block", 1.0 / resident),
-            (Latency, "wait for memory", waits * outside[IN] / resident),
-            (Latency, "wait for the cluster", borrows / resident),
-            (Latency, "size of the cluster", borrows * f64::from(cluster) / resident),
-            (Latency, "sectors from peers", demand.from_peers.sectors / resident),
-            (Latency, "lines from peers", demand.from_peers.lines / resident),
-            (Latency, "further trips to memory", trips / resident),
-            (Latency, "ticket and wait", is_fused / resident),
-            (Latency, "barriers", demand.block_barriers / resident),
-            (Latency, "longest thread", demand.path(threads) / resident),
-            (Latency, "instructions", work / resident),
-            (Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident),
-            (Latency, "lines", (source.lines + sink.lines) / resident),
-            (Latency, "uneven rounds", uneven / resident),
-            (Serial, "sectors from peers", demand.from_peers.sectors),
-            (Serial, "size of the cluster", demand.from_peers.sectors * f64::from(cluster) / 8.0),
-            (Serial, "vacant places", work * vacant),
-            (Serial, "crowded registers", work * crowding),
-            (Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0)),
-            (Serial, "launch", per_launch),
-            (Serial, "clearing counters", per_launch * is_fused),
-            (Serial, "instructions", work),
-            (Serial, "further rounds", work * rounds / demand.steps.len() as f64),
-            (Serial, "uneven rounds", work * uneven),
-            (Serial, "table reads", demand.table_cycles),
-            (Serial, "lines", source.lines + sink.lines),
-            (Serial, "part sectors read", part_sectors[IN]),
-            (Serial, "part sectors written", part_sectors[OUT]),
-            (Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6),
-        ];
-        terms.map(|(resource, name, count)| (resource, name, count * tiles))
+        let mut add = |resource: Resource, name: &'static str, count: f64| charge(resource, name, count * tiles);
+        add(Issue, "arithmetic", demand.flops);
+        add(Issue, "accesses", demand.accesses);
+        add(Issue, "items", demand.warp_items);
+        add(Issue, "few warps", work / (resident * f64::from(threads / WARP)));
+        add(Issue, "crowded registers", work * crowding);
+        add(Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0));
+        add(Issue, "long code", work * self.code / 2000.0);
+        add(Issue, "clusters", work * is_clustered);
+        add(Pipe, "sectors from peers", demand.from_peers.sectors);
+        add(Pipe, "shared accesses", demand.shared_cycles);
+        add(Pipe, "bank conflicts", demand.shared_cycles * is_odd);
+        add(Pipe, "table reads", demand.table_cycles);
+        add(Pipe, "lines", source.lines + sink.lines);
+        add(L2, "sectors read", source.sectors);
+        add(L2, "sectors written", sink.sectors);
+        add(L2, "lines read", source.lines);
+        add(L2, "lines written", sink.lines);
+        add(L2, "tables that miss L1", table_misses);
+        add(L2, "tables after a wait", demand.table_bytes * is_fused.max(is_clustered));
+        add(Memory, "bytes", outside[IN] * source.bytes + outside[OUT] * sink.bytes);
+        add(Memory, "stretches read", outside[IN] * source.stretches);
+        add(Memory, "stretches written", outside[OUT] * sink.stretches);
+        add(Memory, "pages", (source.pages - 16.0).max(0.0) + (sink.pages - 16.0).max(0.0));
+        add(Memory, "scratch written back", scratch_bytes);
+        add(Memory, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.45));
+        add(Memory, "L2 overflowing", inside_bytes * ramp(l2_filled, 0.45, 0.85));
+        add(Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6));
+        add(Latency, "block", 1.0 / resident);
+        add(Latency, "wait for memory", waits * outside[IN] / resident);
+        add(Latency, "wait for the cluster", borrows / resident);
+        add(Latency, "size of the cluster", borrows * f64::from(cluster) / resident);
+        add(Latency, "sectors from peers", demand.from_peers.sectors / resident);
+        add(Latency, "lines from peers", demand.from_peers.lines / resident);
+        add(Latency, "further trips to memory", trips / resident);
+        add(Latency, "ticket and wait", is_fused / resident);
+        add(Latency, "barriers", demand.block_barriers / resident);
+        add(Latency, "longest thread", demand.path(threads) / resident);
+        add(Latency, "instructions", work / resident);
+        add(Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident);
+        add(Latency, "lines", (source.lines + sink.lines) / resident);
+        add(Latency, "uneven rounds", uneven / resident);
+        add(Serial, "sectors from peers", demand.from_peers.sectors);
+        add(Serial, "size of the cluster", demand.from_peers.sectors * f64::from(cluster) / 8.0);
+        add(Serial, "vacant places", work * vacant);
+        add(Serial, "crowded registers", work * crowding);
+        add(Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0));
+        add(Serial, "launch", per_launch);
+        add(Serial, "clearing counters", per_launch * is_fused);
+        add(Serial, "instructions", work);
+        add(Serial, "further rounds", work * rounds / demand.steps.len() as f64);
+        add(Serial, "uneven rounds", work * uneven);
+        add(Serial, "table reads", demand.table_cycles);
+        add(Serial, "lines", source.lines + sink.lines);
+        add(Serial, "part sectors read", part_sectors[IN]);
+        add(Serial, "part sectors written", part_sectors[OUT]);
+        add(Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::planner::demand::StepDemand;
+
+    #[test]
+    fn every_count_has_a_weight() {
+        let step = StepDemand { items: 32, values: 8, instructions: 1.0, holds_all: false, has_products: false };
+        let demand = &Demand { steps: [step][..].into(), value_registers: 2, ..Demand::default() };
+        let share = Share { demand, tiles: 1, homes: [Home::Outside(1.0); 2], is_prefetched: false };
+        assert_eq!(terms(&[share], Occupancy { threads: 32, blocks: 1 }, &Profile::DEFAULT).len(), WEIGHTS.len());
     }
 }

@@ -70,8 +70,8 @@ pub fn blank_pass(
 
 /// Settles the shared memory of a program whose passes are all there, and returns how many blocks the GPU holds.
 pub fn settle(program: &mut Program, profile: &Profile) -> f64 {
-    // The ticket is passed round in the last word.
-    program.shared_bytes += if program.has_tickets() { 16 } else { 0 };
+    // The last word is for the ticket, or for a cluster's barrier.
+    program.shared_bytes += if program.passes.len() > 1 { 16 } else { 0 };
     let fitting = profile.resident_blocks(program.threads, program.shared_bytes);
     program.blocks_per_multiprocessor = program.blocks_per_multiprocessor.min(fitting);
     (profile.multiprocessors * program.blocks_per_multiprocessor).into()

@@ -110,6 +110,9 @@ impl Lowering<'_> {
             (program.passes[last].discard, program.passes[last].steps[0].after_stores) = (1, Barrier::Block);
         }
         prefetch(&mut program, resident * launch.prefetch);
+        if launch.prefetches_stretch && first == 0 && program.blocks(groups_per_span) == 1 && self.profile.sm >= 90 {
+            program.item_bytes = arrays.problem.dense_item_bytes().unwrap_or(0);
+        }
         if last == 0 && task.long_tables > 0.0 {
             let tiles = program.passes[0].tiles_per_group;
             program.run = (1..=MOST_RUN).rev().find(|run| tiles % run == 0).unwrap_or(1);

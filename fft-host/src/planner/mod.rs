@@ -11,7 +11,7 @@
 mod banks;
 mod cluster;
 pub mod conv;
-mod cost;
+pub mod cost;
 mod cuts;
 pub mod demand;
 pub mod embedded;

@@ -124,6 +124,19 @@ impl Problem {
         2 * u64::from(self.real_bytes())
     }
 
+    /// The input's bytes for each item of the run-time batch, if it is one array without gaps.
+    pub fn dense_item_bytes(&self) -> Option<u64> {
+        let (array, mut sides) = (self.arrays[IN], Vec::from_iter(self.axes.iter().map(|axis| axis.sides[IN])));
+        let batch = sides.pop()?;
+        sides.sort_by_key(|side| side.stride);
+        let element = if array.form == Form::Real { 1 } else { 2 };
+        let reals =
+            sides.iter().try_fold(element, |reals, side| (side.stride == reals).then_some(reals * side.len as i64))?;
+        let is_plain = array.form != Form::Planar && array.gate.is_none() && array.offset == 0;
+        (is_plain && (batch.len == 1 || batch.stride == reals))
+            .then_some(reals as u64 * u64::from(array.storage.bytes()))
+    }
+
     /// The side that holds the half spectrum of a real transform.
     pub fn spectral_side(&self) -> usize {
         if self.inverse { IN } else { OUT }

@@ -27,6 +27,9 @@ pub struct Launch {
     pub margin: f64,
     /// How far ahead a block prefetches, in GPUs full of blocks; 0 for not at all.
     pub prefetch: f64,
+    /// Whether it does so with one request, where its tile is one stretch of the input.
+    #[serde(default)]
+    pub prefetches_stretch: bool,
     /// Whether the launch's first reads, and its last writes, are hinted to be used only once.
     pub streams: [bool; 2],
     /// The estimated time.
@@ -46,8 +49,11 @@ impl Recipe {
             ("writes", |launch| launch.streams[OUT] ^= true),
             ("fewer blocks", |launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1)),
             ("margin", |launch| launch.margin *= 0.65),
-            ("no prefetch", |launch| launch.prefetch = 0.0),
             ("nearer prefetch", |launch| launch.prefetch *= 0.5),
+            ("prefetch", |launch| match launch.tilings.len() {
+                1 if launch.prefetches_stretch => launch.prefetches_stretch = false,
+                _ => launch.prefetch = 0.0,
+            }),
         ];
         let vary = |(label, change): (_, fn(&mut Launch))| {
             let mut varied = self.clone();
@@ -61,7 +67,8 @@ impl Recipe {
 /// Launches that make the same kernel are equal, whatever was estimated of them.
 impl PartialEq for Launch {
     fn eq(&self, other: &Self) -> bool {
-        let settings = |own: &Self| (own.occupancy, own.cluster, own.margin, own.prefetch, own.streams);
+        let settings =
+            |own: &Self| (own.occupancy, own.cluster, own.margin, own.prefetch, own.prefetches_stretch, own.streams);
         self.tilings == other.tilings && settings(self) == settings(other)
     }
 }

@@ -7,11 +7,11 @@ use super::problem::{IN, OUT, Problem};
 use super::recipe::{Launch, Recipe};
 use super::route::routes;
 use super::site::Site;
-use super::tiling::{Task, Tiling};
+use super::tiling::{Task, Tiling, Widths};
 use super::views::Arrays;
 use crate::profile::Profile;
 use fft_common::WARP;
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 /// The most passes of a transform that share a launch.
 const MOST_FUSED: usize = 4;
@@ -121,21 +121,30 @@ impl Search<'_> {
             launches.extend(self.shared(options, &passes, 0, &FUSED_BLOCK_SIZES, keep));
         }
         if cluster::can_hold(arrays, passes.clone(), profile) {
-            let tasks = cluster::tasks(arrays, passes.clone());
-            let choices =
-                std::cell::LazyCell::new(|| Vec::from_iter(tasks.iter().map(|task| task.radix_choices(self.breadth))));
-            for (blocks, widths) in cluster::layouts(&tasks, profile) {
-                let options = tasks.iter().zip(&*choices).zip(widths).map(|((task, choices), widths)| {
-                    let tilings = choices.iter().map(|radices| task.tiling(radices, widths.clone()));
-                    Options::new(task.clone(), tilings.collect(), profile)
-                });
-                let options: Vec<_> = options.collect();
-                launches.extend(self.shared(&Vec::from_iter(&options), &passes, blocks, &CLUSTER_BLOCK_SIZES, keep));
-            }
+            launches.extend(self.clustered(&passes, keep));
         }
         launches.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         launches.truncate(keep);
         launches
+    }
+
+    /// Launches in clusters. Their many layouts are shortlisted by the first choice of radices.
+    fn clustered(&self, passes: &Range<usize>, keep: usize) -> Vec<Launch> {
+        let (tasks, profile) = (cluster::tasks(self.site.arrays, passes.clone()), self.site.profile);
+        let choices = LazyCell::new(|| Vec::from_iter(tasks.iter().map(|task| task.radix_choices(self.breadth))));
+        let launches = |(blocks, widths): &(u32, Vec<Widths>), most: usize, keep: usize| {
+            let options = tasks.iter().zip(&*choices).zip(widths).map(|((task, choices), widths)| {
+                let tilings = choices.iter().take(most).map(|radices| task.tiling(radices, widths.clone()));
+                Options::new(task.clone(), tilings.collect(), profile)
+            });
+            let options: Vec<_> = options.collect();
+            self.shared(&Vec::from_iter(&options), passes, *blocks, &CLUSTER_BLOCK_SIZES, keep)
+        };
+        let least = |layout| launches(layout, 1, 1).iter().map(|launch| launch.cycles).fold(f64::INFINITY, f64::min);
+        let layouts = cluster::layouts(&tasks, profile);
+        let mut ranked: Vec<_> = layouts.iter().map(|layout| (least(layout), layout)).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.iter().take(3 * self.breadth).flat_map(|(_, layout)| launches(layout, usize::MAX, keep)).collect()
     }
 
     /// Each tiling of one of a launch's passes with each size of block, the cheapest first.
@@ -158,7 +167,7 @@ impl Search<'_> {
             let sensible =
                 |&&threads: &&u32| sizes.len() == 1 || (threads < most + WARP && threads * 4 >= fewest.min(1024));
             for occupancy in sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, profile)) {
-                let cycles = cost::cycles(&cost::terms(&share, occupancy, profile));
+                let cycles = cost::cycles(&share, occupancy, profile);
                 ranked.push(Pick { cycles, task, tiling, demand, occupancy });
             }
         }
@@ -204,6 +213,8 @@ impl Search<'_> {
             cluster,
             margin: 0.0,
             prefetch: self.site.prefetch(picks[0].demand, occupancy.blocks),
+            prefetches_stretch: arrays.route.passes.len() == 1
+                && !picks[0].task.jobs.iter().any(|job| job.0.action.turns()),
             // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
             streams: [arrays.side(first).is_none(), arrays.side(first + picks.len()).is_some()],
             cycles: 0.0,
@@ -219,7 +230,7 @@ impl Search<'_> {
             (launch.streams, group_bytes) = ([filled <= 0.5, true], groups.bytes);
         }
         let passes: Vec<_> = picks.iter().map(|pick| (pick.task, pick.demand)).collect();
-        launch.cycles = cost::cycles(&self.site.terms(first, &passes, &launch, group_bytes));
+        launch.cycles = cost::cycles(&self.site.shares(first, &passes, &launch, group_bytes), occupancy, profile);
         (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(launch)
     }
 }

@@ -1,6 +1,6 @@
 //! Where a launch's data lives on a GPU, and so what the launch costs.
 
-use super::cost::{self, Home, Share, Terms};
+use super::cost::{Home, Share};
 use super::demand::Demand;
 use super::groups::Groups;
 use super::problem::{IN, OUT};
@@ -50,12 +50,21 @@ impl Site<'_> {
     pub fn prefetch(&self, demand: &Demand, blocks: u32) -> f64 {
         let (l2_bytes, tile_bytes) = (self.profile.l2_bytes as f64, demand.traffic[IN].bytes);
         let resident_bytes = tile_bytes * f64::from(blocks * self.profile.multiprocessors);
-        let most = if tile_bytes < 150_000.0 { 0.4 } else { 0.15 };
-        if self.bytes() as f64 > l2_bytes / 4.0 { (0.1 * l2_bytes / resident_bytes).min(most) } else { 0.0 }
+        let most = if tile_bytes < 150_000.0 { 0.45 } else { 0.18 };
+        let problem = self.arrays.problem;
+        let bytes = problem.axes.iter().map(|axis| axis.len as f64).product::<f64>() * problem.value_bytes() as f64;
+        let ahead = (0.1 * l2_bytes / resident_bytes).min(most);
+        if bytes > l2_bytes / 4.0 { (100.0 * ahead).ceil() / 100.0 } else { 0.0 }
     }
 
-    /// The cost model's counts for a launch of the passes from `first` on, each group of which has `group_bytes`.
-    pub fn terms(&self, first: usize, passes: &[(&Task, &Demand)], launch: &Launch, group_bytes: u64) -> Terms {
+    /// What the cost model needs of a launch of the passes from `first` on, each group of which has `group_bytes`.
+    pub fn shares<'d>(
+        &self,
+        first: usize,
+        passes: &[(&Task, &'d Demand)],
+        launch: &Launch,
+        group_bytes: u64,
+    ) -> Vec<Share<'d>> {
         let (numbers, inside) =
             (first..first + passes.len(), self.inside(launch.cluster, group_bytes * (passes.len() as u64 - 1)));
         let shares =
@@ -64,6 +73,6 @@ impl Site<'_> {
                     (self.homes(pass, &numbers, inside), pass == first && launch.prefetch > 0.0);
                 Share { demand, tiles: task.tiles(tiling), homes, is_prefetched }
             });
-        cost::terms(&shares.collect::<Vec<_>>(), launch.occupancy, self.profile)
+        shares.collect()
     }
 }

@@ -3,60 +3,60 @@
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
 pub const WEIGHTS: [f64; 56] = [
-    9.399e-02, // Issue: arithmetic
-    9.380e-02, // Issue: accesses
-    2.712e-01, // Issue: items
-    4.902e-01, // Issue: few warps
-    1.071e-01, // Issue: crowded registers
-    8.198e-02, // Issue: wide butterflies
-    5.554e-02, // Issue: long code
-    1e-2, // Issue: clusters
-    0.6, // Pipe: sectors from peers
-    8.609e-01, // Pipe: shared accesses
-    1.262e-01, // Pipe: bank conflicts
-    1.167e+00, // Pipe: table reads
-    7.432e-02, // Pipe: lines
-    9.834e-02, // L2: sectors read
-    2.089e+00, // L2: sectors written
-    3.733e-01, // L2: lines read
-    1.088e+00, // L2: lines written
-    1.606e-02, // L2: tables that miss L1
-    2.727e-03, // L2: tables after a wait
-    7.052e-02, // Memory: bytes
-    9.907e-01, // Memory: stretches read
-    6.507e-01, // Memory: stretches written
-    1.039e-01, // Memory: pages
-    7.368e-03, // Memory: scratch written back
-    2.984e-02, // Memory: L2 filling
-    6.144e-02, // Memory: L2 overflowing
-    0.05, // Memory: long
-    6e+02, // Latency: block
-    8e+02, // x
-    5e+02, // x
-    5e+01, // x
-    0.5, // x
-    0.3, // x
-    6.079e+03, // Latency: further trips to memory
-    1.697e+03, // Latency: ticket and wait
-    4.312e+02, // Latency: barriers
-    1.410e+00, // Latency: longest thread
-    9.930e-02, // Latency: instructions
-    3.295e-01, // Latency: shared accesses
-    2.003e-01, // Latency: lines
-    8.263e+00, // Latency: uneven rounds
-    0.05, // x
-    0.05, // x
-    0.01, // x
-    0.002, // x
-    0.001, // x
-    3.773e+03, // Serial: launch
-    9.693e+02, // Serial: clearing counters
-    1.408e-03, // Serial: instructions
-    6.562e-04, // Serial: further rounds
-    5.366e-03, // Serial: uneven rounds
-    4.503e-02, // Serial: table reads
-    2.350e-01, // Serial: lines
-    1.338e-02, // Serial: part sectors read
-    2.158e-02, // Serial: part sectors written
-    5.816e-04, // Serial: bytes in flight
+    1.101e-01, // Issue: arithmetic
+    4.310e-02, // Issue: accesses
+    1.324e-01, // Issue: items
+    9.676e-02, // Issue: few warps
+    2.433e-02, // Issue: crowded registers
+    6.175e-02, // Issue: wide butterflies
+    6.969e-02, // Issue: long code
+    1.288e-02, // Issue: clusters
+    7.742e-01, // Pipe: sectors from peers
+    5.844e-01, // Pipe: shared accesses
+    4.256e-02, // Pipe: bank conflicts
+    4.130e-01, // Pipe: table reads
+    4.177e-02, // Pipe: lines
+    3.954e-02, // L2: sectors read
+    2.750e-01, // L2: sectors written
+    8.627e-02, // L2: lines read
+    5.905e+00, // L2: lines written
+    1.680e-02, // L2: tables that miss L1
+    5.534e-04, // L2: tables after a wait
+    6.837e-02, // Memory: bytes
+    6.659e-01, // Memory: stretches read
+    3.019e-01, // Memory: stretches written
+    4.756e+00, // Memory: pages
+    3.139e-02, // Memory: scratch written back
+    2.128e-02, // Memory: L2 filling
+    5.277e-02, // Memory: L2 overflowing
+    4.784e-02, // Memory: long tables beside groups
+    8.530e+02, // Latency: block
+    3.347e+03, // Latency: wait for memory
+    1.672e+03, // Latency: wait for the cluster
+    1.876e+01, // Latency: size of the cluster
+    9.994e-02, // Latency: sectors from peers
+    4.242e+00, // Latency: lines from peers
+    5.690e+03, // Latency: further trips to memory
+    1.011e+03, // Latency: ticket and wait
+    1.248e+02, // Latency: barriers
+    1.817e+00, // Latency: longest thread
+    5.709e-02, // Latency: instructions
+    7.002e-01, // Latency: shared accesses
+    7.870e-02, // Latency: lines
+    6.059e+00, // Latency: uneven rounds
+    1.819e-01, // Serial: sectors from peers
+    8.360e-01, // Serial: size of the cluster
+    4.334e-01, // Serial: vacant places
+    1.944e-02, // Serial: crowded registers
+    2.397e-03, // Serial: prefetched bytes
+    2.968e+03, // Serial: launch
+    7.292e+02, // Serial: clearing counters
+    4.818e-04, // Serial: instructions
+    8.497e-05, // Serial: further rounds
+    3.391e-03, // Serial: uneven rounds
+    3.414e-01, // Serial: table reads
+    3.491e-01, // Serial: lines
+    1.366e-02, // Serial: part sectors read
+    3.016e-02, // Serial: part sectors written
+    4.396e-04, // Serial: bytes in flight
 ];

@@ -84,8 +84,10 @@ impl Thread for Gpu {
         effect!("bar.warp.sync -1;");
     }
 
+    /// A fence for the block's own shared memory spares the trip to L2 that a full release makes.
     fn arrive_at_cluster(&self) {
-        effect!("barrier.cluster.arrive.aligned;");
+        effect!("fence.release.sync_restrict::shared::cta.cluster;");
+        effect!("barrier.cluster.arrive.relaxed.aligned;");
     }
 
     fn wait_for_cluster(&self) {
@@ -121,6 +123,10 @@ impl Thread for Gpu {
 
     fn prefetch(&self, on: bool, address: u64) {
         guarded!(on, ["prefetch.global.L2 [{}]"], in(reg64) address);
+    }
+
+    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32) {
+        guarded!(on, ["cp.async.bulk.prefetch.L2.global [{}], {}"], in(reg64) address, in(reg32) bytes);
     }
 
     fn discard(&self, on: bool, address: u64) {

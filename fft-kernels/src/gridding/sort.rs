@@ -6,10 +6,11 @@ use crate::complex::{Complex, Real};
 use crate::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem, select};
 use fft_common::{
-    COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, MAX_TALLIES_EACH, Region, Routine,
-    TASK_BYTES,
+    COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Region, Routine, TASK_BYTES,
 };
 
+/// How many counters a thread adds to at once.
+const IN_FLIGHT: usize = 8;
 /// Adding this rounds a double to an integer, which is then its low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
@@ -105,16 +106,19 @@ fn tally<G: Thread>(
         places[turn] = thread.fetch_add_shared(exists(turn), 4 * bin as u32, 1);
     }
     launch.sync();
-    let mut starts = [0; MAX_TALLIES_EACH];
-    for (round, start) in starts[..rounds].iter_mut().enumerate() {
-        let points = thread.load_shared(own_bin(round) < count, 4 * own_bin(round), word)[0] as u32;
-        let address = counter(launch, gridding.counts(first_key + u64::from(own_bin(round))));
-        *start = thread.fetch_add(points != 0, address, points);
-    }
-    if launch.program.routine == Routine::Place {
-        for (round, &start) in starts[..rounds].iter().enumerate() {
-            thread.store_shared(own_bin(round) < count, 4 * own_bin(round), word, [start.into(), 0]);
+    let is_placing = launch.program.routine == Routine::Place;
+    for first in (0..rounds).step_by(IN_FLIGHT) {
+        let (mut starts, some) = ([0; IN_FLIGHT], (rounds - first).min(IN_FLIGHT));
+        for (start, bin) in starts[..some].iter_mut().zip((first..).map(own_bin)) {
+            let points = thread.load_shared(bin < count, 4 * bin, word)[0] as u32;
+            *start =
+                thread.fetch_add(points != 0, counter(launch, gridding.counts(first_key + u64::from(bin))), points);
         }
+        for (&start, bin) in starts[..some].iter().zip((first..).map(own_bin)) {
+            thread.store_shared(is_placing & (bin < count), 4 * bin, word, [start.into(), 0]);
+        }
+    }
+    if is_placing {
         launch.sync();
         for (turn, &bin) in bins.iter().enumerate() {
             places[turn] += thread.load_shared(exists(turn), 4 * bin as u32, word)[0] as u32;

@@ -204,7 +204,7 @@ impl Site<'_> {
         });
         let shares: Vec<_> = shares.collect();
         let launches = shares.chunks(if is_fused || cluster > 0 { shares.len() } else { 1 });
-        let mut cycles: f64 = launches.map(|shares| cost::cycles(&cost::terms(shares, occupancy, profile))).sum();
+        let mut cycles: f64 = launches.map(|shares| cost::cycles(shares, occupancy, profile)).sum();
         if is_backward {
             if is_fused {
                 // The passes that wait for long jobs hold their places meanwhile.

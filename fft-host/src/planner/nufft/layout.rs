@@ -4,7 +4,7 @@
 use super::problem::Problem;
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, MAX_TALLIES_EACH, WARP};
+use fft_common::{GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP};
 
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
@@ -14,7 +14,7 @@ const STACKED_TASK_POINTS: u32 = 320;
 const CROWD: [u64; 3] = [200, 200, 280];
 
 /// The block of the kernels that sort by tallies, and its points.
-pub const TALLYING_THREADS: u32 = 512;
+pub const TALLYING_THREADS: u32 = 384;
 pub const TALLIED_POINTS: u32 = TALLYING_THREADS * MAX_POINTS_EACH as u32;
 
 /// The fields are those of [`Gridding`].
@@ -41,7 +41,7 @@ impl Layout {
     /// The layout with the largest bins that are worth having, if even the smallest fit a block.
     pub fn new(problem: &Problem, profile: &Profile, cells: &[u64], width: u32) -> Option<Self> {
         let (rank, banks) = (cells.len(), 128 / problem.value_bytes());
-        let tile_bytes = [4500, 1500 * problem.value_bytes(), 6100 * problem.value_bytes()][rank - 1];
+        let tile_bytes = [2300, 1500 * problem.value_bytes(), 6100 * problem.value_bytes()][rank - 1];
         let with = |bins: &[u32], stack: u32| {
             let layout = Self::around(problem, profile, cells, width, bins, stack);
             let gridding = layout.gridding(problem, cells, width);
@@ -81,7 +81,7 @@ impl Layout {
         let mut layout = Self {
             bins,
             stack,
-            sweep: sweep(problem, profile, stack),
+            sweep: sweep(problem, stack, profile.l2_bytes * 2 / 5),
             replicas: 1,
             tallies: false,
             ways: 1,
@@ -90,13 +90,13 @@ impl Layout {
             task_points: TASK_POINTS,
             chunks: 1,
             threads: 128,
-            deals: true,
+            deals: rank > 1,
         };
         let gridding = layout.gridding(problem, cells, width);
         let mean = problem.capacity() / gridding.bins();
-        let most_tallies = (TALLYING_THREADS * MAX_TALLIES_EACH as u32).min(profile.shared_bytes / 4);
+        let most_tallies = (6 * TALLIED_POINTS).min(profile.shared_bytes / 4);
         layout.tallies = gridding.bins() <= most_tallies.into()
-            && problem.capacity() >= u64::from(profile.multiprocessors * TALLIED_POINTS);
+            && problem.capacity() >= u64::from(profile.multiprocessors.div_ceil(4) * TALLIED_POINTS);
         if !layout.tallies {
             // Each counter's next record has a cache line to itself, and they must all stay in L2.
             let room = profile.l2_bytes / 3 / LINE_BYTES / gridding.bins();
@@ -128,7 +128,10 @@ impl Layout {
             // Each chunk takes the whole grid through shared memory again, so it must have many points for each bin.
             let wanted =
                 (problem.capacity() * u64::from(stack * problem.value_bytes())).div_ceil(profile.l2_bytes / 3 + 1);
-            layout.chunks = if 256 * wanted <= mean * 3 / 2 { wanted as u32 } else { 1 };
+            // In one dimension a tile has next to no halo, and smaller chunks pay.
+            let (most, more) =
+                (mean * 3 / if rank == 1 { 256 } else { 512 }, if rank == 1 { 2 * wanted - 1 } else { wanted });
+            layout.chunks = if wanted <= most { more.min(most) as u32 } else { 1 };
         }
         layout
     }
@@ -174,10 +177,23 @@ impl Layout {
     }
 }
 
-/// As many whole stacks as have their samples fit in L2 together, evenly over the batch.
-fn sweep(problem: &Problem, profile: &Profile, stack: u32) -> u32 {
+/// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is read,
+/// so its sweeps are shorter.
+pub fn interpolating(gridding: Gridding, problem: &Problem, profile: &Profile) -> Gridding {
+    let (room, item_bytes) =
+        (profile.l2_bytes / 6, u64::from(gridding.chunk_points) * u64::from(problem.value_bytes()));
+    let stack = (room / item_bytes).clamp(1, gridding.stack.into()) as u32;
+    Gridding {
+        stack,
+        sweep: if gridding.has_several_stacks() { sweep(problem, stack, room) } else { stack },
+        ..gridding
+    }
+}
+
+/// As many whole stacks as have their samples fit in `room`, evenly over the batch.
+fn sweep(problem: &Problem, stack: u32, room: u64) -> u32 {
     let stacks = problem.batch.max(1).div_ceil(stack.into());
-    let fitting = profile.l2_bytes / 3 / (problem.capacity() * u64::from(stack * problem.value_bytes()));
+    let fitting = room / (problem.capacity() * u64::from(stack * problem.value_bytes()));
     stack * stacks.div_ceil(stacks.div_ceil(fitting.max(1))) as u32
 }
 

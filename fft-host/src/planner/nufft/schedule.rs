@@ -1,6 +1,6 @@
 //! The programs that work on a NUFFT's points.
 
-use super::layout::{Layout, TALLIED_POINTS, TALLYING_THREADS, spreading_bytes};
+use super::layout::{Layout, TALLIED_POINTS, TALLYING_THREADS, interpolating, spreading_bytes};
 use super::problem::Problem;
 use super::search::Recipe;
 use crate::error::{Error, Result};
@@ -39,7 +39,7 @@ impl Schedule {
         let Recipe { cells, kernel, fit, layout } = recipe;
         let (mut gridding, (terms, polynomials)) =
             (layout.gridding(problem, cells, kernel.width), kernel.polynomials(*fit));
-        if gridding.tasks().saturating_mul(gridding.sweeps()) > MOST {
+        if gridding.tasks().saturating_mul(interpolating(gridding, problem, profile).sweeps()) > MOST {
             return Err(Error::TooLarge { what: "the number of bins", limit: MOST });
         }
         gridding.terms = terms;
@@ -72,7 +72,7 @@ impl Schedule {
             gridding,
             sorts: [4, 8].map(sort),
             spread: vec![writer.kernel(Routine::Spread, gridding)],
-            interpolate: vec![writer.kernel(Routine::Interpolate, gridding)],
+            interpolate: vec![writer.kernel(Routine::Interpolate, interpolating(gridding, problem, profile))],
             density: [Routine::Spread, Routine::Interpolate].map(|routine| writer.kernel(routine, single)).into(),
         })
     }
@@ -104,9 +104,9 @@ impl Writer<'_> {
             Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
             Routine::Deal => (dealers, 80, records, tasks),
             Routine::Share => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
-            Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 64, 4 * gridding.bins() as u32, 1),
+            Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32, 1),
             _ if gridding.tallies == 1 => {
-                (TALLYING_THREADS, 16 * gridding.axes.len() as u32 * words + 32, 4 * gridding.bins() as u32, 1)
+                (TALLYING_THREADS, if words == 1 { 80 } else { 160 }, 4 * gridding.bins() as u32, 1)
             }
             _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0, 1),
         };
