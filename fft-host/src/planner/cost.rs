@@ -4,7 +4,7 @@
 //! the estimate is a norm of the five, plus some costs that nothing hides. `scripts/fit_cost_model.py` fits the
 //! weights to measured times.
 
-use super::demand::{Demand, Occupancy};
+use super::demand::{Demand, Occupancy, StepDemand};
 use super::problem::{IN, OUT};
 use super::weights::WEIGHTS;
 use crate::profile::Profile;
@@ -103,14 +103,13 @@ impl<'a> Launch<'a> {
         let (cluster, places) = (peers[IN].max(peers[OUT]), CLUSTER_MULTIPROCESSORS * blocks);
         let vacant = f64::from(places % cluster.max(1)) / f64::from(places);
         let resident = (f64::from(blocks) * (1.0 - vacant)).min(tiles);
-        let (borrows, is_clustered, waits) = (flag(peers[IN] > 0), flag(cluster > 0), flag(!share.is_prefetched));
+        let (is_clustered, waits) = (flag(cluster > 0), flag(!share.is_prefetched));
         let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
 
         let held = f64::from(demand.steps.iter().map(|step| step.values).fold(1, u32::max) * demand.value_registers);
         let crowding = (held / f64::from(self.occupancy.registers())).powi(4) * held / 64.0;
         let uneven =
             demand.steps.iter().filter(|step| step.items > threads && step.items % threads != 0).count() as f64;
-        let rounds: f64 = demand.steps.iter().map(|step| f64::from(step.items.div_ceil(threads) - 1)).sum();
         let at_once = (self.occupancy.values(demand.value_registers) / demand.steps[0].values).max(1);
         let trips = f64::from(demand.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
         let is_odd = flag(demand.steps.iter().any(|step| !step.items.is_power_of_two()));
@@ -130,13 +129,14 @@ impl<'a> Launch<'a> {
             }
         }
         let is_fused = flag(inside_bytes > 0.0);
-        let part_sectors = demand.traffic.map(|traffic| (traffic.sectors - traffic.bytes / 32.0).max(0.0));
         let per_launch = 1.0 / (tiles * self.passes as f64);
+        let moved = source.bytes + sink.bytes;
+        let idle = |step: &StepDemand| f64::from(step.items.next_multiple_of(threads)) / f64::from(step.items) - 1.0;
+        let idle = demand.steps.iter().map(idle).sum::<f64>() / demand.steps.len() as f64;
         let in_flight = resident * source.bytes / 65536.0;
         let mut add = |resource: Resource, name: &'static str, count: f64| charge(resource, name, count * tiles);
         add(Issue, "arithmetic", demand.flops);
         add(Issue, "accesses", demand.accesses);
-        add(Issue, "items", demand.warp_items);
         add(Issue, "few warps", work / (resident * f64::from(threads / WARP)));
         add(Issue, "crowded registers", work * crowding);
         add(Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0));
@@ -163,9 +163,6 @@ impl<'a> Launch<'a> {
         add(Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6));
         add(Latency, "block", 1.0 / resident);
         add(Latency, "wait for memory", waits * outside[IN] / resident);
-        add(Latency, "wait for the cluster", borrows / resident);
-        add(Latency, "size of the cluster", borrows * f64::from(cluster) / resident);
-        add(Latency, "sectors from peers", demand.from_peers.sectors / resident);
         add(Latency, "lines from peers", demand.from_peers.lines / resident);
         add(Latency, "further trips to memory", trips / resident);
         add(Latency, "ticket and wait", is_fused / resident);
@@ -174,21 +171,34 @@ impl<'a> Launch<'a> {
         add(Latency, "instructions", work / resident);
         add(Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident);
         add(Latency, "lines", (source.lines + sink.lines) / resident);
-        add(Latency, "uneven rounds", uneven / resident);
-        add(Serial, "sectors from peers", demand.from_peers.sectors);
-        add(Serial, "size of the cluster", demand.from_peers.sectors * f64::from(cluster) / 8.0);
         add(Serial, "vacant places", work * vacant);
         add(Serial, "crowded registers", work * crowding);
         add(Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0));
         add(Serial, "launch", per_launch);
         add(Serial, "clearing counters", per_launch * is_fused);
-        add(Serial, "instructions", work);
-        add(Serial, "further rounds", work * rounds / demand.steps.len() as f64);
         add(Serial, "uneven rounds", work * uneven);
         add(Serial, "table reads", demand.table_cycles);
         add(Serial, "lines", source.lines + sink.lines);
-        add(Serial, "part sectors read", part_sectors[IN]);
-        add(Serial, "part sectors written", part_sectors[OUT]);
+        add(Serial, "part sectors written", (sink.sectors - sink.bytes / 32.0).max(0.0));
+        add(Pipe, "stubborn conflicts", demand.shared_cycles * demand.stubborn_conflicts);
+        add(Serial, "stubborn conflicts", demand.shared_cycles * demand.stubborn_conflicts);
+        add(Serial, "instructions unhidden", work / resident);
+        add(Serial, "bytes unhidden, in groups", is_fused * moved / resident);
+        add(Serial, "instructions unhidden, in groups", is_fused * work / resident);
+        add(Serial, "idle threads", work * idle);
+        add(Serial, "very long code", work * (self.code / 2500.0 - 1.0).max(0.0));
+        add(Serial, "paired steps", demand.paired);
+        add(Serial, "paired steps, in clusters", demand.paired * is_clustered);
+        add(Serial, "uneven rounds, in clusters", work * uneven * is_clustered);
+        add(Serial, "ragged lent bytes", demand.ragged_lent_bytes);
+        add(Serial, "part lines read", (source.lines - source.bytes / 128.0).max(0.0));
+        add(Serial, "part lines written to memory", outside[OUT] * (sink.lines - sink.bytes / 128.0).max(0.0));
+        add(Serial, "part lines, in clusters", is_clustered * (source.lines + sink.lines - moved / 128.0).max(0.0));
+        add(Serial, "ragged stretches read", outside[IN] * source.ragged);
+        add(Serial, "ragged stretches written", outside[OUT] * sink.ragged);
+        add(Serial, "large clusters", work * f64::from(cluster) / f64::from(places));
+        add(Serial, "blocks, in groups", is_fused);
+        add(Serial, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.6));
         add(Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6);
     }
 }
@@ -196,7 +206,6 @@ impl<'a> Launch<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::planner::demand::StepDemand;
 
     #[test]
     fn every_count_has_a_weight() {

@@ -2,10 +2,10 @@
 
 use super::factorise::butterfly_flops;
 use super::problem::{IN, OUT};
-use super::shape::{Role, Shape, StepShape};
+use super::shape::{Role, Shape, StepShape, TileDim};
 use super::tiling::{Task, Tiling};
 use crate::profile::Profile;
-use fft_common::{MAX_VALUES, Pairing, WARP};
+use fft_common::{MAX_VALUES, Pairing, SECTOR_BYTES, WARP};
 use smallvec::SmallVec;
 
 /// What one tile asks for, whatever the size of the block.
@@ -19,6 +19,12 @@ pub struct Demand {
     /// Cycles of the shared memory and L1 pipe.
     pub shared_cycles: f64,
     pub table_cycles: f64,
+    /// The share of accesses to shared memory that no padding frees of conflicts.
+    pub stubborn_conflicts: f64,
+    /// Instructions in steps that take an item with its mirror image.
+    pub paired: f64,
+    /// The tile's bytes, if a cluster's other blocks read it in stretches that are not whole sectors.
+    pub ragged_lent_bytes: f64,
     /// Bytes of tables that stay the same from tile to tile, and bytes of tables read for a tile.
     pub table_footprint: f64,
     pub table_bytes: f64,
@@ -43,6 +49,8 @@ pub struct Traffic {
     pub lines: f64,
     /// The separate stretches of memory in the tile.
     pub stretches: f64,
+    /// Those of them that start or end within a sector.
+    pub ragged: f64,
     /// The 2 MiB pages that they lie in.
     pub pages: f64,
 }
@@ -127,6 +135,11 @@ impl Demand {
             }
             let flops = flops * f64::from(task.real_bytes / 4);
             demand.flops += warps * flops;
+            demand.paired += if step.pairing == Pairing::None { 0.0 } else { warps * (flops + accesses) };
+            // The steps of a convolution keep one order, so the pad after its innermost digit breaks the others' rows.
+            if step.role == Role::Turn && last > 0 && step.radix % 2 == 0 && (radix * value_bytes) % 128.0 != 0.0 {
+                demand.stubborn_conflicts = (64.0 / (radix * value_bytes)).min(1.0);
+            }
             demand.accesses += warps * accesses;
             demand.warp_items += warps * values / radix;
             demand.block_barriers += f64::from(u8::from(index < last && !shape.stays_in_warp(index)));
@@ -140,6 +153,9 @@ impl Demand {
             });
         }
         let points: f64 = shape.dims.iter().map(|dim| f64::from(dim.tile)).product();
+        if task.meets_peers[OUT] && !shape.stretch(task, OUT).is_multiple_of(SECTOR_BYTES) {
+            demand.ragged_lent_bytes = points * value_bytes;
+        }
         demand.long_table_bytes = task.long_tables * points * value_bytes;
         demand.shared_bytes = (shape.slots() as f64 * value_bytes * 1.04) as u32;
         demand
@@ -192,6 +208,8 @@ impl Traffic {
             * task.density[side]
             * (access * accesses) as f64;
         let stretch = shape.stretch(task, side);
+        let is_apart = |dim: &&TileDim| dim.strides[side] >= stretch;
+        let is_ragged = shape.dims.iter().filter(is_apart).any(|dim| !dim.strides[side].is_multiple_of(SECTOR_BYTES));
         let pages = shape.orders[side].iter().fold(1.0, |pages: f64, &dim| {
             let tile = f64::from(shape.dims[dim].tile);
             (pages * tile).min((pages + (tile - 1.0) * stride(dim) as f64 / f64::from(2 << 20)).floor())
@@ -202,6 +220,7 @@ impl Traffic {
             sectors: requests * pieces(32),
             lines: requests * pieces(128),
             stretches: bytes / stretch as f64,
+            ragged: if is_ragged { bytes / stretch as f64 } else { 0.0 },
         }
     }
 

@@ -2,61 +2,70 @@
 
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
-pub const WEIGHTS: [f64; 56] = [
-    1.101e-01, // Issue: arithmetic
-    4.310e-02, // Issue: accesses
-    1.324e-01, // Issue: items
-    9.676e-02, // Issue: few warps
-    2.433e-02, // Issue: crowded registers
-    6.175e-02, // Issue: wide butterflies
-    6.969e-02, // Issue: long code
-    1.288e-02, // Issue: clusters
-    7.742e-01, // Pipe: sectors from peers
-    5.844e-01, // Pipe: shared accesses
-    4.256e-02, // Pipe: bank conflicts
-    4.130e-01, // Pipe: table reads
-    4.177e-02, // Pipe: lines
-    3.954e-02, // L2: sectors read
-    2.750e-01, // L2: sectors written
-    8.627e-02, // L2: lines read
-    5.905e+00, // L2: lines written
-    1.680e-02, // L2: tables that miss L1
-    5.534e-04, // L2: tables after a wait
-    6.837e-02, // Memory: bytes
-    6.659e-01, // Memory: stretches read
-    3.019e-01, // Memory: stretches written
-    4.756e+00, // Memory: pages
-    3.139e-02, // Memory: scratch written back
-    2.128e-02, // Memory: L2 filling
-    5.277e-02, // Memory: L2 overflowing
-    4.784e-02, // Memory: long tables beside groups
-    8.530e+02, // Latency: block
-    3.347e+03, // Latency: wait for memory
-    1.672e+03, // Latency: wait for the cluster
-    1.876e+01, // Latency: size of the cluster
-    9.994e-02, // Latency: sectors from peers
-    4.242e+00, // Latency: lines from peers
-    5.690e+03, // Latency: further trips to memory
-    1.011e+03, // Latency: ticket and wait
-    1.248e+02, // Latency: barriers
-    1.817e+00, // Latency: longest thread
-    5.709e-02, // Latency: instructions
-    7.002e-01, // Latency: shared accesses
-    7.870e-02, // Latency: lines
-    6.059e+00, // Latency: uneven rounds
-    1.819e-01, // Serial: sectors from peers
-    8.360e-01, // Serial: size of the cluster
-    4.334e-01, // Serial: vacant places
-    1.944e-02, // Serial: crowded registers
-    2.397e-03, // Serial: prefetched bytes
-    2.968e+03, // Serial: launch
-    7.292e+02, // Serial: clearing counters
-    4.818e-04, // Serial: instructions
-    8.497e-05, // Serial: further rounds
-    3.391e-03, // Serial: uneven rounds
-    3.414e-01, // Serial: table reads
-    3.491e-01, // Serial: lines
-    1.366e-02, // Serial: part sectors read
-    3.016e-02, // Serial: part sectors written
-    4.396e-04, // Serial: bytes in flight
+pub const WEIGHTS: [f64; 65] = [
+    1.180e-01, // Issue: arithmetic
+    3.140e-02, // Issue: accesses
+    1.298e-02, // Issue: few warps
+    1.437e-02, // Issue: crowded registers
+    1.410e-02, // Issue: wide butterflies
+    4.882e-03, // Issue: long code
+    1.747e-01, // Issue: clusters
+    7.859e-01, // Pipe: sectors from peers
+    7.047e-01, // Pipe: shared accesses
+    9.781e-02, // Pipe: bank conflicts
+    6.758e-01, // Pipe: table reads
+    5.895e-02, // Pipe: lines
+    1.724e-02, // L2: sectors read
+    1.282e+00, // L2: sectors written
+    1.365e-01, // L2: lines read
+    3.124e+00, // L2: lines written
+    1.394e-02, // L2: tables that miss L1
+    9.219e-04, // L2: tables after a wait
+    6.738e-02, // Memory: bytes
+    1.040e+00, // Memory: stretches read
+    8.861e-02, // Memory: stretches written
+    2.992e+00, // Memory: pages
+    3.863e-03, // Memory: scratch written back
+    1.706e-02, // Memory: L2 filling
+    4.117e-02, // Memory: L2 overflowing
+    6.537e-02, // Memory: long tables beside groups
+    1.467e+02, // Latency: block
+    2.799e+03, // Latency: wait for memory
+    3.337e-01, // Latency: lines from peers
+    5.767e+03, // Latency: further trips to memory
+    2.928e+03, // Latency: ticket and wait
+    4.168e+02, // Latency: barriers
+    1.155e+00, // Latency: longest thread
+    3.211e-02, // Latency: instructions
+    5.716e-01, // Latency: shared accesses
+    2.791e-02, // Latency: lines
+    4.720e-01, // Serial: vacant places
+    2.554e-02, // Serial: crowded registers
+    1.074e-02, // Serial: prefetched bytes
+    3.569e+03, // Serial: launch
+    4.227e+02, // Serial: clearing counters
+    1.921e-03, // Serial: uneven rounds
+    2.264e-01, // Serial: table reads
+    2.743e-02, // Serial: lines
+    4.429e-01, // Serial: part sectors written
+    1.811e-01, // Pipe: stubborn conflicts
+    8.092e-02, // Serial: stubborn conflicts
+    4.915e-02, // Serial: instructions unhidden
+    2.457e-03, // Serial: bytes unhidden, in groups
+    5.594e-03, // Serial: instructions unhidden, in groups
+    1.077e-02, // Serial: idle threads
+    3.284e-02, // Serial: very long code
+    1.400e-02, // Serial: paired steps
+    5.056e-02, // Serial: paired steps, in clusters
+    2.166e-03, // Serial: uneven rounds, in clusters
+    1.528e-02, // Serial: ragged lent bytes
+    4.550e-02, // Serial: part lines read
+    5.473e-02, // Serial: part lines written to memory
+    4.829e-01, // Serial: part lines, in clusters
+    6.349e-01, // Serial: ragged stretches read
+    1.298e+00, // Serial: ragged stretches written
+    2.259e-01, // Serial: large clusters
+    1.018e+02, // Serial: blocks, in groups
+    1.626e-03, // Serial: L2 filling
+    4.994e-03, // Serial: bytes in flight
 ];

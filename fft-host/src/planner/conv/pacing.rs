@@ -128,9 +128,15 @@ impl Site<'_> {
                 turns,
                 is_fused,
                 cluster,
-                margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 { 0.5 } else { 1.0 },
-                prefetch: if prefetches { 0.4 } else { 0.0 },
-                looks_ahead: innermost == 0 || cluster > 0 || !signals.has_partials(),
+                margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 {
+                    0.5
+                } else if is_backward {
+                    1.5
+                } else {
+                    1.0
+                },
+                prefetch: if prefetches { if cluster > 0 { 0.2 } else { 0.4 } } else { 0.0 },
+                looks_ahead: !is_fused || (is_backward && !signals.has_partials()),
                 makes_powers,
                 pins_tables: is_backward,
                 cycles: slowdown * cycles,
