@@ -10,9 +10,9 @@ fn device_and_batch() -> (Device, usize) {
     Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::cpu_like(small), 2), |gpu| (gpu, 131))
 }
 
-fn assert_mostly(plans: &[String], word: &str) {
-    let others: Vec<_> = plans.iter().filter(|plan| !plan.contains(word)).collect();
-    assert!(others.len() <= plans.len() / 3, "too few plans have `{word}`: {others:#?}");
+fn assert_mostly(plans: &[String], what: &str, has: fn(&str) -> bool) {
+    let others: Vec<_> = plans.iter().filter(|plan| !has(plan)).collect();
+    assert!(others.len() <= plans.len() / 3, "too few plans have {what}: {others:#?}");
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn transforms_in_clusters() {
     ]);
     let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
     if device.profile().sm() == 90 {
-        assert_mostly(&plans, "in clusters");
+        assert_mostly(&plans, "clusters", |plan| plan.contains("in clusters"));
     }
 }
 
@@ -48,7 +48,7 @@ fn convolutions_in_clusters() {
     ];
     let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
     if device.profile().sm() == 90 {
-        assert_mostly(&plans, "in clusters");
+        assert_mostly(&plans, "clusters", |plan| plan.contains("in clusters"));
     }
 }
 
@@ -64,5 +64,6 @@ fn only_the_part_with_a_large_prime_is_padded() {
         Case::new(Kind::Fft, batch, &[37 * 512]).with_precision(Precision::F64),
         Case::new(Kind::Irfft, batch, &[67 * 90, 12]),
     ]);
-    assert_mostly(&in_parallel(&cases, |case| case.check(&device).unwrap().plan), "pass convolution");
+    let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
+    assert_mostly(&plans, "parts of their own", |plan| !plan.contains("Bluestein"));
 }

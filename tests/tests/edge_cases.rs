@@ -146,7 +146,7 @@ fn threads_share_a_plan_and_repeat_its_result_exactly() {
         value
     }
     let device = device();
-    let plan: Plan<Complex32, _> = shareable(Fft::forward(&[2, 20011]).plan(&device).unwrap());
+    let plan: Plan<Complex32, _> = shareable(Fft::forward(&[1, 131101]).plan(&device).unwrap());
     assert!(plan.workspace_bytes() > 0 && plan.retained_bytes() > 0);
     let input = shareable(device.upload(&random_values(plan.input_len(), 1)).unwrap());
     let run = || {

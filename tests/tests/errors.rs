@@ -71,11 +71,11 @@ fn overlapping_output_strides() {
 #[test]
 fn bad_calls_write_nothing() {
     let device = &device();
-    let plan = forward(&[2, 20011]).plan(device).unwrap();
-    let (input, mut output) = (device.upload(&vec![Complex32::ONE; 40022]).unwrap(), device.zeros(40022).unwrap());
+    let plan = forward(&[1, 131101]).plan(device).unwrap();
+    let (input, mut output) = (device.upload(&vec![Complex32::ONE; 131101]).unwrap(), device.zeros(131101).unwrap());
     let stream = &mut plan.stream().unwrap();
-    refused!(plan.execute(stream, input.slice(1..).unwrap(), &mut output), WrongLength, "input has 40021");
-    refused!(plan.execute(stream, &input, output.slice_mut(..9).unwrap()), WrongLength, "needs 40022");
+    refused!(plan.execute(stream, input.slice(1..).unwrap(), &mut output), WrongLength, "input has 131100");
+    refused!(plan.execute(stream, &input, output.slice_mut(..9).unwrap()), WrongLength, "needs 131101");
     refused!(plan.execute(&mut device.stream().unwrap(), &input, &mut output), WorkspaceTooSmall, "has 0 bytes");
     refused!(plan.execute_in_place(stream, &mut output), InPlace, "in_place");
     refused!(forward(&[4]).run(device, &[Complex32::ONE; 5]), WrongLength, "has 5");

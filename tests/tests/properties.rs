@@ -78,9 +78,13 @@ proptest! {
 #[test]
 fn random_shapes_axes_strides_and_options() {
     let device = device();
-    // The CPU device cannot afford as many large cases.
-    let (large, points) = if device.is_gpu() { (300, 2_000_000) } else { (24, 100_000) };
-    let cases: Vec<_> =
-        (0..900).map(|seed| random_case(seed, 6000)).chain((0..large).map(|seed| random_case(seed, points))).collect();
+    // How many cases have up to how many points. The CPU device cannot afford as many large ones.
+    let sizes = if device.is_gpu() {
+        &[(1200, 6000), (600, 200_000), (300, 2_000_000)][..]
+    } else {
+        &[(900, 6000), (24, 100_000)]
+    };
+    let draw = |&(count, points): &(u64, usize)| (0..count).map(move |seed| random_case(seed, points));
+    let cases: Vec<_> = sizes.iter().flat_map(draw).collect();
     in_parallel(&cases, |case| case.check(&device).unwrap());
 }

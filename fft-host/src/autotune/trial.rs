@@ -34,10 +34,13 @@ fn candidates(problem: &Problem, device: &Device, reach: usize) -> Result<Vec<Re
     all.extend(choice.variations().into_iter().map(|variation| variation.1));
     all.extend(rest.drain(..(reach * FAVOURITES).min(rest.len())));
     all.extend(super::shipped(problem, device.profile()).filter(|shipped| !all.contains(shipped)));
-    // Outsiders differ in their radices or passes from all before them.
+    // Outsiders differ in their radices, passes or clusters from all before them.
     let outline = |recipe: &Recipe| {
         let tilings = recipe.launches.iter().flat_map(|launch| &launch.tilings);
-        (recipe.launches.len(), tilings.map(|tiling| tiling.radices.clone()).collect::<Vec<_>>())
+        (
+            Vec::from_iter(recipe.launches.iter().map(|launch| launch.cluster)),
+            tilings.map(|tiling| tiling.radices.clone()).collect::<Vec<_>>(),
+        )
     };
     for _ in 0..reach * OUTSIDERS {
         let seen: Vec<_> = all.iter().map(outline).collect();

@@ -192,7 +192,7 @@ impl Backend for Gpu {
 
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>> {
         self.profile.check_fits(program)?;
-        Ok(Box::new(kernel::GpuKernel::new(self, program, hooks.map(|hooks| &hooks.code))?))
+        Ok(Box::new(kernel::GpuKernel::new(&self, program, hooks.map(|hooks| &hooks.code))?))
     }
 
     fn load_module(

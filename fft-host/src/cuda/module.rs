@@ -1,4 +1,4 @@
-//! A user's PTX on a GPU. `cust`'s own wrappers lack newer options and targets, and cannot return the logs.
+//! Code on a GPU: ours, or a user's PTX. `cust`'s own wrappers lack newer options and targets, and cannot return the logs.
 
 use super::{Gpu, Outcome, driver};
 use crate::backend::{LoadedFunction, LoadedModule, Resources};
@@ -19,9 +19,9 @@ pub struct GpuModule {
     log: String,
 }
 
-struct GpuFunction {
+pub struct GpuFunction {
     module: Arc<GpuModule>,
-    raw: usize,
+    pub raw: usize,
     resources: Resources,
 }
 
@@ -49,6 +49,16 @@ impl GpuModule {
         outcome.map(|()| Self { gpu, raw: raw as usize, wall_time, log })
     }
 
+    /// Loads machine code that the driver made.
+    pub fn from_cubin(gpu: &Arc<Gpu>, cubin: &[u8]) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the image is whole, there are no options, and the pointer is to a local.
+        gpu.call("load a kernel", || unsafe {
+            sys::cuModuleLoadDataEx(&mut raw, cubin.as_ptr().cast(), 0, ptr::null_mut(), ptr::null_mut())
+        })?;
+        Ok(Self { gpu: Arc::clone(gpu), raw: raw as usize, wall_time: Duration::ZERO, log: String::new() })
+    }
+
     /// Looks a name up with `find`.
     fn find(&self, what: &'static str, name: &str, find: impl FnOnce(&CStr) -> sys::CUresult) -> Result<()> {
         let missing = || Error::NoSymbol { what, name: name.into() };
@@ -66,26 +76,7 @@ impl LoadedModule for GpuModule {
     }
 
     fn function(self: Arc<Self>, name: &str) -> Result<Arc<dyn LoadedFunction>> {
-        let mut raw = ptr::null_mut();
-        // SAFETY: the module is live, and the pointers are to a local and a C string.
-        self.find("kernel", name, |name| unsafe { sys::cuModuleGetFunction(&mut raw, self.raw as _, name.as_ptr()) })?;
-        let get = |attribute: Attribute| {
-            let mut value = 0;
-            // SAFETY: the function is live, and the pointer is to a local.
-            self.gpu.call("describe a kernel", || unsafe { sys::cuFuncGetAttribute(&mut value, attribute, raw) })?;
-            Ok(value as u32)
-        };
-        let room = self.gpu.profile.shared_bytes.saturating_sub(get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
-        let resources = Resources {
-            registers: get(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
-            most_threads: get(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            most_shared_bytes: room as usize,
-        };
-        // SAFETY: the function is live.
-        self.gpu.call("reserve shared memory", || unsafe {
-            sys::cuFuncSetAttribute(raw, Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room as i32)
-        })?;
-        Ok(Arc::new(GpuFunction { module: self, raw: raw as usize, resources }))
+        Ok(Arc::new(GpuFunction::new(self, name)?))
     }
 
     fn global(&self, name: &str) -> Result<(u64, usize)> {
@@ -105,6 +96,34 @@ impl Drop for GpuModule {
         let _ = CurrentContext::synchronize();
         // SAFETY: nothing else has the module.
         let _ = unsafe { sys::cuModuleUnload(self.raw as _) }.or_failed_to("unload a module");
+    }
+}
+
+impl GpuFunction {
+    /// Finds a kernel, and lets it have all the shared memory that there is.
+    pub fn new(module: Arc<GpuModule>, name: &str) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the module is live, and the pointers are to a local and a C string.
+        module.find("kernel", name, |name| unsafe {
+            sys::cuModuleGetFunction(&mut raw, module.raw as _, name.as_ptr())
+        })?;
+        let get = |attribute: Attribute| {
+            let mut value = 0;
+            // SAFETY: the function is live, and the pointer is to a local.
+            module.gpu.call("describe a kernel", || unsafe { sys::cuFuncGetAttribute(&mut value, attribute, raw) })?;
+            Ok(value as u32)
+        };
+        let room = module.gpu.profile.shared_bytes.saturating_sub(get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
+        let resources = Resources {
+            registers: get(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            most_threads: get(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            most_shared_bytes: room as usize,
+        };
+        // SAFETY: the function is live.
+        module.gpu.call("reserve shared memory", || unsafe {
+            sys::cuFuncSetAttribute(raw, Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room as i32)
+        })?;
+        Ok(Self { module, raw: raw as usize, resources })
     }
 }
 

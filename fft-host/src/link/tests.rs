@@ -120,11 +120,22 @@ fn crowded() -> Profile {
 #[test]
 fn clusters() {
     every_kind::<f32>(&[2, 250, 270], &[1, 2], crowded());
-    for len in [44100, 101 * 211] {
-        let blueprint = agree(Fft::<Complex<f32>, _>::forward(&[2, len]), crowded());
-        assert!(blueprint.kernels()[0].program.cluster > 0, "{blueprint}");
-    }
+    agree(Fft::<Complex<f32>, _>::forward(&[2, 101 * 211]), crowded());
+    let blueprint = agree(Fft::<Complex<f32>, _>::forward(&[2, 200, 200]).axes(&[1, 2]), crowded());
+    assert!(blueprint.kernels()[0].program.cluster > 0, "{blueprint}");
     conv_agrees(Conv::new([2, 1, 20000], [1, 20000]).with_backward(), crowded(), |value| value);
+}
+
+#[test]
+fn older_drivers_get_full_barriers_and_no_newer_instruction() {
+    for (shape, clusters) in [([2048, 32768], true), ([65536, 1000], false)] {
+        let newer =
+            Fft::<Complex<f32>, _>::forward(&shape).blueprint(&Profile::DEFAULT).unwrap().ptx().unwrap().remove(0);
+        let older = super::for_older_driver(&newer);
+        assert!(newer.contains(".version 8.6") && older.contains(".version 7.8"));
+        assert!(["fence", "relaxed", "bulk"].iter().all(|word| !older.contains(word)));
+        assert_eq!(older.contains("barrier.cluster.arrive.aligned"), clusters);
+    }
 }
 
 #[test]

@@ -8,7 +8,6 @@ use super::demand::{Demand, Occupancy, StepDemand};
 use super::problem::{IN, OUT};
 use super::weights::WEIGHTS;
 use crate::profile::Profile;
-use fft_common::WARP;
 
 /// About how many multiprocessors a cluster's blocks must be found among.
 const CLUSTER_MULTIPROCESSORS: u32 = 16;
@@ -137,16 +136,11 @@ impl<'a> Launch<'a> {
         let mut add = |resource: Resource, name: &'static str, count: f64| charge(resource, name, count * tiles);
         add(Issue, "arithmetic", demand.flops);
         add(Issue, "accesses", demand.accesses);
-        add(Issue, "few warps", work / (resident * f64::from(threads / WARP)));
         add(Issue, "crowded registers", work * crowding);
-        add(Issue, "wide butterflies", work * (held / 64.0 - 1.0).max(0.0));
-        add(Issue, "long code", work * self.code / 2000.0);
-        add(Issue, "clusters", work * is_clustered);
         add(Pipe, "sectors from peers", demand.from_peers.sectors);
         add(Pipe, "shared accesses", demand.shared_cycles);
         add(Pipe, "bank conflicts", demand.shared_cycles * is_odd);
         add(Pipe, "table reads", demand.table_cycles);
-        add(Pipe, "lines", source.lines + sink.lines);
         add(L2, "sectors read", source.sectors);
         add(L2, "sectors written", sink.sectors);
         add(L2, "lines read", source.lines);
@@ -163,14 +157,10 @@ impl<'a> Launch<'a> {
         add(Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6));
         add(Latency, "block", 1.0 / resident);
         add(Latency, "wait for memory", waits * outside[IN] / resident);
-        add(Latency, "lines from peers", demand.from_peers.lines / resident);
         add(Latency, "further trips to memory", trips / resident);
         add(Latency, "ticket and wait", is_fused / resident);
         add(Latency, "barriers", demand.block_barriers / resident);
         add(Latency, "longest thread", demand.path(threads) / resident);
-        add(Latency, "instructions", work / resident);
-        add(Latency, "shared accesses", (demand.shared_cycles + demand.table_cycles) / resident);
-        add(Latency, "lines", (source.lines + sink.lines) / resident);
         add(Serial, "vacant places", work * vacant);
         add(Serial, "crowded registers", work * crowding);
         add(Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0));
@@ -189,7 +179,6 @@ impl<'a> Launch<'a> {
         add(Serial, "very long code", work * (self.code / 2500.0 - 1.0).max(0.0));
         add(Serial, "paired steps", demand.paired);
         add(Serial, "paired steps, in clusters", demand.paired * is_clustered);
-        add(Serial, "uneven rounds, in clusters", work * uneven * is_clustered);
         add(Serial, "ragged lent bytes", demand.ragged_lent_bytes);
         add(Serial, "part lines read", (source.lines - source.bytes / 128.0).max(0.0));
         add(Serial, "part lines written to memory", outside[OUT] * (sink.lines - sink.bytes / 128.0).max(0.0));
@@ -199,6 +188,8 @@ impl<'a> Launch<'a> {
         add(Serial, "large clusters", work * f64::from(cluster) / f64::from(places));
         add(Serial, "blocks, in groups", is_fused);
         add(Serial, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.6));
+        // The warps of a block share their fetches of code that is too long to stay in the cache.
+        add(Serial, "code fetched", demand.path(threads) * ramp(self.code, 1500.0, 4000.0));
         add(Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6);
     }
 }

@@ -60,7 +60,7 @@ impl Options {
             let shape = task.shape(&tiling);
             let demand = Demand::new(&task, &tiling, &shape);
             let waste = demand.traffic.map(|traffic| traffic.waste());
-            if shape.slots() <= capacity && shape.steps.len() <= fft_common::MAX_STEPS {
+            if shape.padded_slots() <= capacity && shape.steps.len() <= fft_common::MAX_STEPS {
                 tilings.push((tiling, demand));
             }
             waste

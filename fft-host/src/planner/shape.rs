@@ -200,6 +200,13 @@ impl Shape {
         if self.shares_after(0) { self.dims.iter().map(|dim| u64::from(dim.slots)).product() } else { 0 }
     }
 
+    /// The same with the padding that it cannot do without: where the last radix spans the banks, all of a warp's items
+    /// would else start in one.
+    pub fn padded_slots(&self) -> u64 {
+        let last = self.steps.iter().rfind(|step| step.span == step.radix && step.radix > 1);
+        self.slots() + last.filter(|step| step.radix % 16 == 0).map_or(0, |step| self.slots() / u64::from(step.radix))
+    }
+
     /// Whether a step must load all its items before it stores any. A cluster's blocks read what the others overwrite.
     /// And in several dimensions, the first item of the real axis reads a mirror image that another thread rewrites.
     pub fn holds_all(&self, step: usize) -> bool {

@@ -2,70 +2,61 @@
 
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
-pub const WEIGHTS: [f64; 65] = [
-    1.180e-01, // Issue: arithmetic
-    3.140e-02, // Issue: accesses
-    1.298e-02, // Issue: few warps
-    1.437e-02, // Issue: crowded registers
-    1.410e-02, // Issue: wide butterflies
-    4.882e-03, // Issue: long code
-    1.747e-01, // Issue: clusters
-    7.859e-01, // Pipe: sectors from peers
-    7.047e-01, // Pipe: shared accesses
-    9.781e-02, // Pipe: bank conflicts
-    6.758e-01, // Pipe: table reads
-    5.895e-02, // Pipe: lines
-    1.724e-02, // L2: sectors read
-    1.282e+00, // L2: sectors written
-    1.365e-01, // L2: lines read
-    3.124e+00, // L2: lines written
-    1.394e-02, // L2: tables that miss L1
-    9.219e-04, // L2: tables after a wait
-    6.738e-02, // Memory: bytes
-    1.040e+00, // Memory: stretches read
-    8.861e-02, // Memory: stretches written
-    2.992e+00, // Memory: pages
-    3.863e-03, // Memory: scratch written back
-    1.706e-02, // Memory: L2 filling
-    4.117e-02, // Memory: L2 overflowing
-    6.537e-02, // Memory: long tables beside groups
-    1.467e+02, // Latency: block
-    2.799e+03, // Latency: wait for memory
-    3.337e-01, // Latency: lines from peers
-    5.767e+03, // Latency: further trips to memory
-    2.928e+03, // Latency: ticket and wait
-    4.168e+02, // Latency: barriers
-    1.155e+00, // Latency: longest thread
-    3.211e-02, // Latency: instructions
-    5.716e-01, // Latency: shared accesses
-    2.791e-02, // Latency: lines
-    4.720e-01, // Serial: vacant places
-    2.554e-02, // Serial: crowded registers
-    1.074e-02, // Serial: prefetched bytes
-    3.569e+03, // Serial: launch
-    4.227e+02, // Serial: clearing counters
-    1.921e-03, // Serial: uneven rounds
-    2.264e-01, // Serial: table reads
-    2.743e-02, // Serial: lines
-    4.429e-01, // Serial: part sectors written
-    1.811e-01, // Pipe: stubborn conflicts
-    8.092e-02, // Serial: stubborn conflicts
-    4.915e-02, // Serial: instructions unhidden
-    2.457e-03, // Serial: bytes unhidden, in groups
-    5.594e-03, // Serial: instructions unhidden, in groups
-    1.077e-02, // Serial: idle threads
-    3.284e-02, // Serial: very long code
-    1.400e-02, // Serial: paired steps
-    5.056e-02, // Serial: paired steps, in clusters
-    2.166e-03, // Serial: uneven rounds, in clusters
-    1.528e-02, // Serial: ragged lent bytes
-    4.550e-02, // Serial: part lines read
-    5.473e-02, // Serial: part lines written to memory
-    4.829e-01, // Serial: part lines, in clusters
-    6.349e-01, // Serial: ragged stretches read
-    1.298e+00, // Serial: ragged stretches written
-    2.259e-01, // Serial: large clusters
-    1.018e+02, // Serial: blocks, in groups
-    1.626e-03, // Serial: L2 filling
-    4.994e-03, // Serial: bytes in flight
+pub const WEIGHTS: [f64; 56] = [
+    5.865e-02, // Issue: arithmetic
+    7.580e-01, // Issue: accesses
+    8.913e-03, // Issue: crowded registers
+    2.084e+00, // Pipe: sectors from peers
+    1.739e-01, // Pipe: shared accesses
+    1.402e-01, // Pipe: bank conflicts
+    7.296e-01, // Pipe: table reads
+    6.470e-03, // L2: sectors read
+    5.142e-01, // L2: sectors written
+    1.150e-01, // L2: lines read
+    2.557e+00, // L2: lines written
+    1.286e-02, // L2: tables that miss L1
+    8.451e-04, // L2: tables after a wait
+    6.608e-02, // Memory: bytes
+    1.237e+00, // Memory: stretches read
+    1.604e-01, // Memory: stretches written
+    4.340e+00, // Memory: pages
+    2.300e-03, // Memory: scratch written back
+    1.326e-02, // Memory: L2 filling
+    4.334e-02, // Memory: L2 overflowing
+    1.004e-01, // Memory: long tables beside groups
+    5.264e+02, // Latency: block
+    8.522e+02, // Latency: wait for memory
+    5.940e+03, // Latency: further trips to memory
+    1.969e+03, // Latency: ticket and wait
+    3.740e+02, // Latency: barriers
+    1.844e+00, // Latency: longest thread
+    5.855e-01, // Serial: vacant places
+    2.487e-02, // Serial: crowded registers
+    9.029e-03, // Serial: prefetched bytes
+    3.692e+03, // Serial: launch
+    5.184e+02, // Serial: clearing counters
+    2.725e-03, // Serial: uneven rounds
+    3.491e-01, // Serial: table reads
+    1.001e-02, // Serial: lines
+    1.669e+00, // Serial: part sectors written
+    1.896e-01, // Pipe: stubborn conflicts
+    1.235e-01, // Serial: stubborn conflicts
+    7.430e-02, // Serial: instructions unhidden
+    6.255e-03, // Serial: bytes unhidden, in groups
+    6.932e-03, // Serial: instructions unhidden, in groups
+    1.070e-02, // Serial: idle threads
+    2.520e-02, // Serial: very long code
+    1.403e-02, // Serial: paired steps
+    7.320e-02, // Serial: paired steps, in clusters
+    1.066e-02, // Serial: ragged lent bytes
+    1.569e-01, // Serial: part lines read
+    1.772e-01, // Serial: part lines written to memory
+    7.775e-01, // Serial: part lines, in clusters
+    3.433e-01, // Serial: ragged stretches read
+    3.067e-01, // Serial: ragged stretches written
+    3.171e-01, // Serial: large clusters
+    4.520e+02, // Serial: blocks, in groups
+    6.959e-03, // Serial: L2 filling
+    1.279e-02, // Serial: code fetched
+    3.945e-03, // Serial: bytes in flight
 ];

@@ -116,12 +116,13 @@ impl Site<'_> {
         let blocks = loads
             .iter()
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
+        let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
+        let is_crowded = widest * problem.real_bytes() > 64;
         let pace = |turns: u64| {
             let (occupancy, slowdown) =
                 self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
             let signals = Signals { problem, windows: self.windows, turns };
             let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
-            let prefetches = !is_backward && (cluster > 0 || (innermost == 0 && occupancy.blocks == 1));
             (cluster <= profile.largest_cluster(occupancy.blocks)).then(|| Pace {
                 occupancy,
                 lines: lines.clone(),
@@ -135,10 +136,14 @@ impl Site<'_> {
                 } else {
                     1.0
                 },
-                prefetch: if prefetches { if cluster > 0 { 0.2 } else { 0.4 } } else { 0.0 },
+                prefetch: match innermost {
+                    0 if !is_backward => 0.4,
+                    _ if cluster > 0 && !is_backward => 0.2,
+                    _ => 0.0,
+                },
                 looks_ahead: !is_fused || (is_backward && !signals.has_partials()),
                 makes_powers,
-                pins_tables: is_backward,
+                pins_tables: is_backward && is_crowded,
                 cycles: slowdown * cycles,
             })
         };
@@ -159,12 +164,17 @@ impl Site<'_> {
             (demand.steps.iter().map(|step| step.values).max()? * each, rounds * turning.values * each);
         // Wide butterflies need room for their twiddles, and overlapping windows for their bounds.
         let crowding = working.pow(3).min(1 << 18) / if self.windows.segments > 1 { 5000 } else { 8192 };
-        let needed =
-            working + crowding + turns.map_or(0, |turns| kept * turns.min(2) as u32 + if rounds > 1 { 16 } else { 0 });
+        let needed = working
+            + crowding
+            + turns.map_or(0, |turns| {
+                kept * turns.min(2) as u32 + if rounds > 1 || self.windows.segments > 2 { 16 } else { 0 }
+            });
         let mut options = (1..=most.blocks).rev().map(|blocks| Occupancy { blocks, ..most });
         let occupancy = options.find(|option| option.registers() >= needed).unwrap_or(Occupancy { blocks: 1, ..most });
         let shortage = (f64::from(needed) / f64::from(occupancy.registers()) - 1.0).max(0.0);
-        let slowdown = 1.0 + 2.0 * shortage + f64::from(turns.is_some() && kept > 64);
+        // The code for the gradients overflows its cache, and a lone warp shares no fetches of it.
+        let fetching = if turns.is_some() && most.threads == WARP { 0.2 } else { 0.0 };
+        let slowdown = 1.0 + 2.0 * shortage + f64::from(turns.is_some() && kept > 64) + fetching;
         (turns.is_none() || (kept / each) as usize <= MAX_KEPT).then_some((occupancy, slowdown))
     }
 
@@ -214,7 +224,7 @@ impl Site<'_> {
         if is_backward {
             if is_fused {
                 // The passes that wait for long jobs hold their places meanwhile.
-                cycles *= 1.3 + 0.1 * turns;
+                cycles *= 1.1 + 0.1 * turns;
             }
             // Long jobs leave part of the GPU idle at the end, and short ones have more shares to add up.
             let waves = jobs * loads[innermost].1 / f64::from(profile.multiprocessors * occupancy.blocks);
