@@ -3,7 +3,7 @@
 use fft_check::{Sample, random_values};
 use fft_tests::{assemble, device, tiny_gpu};
 use hook_kernel::{DETECT, Parameters, WINDOW};
-use ptxfft::{Complex32, Complex64, Device, Fft, Result};
+use ptxfft::{Complex32, Complex64, Device, Fft, Profile, Result};
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/hook.ptx"));
 
@@ -59,6 +59,16 @@ fn several_passes() -> Result<()> {
     let fft = Fft::<Complex32, _>::forward(&[5, 16384]);
     assert!(format!("{:?}", fft.plan_with_hooks(&small, PTX, None, Some(&DETECT))?).contains("at a time"));
     agrees(fft, &small)
+}
+
+#[test]
+fn passes_in_clusters() -> Result<()> {
+    let small = Profile::for_sm(90)?.with_l2_bytes(256 << 10).with_multiprocessors(1);
+    let (device, batch) = if device().is_gpu() { (device(), 70) } else { (Device::cpu_like(small), 2) };
+    let fft = Fft::<Complex32, _>::forward(&[batch, 200, 200]).axes(&[1, 2]);
+    let plan = format!("{:?}", fft.plan_with_hooks(&device, PTX, Some(&WINDOW), Some(&DETECT))?);
+    assert!(device.profile().sm() != 90 || plan.contains("in clusters"), "{plan}");
+    agrees(fft, &device)
 }
 
 #[test]

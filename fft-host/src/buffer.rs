@@ -1,8 +1,9 @@
 //! Arrays in device memory, and borrowed parts of them.
 
-use crate::backend::{Allocation, host_vec};
+use crate::backend::{Allocation, Place, host_vec};
 use crate::element::{Element, Planar, Scalar};
 use crate::error::{Error, Result};
+use crate::stream::check_place;
 use std::ops::{Bound, RangeBounds};
 use std::{fmt, marker::PhantomData};
 
@@ -21,6 +22,17 @@ pub(crate) mod sealed {
     }
 }
 use sealed::{Span, Spans};
+
+impl Span {
+    /// Its address and the size of the `needed` elements of `bytes` each, if it has them and is at `place`.
+    pub(crate) fn check(self, what: &'static str, place: Place, needed: u64, bytes: u64) -> Result<(u64, u64)> {
+        check_place(what, self.place, place)?;
+        match self.bytes / bytes {
+            given if given < needed => Err(Error::WrongLength { what, given, needed }),
+            _ => Ok((self.address, needed * bytes)),
+        }
+    }
+}
 
 /// An array on a device, made by [`Device::upload`](crate::Device::upload) or [`Device::zeros`](crate::Device::zeros).
 ///

@@ -113,9 +113,7 @@ impl<I: Format, O: Format> Plan<I, O> {
 
     /// A new stream with the workspace that this plan needs.
     pub fn stream(&self) -> Result<Stream> {
-        let mut stream = Stream::new(&self.executable.backend)?;
-        stream.reserve_workspace(self.workspace_bytes())?;
-        Ok(stream)
+        Stream::with_workspace(&self.executable.backend, self.workspace_bytes())
     }
 
     /// Compiles the kernels for arrays that start at an odd multiple of their real type's size. Otherwise the first
@@ -147,11 +145,7 @@ impl<I: Format, O: Format> Plan<I, O> {
         let (place, resolved) = (self.executable.backend.place(), &self.blueprint().resolved);
         check_place("stream", stream.place(), place)?;
         for (side, span) in [IN, OUT].into_iter().flat_map(|side| arrays[side].map(|span| (side, span))) {
-            check_place(NAMES[side], span.place, place)?;
-            let (given, needed) = (span.bytes / resolved.request.element_bytes(side), resolved.spans[side]);
-            if given < needed {
-                return Err(Error::WrongLength { what: NAMES[side], given, needed });
-            }
+            span.check(NAMES[side], place, resolved.spans[side], resolved.request.element_bytes(side))?;
         }
         let workspace = stream.workspace.as_ref().map_or((0, 0), |workspace| (workspace.address, workspace.bytes));
         let call = RawCall {

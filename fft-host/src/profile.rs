@@ -78,6 +78,18 @@ impl Profile {
         }
     }
 
+    /// How many times as many cycles as on an H100 a multiprocessor takes for a byte of device memory, by the data
+    /// sheet of a typical card.
+    pub(crate) fn memory_slowness(&self) -> f64 {
+        match self.sm {
+            ..80 => 2.5,
+            80 | 87 => 1.25,
+            81..=86 | 88 => 2.0,
+            90..120 => 1.0,
+            _ => 3.5,
+        }
+    }
+
     /// Refuses a program that a GPU with this profile could not launch.
     pub(crate) fn check_fits(&self, program: &fft_common::Program) -> Result<()> {
         match self.resident_blocks(program.threads, program.shared_bytes) {

@@ -29,6 +29,18 @@ impl Stream {
         Ok(Self { raw: backend.create_stream()?, backend: Arc::clone(backend), is_owned: true, workspace: None })
     }
 
+    pub(crate) fn with_workspace(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
+        let mut stream = Self::new(backend)?;
+        stream.reserve_workspace(bytes).map(|()| stream)
+    }
+
+    /// The workspace's address, for a call at `place` that needs this many bytes of it.
+    pub(crate) fn workspace_for(&self, place: Place, needed: usize) -> Result<u64> {
+        check_place("stream", self.place(), place)?;
+        let ((address, given), needed) = (self.workspace.as_ref().map_or((0, 0), Allocation::bounds), needed as u64);
+        if given < needed { Err(Error::WorkspaceTooSmall { given, needed }) } else { Ok(address) }
+    }
+
     pub(crate) fn place(&self) -> Place {
         self.backend.place()
     }

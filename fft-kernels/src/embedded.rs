@@ -4,7 +4,7 @@
 use crate::butterfly;
 use crate::complex::{Complex, Real};
 use crate::storage::one;
-use crate::thread::{Launch, Thread, div_rem, select};
+use crate::thread::{Launch, Thread, select, split};
 use fft_common::{Cache, Embedded, MAX_RADIX, MAX_VALUES, Region};
 
 type Values<T> = [Complex<T>; MAX_VALUES];
@@ -49,12 +49,6 @@ struct Worker<'a, G> {
     launch: Launch<'a, G>,
     fft: &'a Embedded,
     lane: u32,
-}
-
-#[inline(always)]
-fn split(number: u32, divisor: u32) -> (u32, u32) {
-    let (quotient, remainder) = div_rem(number.into(), divisor.into());
-    (quotient as u32, remainder as u32)
 }
 
 impl<G: Thread> Worker<'_, G> {

@@ -50,7 +50,7 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Sum => sum::run::<T, _>(launch),
         Routine::Count | Routine::Place => gridding::sort::visit_points::<T, _>(launch),
         Routine::Share => gridding::sort::share(launch),
-        Routine::Deal => gridding::sort::deal::<T, _>(launch),
+        Routine::Deal => gridding::deal::run::<T, _>(launch),
         Routine::Spread => gridding::spread::run::<T, _>(launch),
         Routine::Interpolate => gridding::interpolate::run::<T, _>(launch),
         Routine::Embedded => embedded::run::<T, _>(launch),

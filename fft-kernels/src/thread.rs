@@ -128,6 +128,13 @@ impl<G: Thread> Launch<'_, G> {
     }
 }
 
+/// [`div_rem`] in 32 bits.
+#[inline(always)]
+pub fn split(number: u32, divisor: u32) -> (u32, u32) {
+    let (quotient, remainder) = div_rem(number.into(), divisor.into());
+    (quotient as u32, remainder as u32)
+}
+
 /// `value`, which is below `bound`, in a form that tells the linker about as much.
 #[inline(always)]
 pub fn below(value: u64, bound: u64) -> u64 {

@@ -47,15 +47,18 @@ fn work_goes_on_after_memory_runs_out(device: &Device) {
     assert!(fft.run(device, &signal).unwrap() == expected);
 }
 
-/// These plans' blocks wait for one another, and must finish however few of them the GPU has room for.
+/// These plans' blocks wait for one another, by tickets or in clusters, and must finish however few of them the GPU has
+/// room for.
 fn eight_threads_share_plans_on_a_busy_gpu(device: &Device) {
-    let (fft, case) = (Fft::<Complex32, _>::forward(&[128, 65536]), ConvCase::new([2, 48, 30_000, 40_000]));
+    let (fft, case) = (Fft::<Complex32, _>::forward(&[32, 1 << 18]), ConvCase::new([2, 48, 30_000, 40_000]));
     let (plan, conv) = (fft.plan(device).unwrap(), case.conv::<f32>().plan(device).unwrap());
-    let (input, operands) = (device.upload(&random_values(128 << 16, 1)).unwrap(), Operands::random(&case, usize::MAX));
+    assert!(plan.blueprint().kernel_count() < plan.blueprint().pass_count() && plan.workspace_bytes() > 0, "{plan}");
+    assert!(device.profile().sm() != 90 || conv.to_string().contains("in clusters"), "{conv}");
+    let (input, operands) = (device.upload(&random_values(32 << 18, 1)).unwrap(), Operands::random(&case, usize::MAX));
     let run = || {
         let (mut buffers, mut conv_stream) =
             (ConvBuffers::new(device, &case, &operands).unwrap(), conv.stream().unwrap());
-        let (mut output, mut stream) = (device.upload(&vec![poison(); 128 << 16]).unwrap(), plan.stream().unwrap());
+        let (mut output, mut stream) = (device.upload(&vec![poison(); 32 << 18]).unwrap(), plan.stream().unwrap());
         for _ in 0..100 {
             plan.execute(&mut stream, &input, &mut output).unwrap();
             buffers.run(&case, &conv, &mut conv_stream, None).unwrap();

@@ -5,7 +5,6 @@ use crate::backend::Place;
 use crate::buffer::sealed::Span;
 use crate::loaded::Regions;
 use crate::planner::conv::Problem;
-use crate::stream::check_place;
 use crate::{Error, Input, Output, Result, Scalar};
 use fft_common::Region;
 use std::marker::PhantomData;
@@ -119,12 +118,7 @@ pub(super) struct Binder<'a> {
 
 impl Binder<'_> {
     pub fn bind(&mut self, what: &'static str, region: Region, span: Span, needed: u64) -> Result<()> {
-        let bytes = u64::from(self.problem.storage.bytes());
-        check_place(what, span.place, self.place)?;
-        if span.bytes / bytes < needed {
-            return Err(Error::WrongLength { what, given: span.bytes / bytes, needed });
-        }
-        self.regions[region] = (span.address, needed * bytes);
+        self.regions[region] = span.check(what, self.place, needed, self.problem.storage.bytes().into())?;
         Ok(())
     }
 

@@ -82,9 +82,7 @@ impl<T: Scalar> ConvPlan<T> {
 
     /// A new stream with the workspace that any call of this plan needs.
     pub fn stream(&self) -> Result<Stream> {
-        let mut stream = Stream::new(&self.ready.backend)?;
-        stream.reserve_workspace(self.workspace_bytes())?;
-        Ok(stream)
+        Stream::with_workspace(&self.ready.backend, self.workspace_bytes())
     }
 
     /// Room for the filters' spectra.

@@ -1,10 +1,9 @@
-//! The checks on a call's stream and arrays.
+//! The checks on a call's arrays.
 
-use crate::backend::{Allocation, Place};
+use crate::backend::Place;
 use crate::buffer::sealed::Span;
 use crate::planner::nufft::Problem;
-use crate::stream::check_place;
-use crate::{Error, Result, Stream};
+use crate::{Error, Result};
 
 /// An array's first byte and size.
 pub type Bounds = (u64, u64);
@@ -15,22 +14,12 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// The address of the stream's workspace.
-    pub fn workspace(&self, stream: &Stream, needed: usize) -> Result<u64> {
-        check_place("stream", stream.place(), self.place)?;
-        let ((address, given), needed) = (stream.workspace.as_ref().map_or((0, 0), Allocation::bounds), needed as u64);
-        if given < needed { Err(Error::WorkspaceTooSmall { given, needed }) } else { Ok(address) }
-    }
-
     fn array(&self, what: &'static str, span: Span, needed: u64, bytes: u64) -> Result<Bounds> {
-        check_place(what, span.place, self.place)?;
-        if span.bytes / bytes < needed {
-            return Err(Error::WrongLength { what, given: span.bytes / bytes, needed });
-        }
+        let bounds = span.check(what, self.place, needed, bytes)?;
         if !span.address.is_multiple_of(bytes) {
             return Err(Error::BadAddress { what, address: span.address, alignment: bytes });
         }
-        Ok((span.address, needed * bytes))
+        Ok(bounds)
     }
 
     pub fn coordinates<P>(&self, span: Span) -> Result<Bounds> {

@@ -97,9 +97,7 @@ impl<T: Float> NufftPlan<T> {
 
     /// A new stream with the workspace that this plan needs.
     pub fn stream(&self) -> Result<Stream> {
-        let mut stream = Stream::new(&self.ready.backend)?;
-        stream.reserve_workspace(self.workspace_bytes())?;
-        Ok(stream)
+        Stream::with_workspace(&self.ready.backend, self.workspace_bytes())
     }
 
     /// Room for one set of points.
@@ -233,7 +231,8 @@ impl<T: Float> NufftPlan<T> {
     /// The regions of the grid and of `points`.
     fn regions(&self, stream: &Stream, points: &Points<T>) -> Result<Regions> {
         let (blueprint, mut regions) = (self.blueprint(), Regions::default());
-        regions[Region::Grid] = (self.checker().workspace(stream, self.workspace_bytes())?, blueprint.grid_bytes());
+        regions[Region::Grid] =
+            (stream.workspace_for(self.ready.backend.place(), self.workspace_bytes())?, blueprint.grid_bytes());
         check_place("set of points", points.allocation.backend.place(), self.ready.backend.place())?;
         if bytes_of(&points.gridding) != bytes_of(&blueprint.schedule.gridding)
             || points.count != blueprint.problem.points

@@ -65,9 +65,7 @@ impl<T: Float> Toeplitz<T> {
 
     /// A new stream with that workspace.
     pub fn stream(&self) -> Result<Stream> {
-        let mut stream = Stream::new(&self.transforms[IN].backend)?;
-        stream.reserve_workspace(self.workspace_bytes())?;
-        Ok(stream)
+        Stream::with_workspace(&self.transforms[IN].backend, self.workspace_bytes())
     }
 
     /// Queues the operator on each image of the batch, without allocating or waiting.
@@ -94,7 +92,7 @@ impl<T: Float> Toeplitz<T> {
     fn queue(&self, stream: &mut Stream, coils: Option<Span>, images: [Span; 2]) -> Result<()> {
         let backend = &self.transforms[IN].backend;
         let checker = Checker { problem: &self.problem, place: backend.place() };
-        let (grid, coils) = (checker.workspace(stream, self.workspace_bytes())?, checker.coils(coils)?);
+        let (grid, coils) = (stream.workspace_for(backend.place(), self.workspace_bytes())?, checker.coils(coils)?);
         let ((image, _), (result, bytes)) = (checker.image(images[IN])?, checker.image(images[OUT])?);
         let call = |from: u64, to: u64, gates: [u64; 2]| Call {
             arrays: [[from; 2], [to; 2]],

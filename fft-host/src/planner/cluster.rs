@@ -17,9 +17,10 @@ use std::ops::{Range, RangeInclusive};
 
 /// The sizes of tile that suit a cluster of so many `blocks`. Small ones spend too long at its barriers, and a thread
 /// has all its values in registers while the tiles change hands. Only a small cluster's blocks do well alone on their
-/// multiprocessors.
+/// multiprocessors. A cluster gains nothing over one block of modest size that holds all its data.
 pub fn tile_bytes(profile: &Profile, blocks: u32) -> RangeInclusive<u64> {
-    12 << 10..=u64::from(profile.shared_per_block(2)) * if blocks <= 4 { 11 } else { 7 } / 8
+    let least = u64::from(profile.shared_per_block(4) / blocks.max(1)).max(12 << 10);
+    least..=u64::from(profile.shared_per_block(2)) * if blocks <= 4 { 11 } else { 7 } / 8
 }
 
 /// The most data that any cluster holds.

@@ -54,6 +54,7 @@ pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 
         let mut weights = WEIGHTS.iter();
         launch.count(share, |resource, _, count| totals[resource as usize] += count * weights.next().unwrap_or(&0.0));
     }
+    totals[Resource::Memory as usize] *= profile.memory_slowness();
     let [overlapping @ .., serial] = totals;
     overlapping.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt() + serial
 }

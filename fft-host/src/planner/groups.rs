@@ -4,7 +4,7 @@ use super::route::Variable;
 use super::tiling::{Carried, Task, Tiling};
 
 /// Groups are made at least this large, which keeps their counters few.
-const LEAST_BYTES: u64 = 256 << 10;
+pub const LEAST_BYTES: u64 = 256 << 10;
 
 pub struct Groups {
     /// For each variable that every pass carries along, the extent of a group. Others are whole in each group.

@@ -1,5 +1,6 @@
 //! The routines of a NUFFT that work on points; see [`fft_common::Gridding`].
 
+pub mod deal;
 pub mod interpolate;
 mod record;
 pub mod sort;

@@ -1,8 +1,8 @@
-//! Folds the points into the grid and sorts them by bin: a counting sort in three launches, and a fourth for the banks.
+//! Folds the points into the grid and sorts them by bin: a counting sort in three launches.
 
 use super::record::Record;
-use super::task::{PAIR, Task};
-use crate::complex::{Complex, Real};
+use super::task::PAIR;
+use crate::complex::Real;
 use crate::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem, select};
 use fft_common::{
@@ -159,47 +159,4 @@ pub fn share<G: Thread>(launch: Launch<G>) {
         thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
         thread.store(true, address + 8, one::<u32>(), Cache::Default, [(start + done).into(), 0]);
     });
-}
-
-/// Deals a task's records out by the bank of their first cell, one from each bank in turn. Threads that take
-/// neighbouring records then read the tile without conflicts, for as long as every bank has some left.
-pub fn deal<T: Real, G: Thread>(launch: Launch<G>) {
-    let task = Task::new(launch);
-    if task.count > 1 {
-        deal_task::<T, G>(&task);
-    }
-}
-
-#[inline(never)]
-fn deal_task<T: Real, G: Thread>(task: &Task<G>) {
-    let (launch, thread, threads) = (task.launch, task.launch.thread, task.launch.program.threads);
-    let (banks, own) = (128 / Complex::<T>::BYTES, thread.thread_idx_x());
-    let (each, bytes) =
-        (task.gridding.task_points.div_ceil(threads) as usize, task.gridding.record_bytes(size_of::<T>() as u32));
-    let number = |turn: usize| u64::from(turn as u32 * threads + own);
-    let (mut records, mut ranks) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
-    (0..each).for_each(|turn| task.read::<T>(number(turn), &mut records[turn]));
-    thread.store_shared(own < banks, 4 * own, one::<u32>(), [0; 2]);
-    launch.sync();
-    let bank = |record: &Record| div_rem(record.offset::<T, G>(launch).into(), banks.into()).1 as u32;
-    for turn in 0..each {
-        ranks[turn] = thread.fetch_add_shared(number(turn) < task.count, 4 * bank(&records[turn]), 1);
-    }
-    launch.sync();
-    let mut places = [0u32; MAX_POINTS_EACH];
-    for other in 0..banks {
-        let count = thread.load_shared(true, 4 * other, one::<u32>())[0] as u32;
-        (0..each).for_each(|turn| places[turn] += count.min(ranks[turn] + u32::from(other < bank(&records[turn]))));
-    }
-    for turn in 0..each {
-        let (on, at) = (number(turn) < task.count, 64 + places[turn] * bytes);
-        records[turn]
-            .write::<T, G>(launch, |access, offset, words| thread.store_shared(on, at + offset, access, words));
-    }
-    launch.sync();
-    for (turn, record) in records[..each].iter_mut().enumerate() {
-        let (on, at) = (number(turn) < task.count, 64 + number(turn) as u32 * bytes);
-        record.read::<T, G>(launch, |access, offset| thread.load_shared(on, at + offset, access));
-        record.store::<T, G>(launch, on, task.start + number(turn));
-    }
 }

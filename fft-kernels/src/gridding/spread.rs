@@ -8,7 +8,7 @@ use super::record::Record;
 use super::task::Task;
 use crate::complex::{Complex, Real};
 use crate::storage::one;
-use crate::thread::{Launch, Thread, below, div_rem};
+use crate::thread::{Launch, Thread, below, div_rem, split};
 use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Region, WARP};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
@@ -142,10 +142,6 @@ impl<G: Thread> Spreader<'_, G> {
         let (launch, gridding, access) = (self.task.launch, self.task.gridding, Complex::<T>::ACCESS);
         let (width, ways, [rows, planes], bytes) =
             (gridding.width, gridding.ways, gridding.patch(), Complex::<T>::BYTES);
-        let split = |number: u32, divisor: u32| {
-            let (quotient, remainder) = div_rem(number.into(), divisor.into());
-            (quotient as u32, remainder as u32)
-        };
         let (rest, x) = split(self.lane, width);
         let (z, y) = split(rest, rows);
         // The cells along the other two axes, their strides, and the patches that cover them.

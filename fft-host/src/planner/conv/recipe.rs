@@ -4,12 +4,10 @@
 use super::problem::{ConvPath, Problem, Windows};
 use crate::planner::demand::Occupancy;
 use crate::planner::factorise::Radices;
+use crate::planner::groups;
 use crate::planner::route::{Action, Job, Variable};
 use crate::planner::tiling::{Carried, Task, Tiling};
 use smallvec::{SmallVec, smallvec};
-
-/// A group of a launch with several passes is made at least this large, which keeps the counters few.
-const LEAST_GROUP_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Recipe {
@@ -111,7 +109,7 @@ impl Transform {
 
     /// The jobs in a group, where each keeps `windows` in scratch.
     pub fn group_jobs(&self, problem: &Problem, windows: u64) -> u64 {
-        LEAST_GROUP_BYTES.div_ceil(windows * self.points() * problem.value_bytes())
+        groups::LEAST_BYTES.div_ceil(windows * self.points() * problem.value_bytes())
     }
 }
 
