@@ -25,11 +25,12 @@ use sealed::{Span, Spans};
 
 impl Span {
     /// Its address and the size of the `needed` elements of `bytes` each, if it has them and is at `place`.
+    #[inline]
     pub(crate) fn check(self, what: &'static str, place: Place, needed: u64, bytes: u64) -> Result<(u64, u64)> {
         check_place(what, self.place, place)?;
-        match self.bytes / bytes {
-            given if given < needed => Err(Error::WrongLength { what, given, needed }),
-            _ => Ok((self.address, needed * bytes)),
+        match needed.saturating_mul(bytes) {
+            size if size > self.bytes => Err(Error::WrongLength { what, given: self.bytes / bytes, needed }),
+            size => Ok((self.address, size)),
         }
     }
 }

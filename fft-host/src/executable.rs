@@ -1,10 +1,11 @@
 //! A blueprint made ready on a device: its tables uploaded and its kernels loaded.
 
 use crate::backend::{Allocation, Backend, Hooks};
-use crate::blueprint::Blueprint;
+use crate::blueprint::{Blueprint, Work};
 use crate::error::Result;
 use crate::loaded::{Loaded, Regions, upload_tables};
 use crate::planner::problem::{Gate, IN, OUT};
+use bytemuck::Zeroable;
 use fft_common::{Arguments, Parameters, Region};
 use std::sync::{Arc, OnceLock};
 
@@ -21,7 +22,39 @@ pub struct Executable {
     /// The same kernels without wide accesses to the caller's arrays, loaded when first needed.
     narrow_kernels: OnceLock<Loaded>,
     tables: Allocation,
+    /// For the input and the output.
+    sides: [Side; 2],
     pub hooks: Option<Hooks>,
+}
+
+/// What every call needs to know of one side's [`ARRAYS`], worked out once since short transforms wait for the host.
+#[derive(Default)]
+struct Side {
+    /// Each one's size, and its bytes from one item of the batch to the next.
+    arrays: [(u64, i64); 3],
+    /// The elements from one item to the next.
+    item_elements: i64,
+    /// The bits that must be zero in the array's address for its wide accesses.
+    narrow_bits: u64,
+}
+
+impl Side {
+    fn new(blueprint: &Blueprint, side: usize) -> Self {
+        let Some(Work { problem, schedule, .. }) = &blueprint.work else { return Self::default() };
+        let (request, array) = (&blueprint.resolved.request, problem.arrays[side]);
+        let (real_bytes, element_bytes) = (u64::from(request.storage.bytes()), request.element_bytes(side));
+        let stride = problem.axes[problem.run_time_axis()].sides[side].stride * real_bytes as i64;
+        let (whole, [own, gate]) = (blueprint.resolved.spans[side] * element_bytes, array.item_strides(stride));
+        let bytes = |step: i64| if array.gate.is_some() && step == 0 { whole / problem.count() } else { whole };
+        let passes = schedule.kernels.iter().flat_map(|kernel| kernel.program.passes.iter());
+        let is_wide =
+            passes.flat_map(|pass| pass.views.iter()).any(|view| view.region == ARRAYS[side][0] && view.wide == 1);
+        Self {
+            arrays: [(bytes(own), own), (bytes(own), own), array.gate.map_or((0, 0), |_| (bytes(gate), gate))],
+            item_elements: own / element_bytes as i64,
+            narrow_bits: if is_wide { 2 * real_bytes - 1 } else { 0 },
+        }
+    }
 }
 
 /// The addresses of one call: for the input and the output, the array and its imaginary parts.
@@ -47,7 +80,8 @@ impl Executable {
             None => Allocation::new(backend, 0)?,
         };
         let kernels = Loaded::with(backend, blueprint.kernels(), hooks.as_ref(), |_| {})?;
-        Ok(Self { blueprint, backend: Arc::clone(backend), kernels, narrow_kernels: OnceLock::new(), tables, hooks })
+        let (backend, sides) = (Arc::clone(backend), [IN, OUT].map(|side| Side::new(&blueprint, side)));
+        Ok(Self { blueprint, backend, kernels, narrow_kernels: OnceLock::new(), tables, sides, hooks })
     }
 
     pub fn narrow_kernels(&self) -> Result<&Loaded> {
@@ -68,50 +102,34 @@ impl Executable {
     /// The addresses must be of this device, aligned to a real (the workspace to a cache line) and as large as the
     /// blueprint says. The output must not overlap the input, unless they are the same and the plan is in place.
     pub unsafe fn run(&self, call: &Call) -> Result<()> {
-        let Some(work) = &self.blueprint.work else { return Ok(()) };
-        let (problem, schedule, resolved) = (&work.problem, &work.schedule, &self.blueprint.resolved);
-        let real_bytes = u64::from(resolved.request.storage.bytes());
-        let is_aligned = |view: &fft_common::View| match view.region {
-            Region::Input | Region::Output if view.wide == 1 => {
-                call.arrays[usize::from(view.region == Region::Output)][0].is_multiple_of(2 * real_bytes)
-            }
-            _ => true,
-        };
-        let mut passes = schedule.kernels.iter().flat_map(|kernel| kernel.program.passes.iter());
-        let is_wide = passes.all(|pass| pass.views.iter().all(is_aligned));
-        let kernels = if is_wide { &self.kernels } else { self.narrow_kernels()? };
+        let Some(Work { problem, schedule, .. }) = &self.blueprint.work else { return Ok(()) };
+        let is_wide = |side: usize| call.arrays[side][0] & self.sides[side].narrow_bits == 0;
+        let kernels = if is_wide(IN) && is_wide(OUT) { &self.kernels } else { self.narrow_kernels()? };
 
         let mut regions = Regions::with_tables(&self.tables);
         regions[Region::Scratch] = (call.workspace, schedule.scratch_bytes);
         regions[Region::Counters] = (call.workspace + schedule.scratch_bytes, schedule.counter_bytes);
-        // Each array's region, and its bytes from one item of the batch to the next.
-        let mut steps = [(Region::Nothing, 0); 6];
         for side in [IN, OUT] {
-            let (array, stride) =
-                (problem.arrays[side], problem.axes[problem.run_time_axis()].sides[side].stride * real_bytes as i64);
-            let (whole, [own, gate]) =
-                (resolved.spans[side] * resolved.request.element_bytes(side), array.item_strides(stride));
-            let bytes = |step: i64| if array.gate.is_some() && step == 0 { whole / problem.count() } else { whole };
-            let places = [(call.arrays[side][0], own), (call.arrays[side][1], own), (call.gates[side], gate)];
-            for (index, (address, step)) in places.into_iter().enumerate().take(2 + usize::from(array.gate.is_some())) {
-                (regions[ARRAYS[side][index]], steps[3 * side + index]) =
-                    ((address, bytes(step)), (ARRAYS[side][index], step));
+            for (index, address) in
+                [call.arrays[side][0], call.arrays[side][1], call.gates[side]].into_iter().enumerate()
+            {
+                regions[ARRAYS[side][index]] = (address, self.sides[side].arrays[index].0);
             }
         }
         if problem.arrays[OUT].gate == Some(Gate::Coils) {
             // SAFETY: the caller vouches for the output.
             unsafe { self.backend.zero(regions[Region::Output].0, regions[Region::Output].1 as usize, call.stream)? };
         }
+        let mut arguments =
+            Arguments { addresses: regions.addresses(), parameters: call.parameters, ..Zeroable::zeroed() };
         for first in (0..problem.count()).step_by(schedule.chunk as usize) {
-            let count = schedule.chunk.min(problem.count() - first) as u32;
-            let mut addresses = regions.addresses();
-            for (region, step) in steps {
-                addresses[region as usize] = regions[region].0.wrapping_add_signed(step * first as i64);
+            arguments.count = schedule.chunk.min(problem.count() - first) as u32;
+            for (side, Side { arrays, item_elements, .. }) in self.sides.iter().enumerate() {
+                arguments.origins[side] = (item_elements * first as i64) as u64;
+                for (region, (_, step)) in ARRAYS[side].into_iter().zip(arrays) {
+                    arguments.addresses[region as usize] = regions[region].0.wrapping_add_signed(step * first as i64);
+                }
             }
-            let origins = [IN, OUT]
-                .map(|side| (steps[3 * side].1 * first as i64 / resolved.request.element_bytes(side) as i64) as u64);
-            let arguments =
-                Arguments { addresses, count, origins, parameters: call.parameters, ..bytemuck::Zeroable::zeroed() };
             // SAFETY: the caller vouches for the arrays and the workspace, and the tables are this plan's own.
             unsafe { kernels.launch(&*self.backend, &schedule.kernels, &regions, arguments, call.stream)? };
         }

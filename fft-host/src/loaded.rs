@@ -20,7 +20,7 @@ impl Regions {
     }
 
     pub fn addresses(&self) -> [u64; Region::COUNT] {
-        self.0.map(|region| region.0)
+        std::array::from_fn(|region| self.0[region].0)
     }
 }
 

@@ -144,8 +144,10 @@ impl<I: Format, O: Format> Plan<I, O> {
     pub(crate) fn queue(&self, stream: &mut Stream, arrays: [[Span; 2]; 2], parameters: Parameters) -> Result<()> {
         let (place, resolved) = (self.executable.backend.place(), &self.blueprint().resolved);
         check_place("stream", stream.place(), place)?;
-        for (side, span) in [IN, OUT].into_iter().flat_map(|side| arrays[side].map(|span| (side, span))) {
-            span.check(NAMES[side], place, resolved.spans[side], resolved.request.element_bytes(side))?;
+        for (side, form) in [(IN, I::FORM), (OUT, O::FORM)] {
+            for span in &arrays[side][..1 + usize::from(form == Form::Planar)] {
+                span.check(NAMES[side], place, resolved.spans[side], resolved.request.element_bytes(side))?;
+            }
         }
         let workspace = stream.workspace.as_ref().map_or((0, 0), |workspace| (workspace.address, workspace.bytes));
         let call = RawCall {

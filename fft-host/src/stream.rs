@@ -17,6 +17,7 @@ pub struct Stream {
     pub(crate) workspace: Option<Allocation>,
 }
 
+#[inline]
 pub(crate) fn check_place(what: &'static str, found: Place, expected: Place) -> Result<()> {
     if found == expected {
         return Ok(());

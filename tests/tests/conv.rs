@@ -53,13 +53,14 @@ fn tensor_cores() {
 #[test]
 fn passes_that_share_a_launch_and_jobs_of_several_turns() {
     let device = Some(device()).filter(Device::is_gpu).unwrap_or_else(|| Device::cpu_like(tiny_gpu()));
-    let dim = if device.is_gpu() { 192 } else { 6 };
+    // A GPU's rows must be too long for a cluster.
+    let (dim, wide, longer) = if device.is_gpu() { (24, 768, 16) } else { (6, 24, 1) };
     let long = |shape| ConvCase { path: Some(ConvPath::Long), ..ConvCase::new(shape).with_everything() };
     let cases = [
-        long([5, dim, 8000, 8000]),
-        ConvCase { groups: 3, reserves: true, ..long([1, dim, 30_001, 2000]) },
-        ConvCase::new([19, 4 * dim, 700, 300]).with_everything(),
-        ConvCase::new([37, 4 * dim, 500, 7]).with_everything(),
+        long([5, dim, 8000 * longer, 8000 * longer]),
+        ConvCase { groups: 3, reserves: true, ..long([1, dim, 30_000 * longer + 1, 2000 * longer * longer]) },
+        ConvCase::new([19, wide, 700, 300]).with_everything(),
+        ConvCase::new([37, wide, 500, 7]).with_everything(),
     ];
     let plans = check_all(&device, &cases);
     assert!(

@@ -81,6 +81,7 @@ impl Request {
         if self.forms[side] == Form::Interleaved { 2 } else { 1 }
     }
 
+    #[inline]
     pub fn element_bytes(&self, side: usize) -> u64 {
         self.reals(side) * u64::from(self.storage.bytes())
     }
