@@ -15,8 +15,7 @@ pub struct Workload<'a, I, O> {
     bench: &'a Bench,
     case: &'a Case,
     input: Buffer<I>,
-    /// The last result.
-    pub output: Buffer<O>,
+    output: Buffer<O>,
 }
 
 /// Plans a case and works out its reference. The row has the names, and gets the figures.
@@ -66,8 +65,7 @@ impl<'a, I: Sample, O: Sample> Workload<'a, I, O> {
         Self::repeating(bench, case, &random_values(RANDOM_ELEMENTS, case.seed))
     }
 
-    /// An input that holds `values` over and over.
-    pub fn repeating(bench: &'a Bench, case: &'a Case, values: &[I]) -> Result<Self> {
+    fn repeating(bench: &'a Bench, case: &'a Case, values: &[I]) -> Result<Self> {
         let output = bench.device.zeros(case.output_shape().iter().product())?;
         Ok(Self { bench, case, input: bench.repeated(values, case.shape.iter().product())?, output })
     }

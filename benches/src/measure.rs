@@ -40,7 +40,7 @@ impl Bench {
     }
 
     /// A buffer of `len` elements that holds `values` over and over.
-    pub fn repeated<E: Sample>(&self, values: &[E], len: usize) -> Result<Buffer<E>> {
+    pub(crate) fn repeated<E: Sample>(&self, values: &[E], len: usize) -> Result<Buffer<E>> {
         let (mut buffer, stream, values) =
             (self.device.zeros(len)?, self.device.stream()?, &values[..values.len().min(len)]);
         buffer.slice_mut(..values.len())?.copy_from(values)?;

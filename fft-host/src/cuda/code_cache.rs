@@ -70,9 +70,6 @@ impl CodeCache {
         file.write_all(&xxh3_128(cubin).to_le_bytes())?;
         file.write_all(cubin)?;
         file.persist(self.path(key))?;
-        if env::var_os("MOCK").is_some() || env::var_os("L").is_some() {
-            return Ok(());
-        } // TEMP
         let paths = fs::read_dir(self.folder(key))?.flatten().map(|entry| entry.path());
         let mut others: Vec<_> =
             paths.filter(|path| path.extension().is_some_and(|e| e == EXTENSION) && *path != self.path(key)).collect();
