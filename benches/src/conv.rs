@@ -1,4 +1,4 @@
-//! Times and checks one convolution. Its peer is timed by `benches/torch_conv.py`.
+//! Times and checks one convolution. Its peer is timed by `scripts/torch_conv.py`.
 
 use crate::measure::{Bench, Prepared, RANDOM_ELEMENTS, REPEATS};
 use crate::report::Row;
