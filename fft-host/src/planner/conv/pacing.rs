@@ -118,6 +118,9 @@ impl Site<'_> {
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
         let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
         let is_crowded = widest * problem.real_bytes() > 64;
+        // Gradients are slower than their counts suggest where each thread works on several windows.
+        let steps = &loads[innermost].0.steps;
+        let is_stacked = is_backward && innermost == 0 && lines[0] > 1 && steps[steps.len() / 2].items > threads;
         let pace = |turns: u64| {
             let (occupancy, slowdown) =
                 self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
@@ -144,7 +147,7 @@ impl Site<'_> {
                 looks_ahead: !is_fused || (is_backward && !signals.has_partials()),
                 makes_powers,
                 pins_tables: is_backward && is_crowded,
-                cycles: slowdown * cycles,
+                cycles: slowdown * cycles * if is_stacked { 1.05 } else { 1.0 },
             })
         };
         let each = problem.batch * self.windows.segments;
