@@ -67,15 +67,16 @@ pub struct Program {
     pub ring_slots: u32,
     /// If not zero, a block asks L2 for the input of the tile that is this many tiles (or beats) ahead of its own.
     pub prefetch: u32,
-    /// If not zero, each group is a cluster of this many blocks, each of which takes one tile of every pass. Needs sm_90.
+    /// If not zero, each group is a cluster of this many blocks, each of which takes one tile of every pass. Needs
+    /// sm_90.
     pub cluster: u32,
     /// If not zero, a lone pass's blocks take this many tiles of every group before the next so many, so that the
     /// groups share their reads of long tables.
     pub run: u32,
     /// What the kernel does.
     pub routine: Routine,
-    /// If not zero, a group is one tile, whose input is a stretch of this many bytes for each item of the run-time batch.
-    /// A block then prefetches with one request. Needs sm_90.
+    /// If not zero, a group is one tile, whose input is a stretch of this many bytes for each item of the run-time
+    /// batch. A block then prefetches with one request. Needs sm_90.
     pub item_bytes: u64,
     /// The passes, in the order of their stages.
     pub passes: List<Pass, MAX_FUSED_PASSES>,

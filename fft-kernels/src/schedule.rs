@@ -1,9 +1,9 @@
 //! Which tile a block takes, and how the passes of one launch wait for each other.
 //!
-//! The blocks of a cluster go through the passes together. Else, with several passes, blocks draw tickets from a counter. Tickets come in beats, each of which has a share of tiles
-//! from every pass, and each stage trails the one before it by enough beats that its input is written but still in
-//! L2. A block waits only for lower tickets, whose blocks are already running, so the launch cannot deadlock in
-//! whatever order the GPU starts its blocks.
+//! The blocks of a cluster go through the passes together. Else, with several passes, blocks draw tickets from a
+//! counter. Tickets come in beats, each of which has a share of tiles from every pass, and each stage trails the one
+//! before it by enough beats that its input is written but still in L2. A block waits only for lower tickets, whose
+//! blocks are already running, so the launch cannot deadlock in whatever order the GPU starts its blocks.
 
 use crate::complex::Real;
 use crate::step::{Registers, for_pieces, run_steps};

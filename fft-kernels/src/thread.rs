@@ -22,8 +22,8 @@ pub trait Thread {
     fn sync_threads(&self);
     /// Waits for the warp.
     fn sync_warp(&self);
-    /// Tells the cluster that this thread's accesses to its own block's shared memory are done. This and the next two need
-    /// sm_90.
+    /// Tells the cluster that this thread's accesses to its own block's shared memory are done. This and the next two
+    /// need sm_90.
     fn arrive_at_cluster(&self);
     /// Waits until the whole cluster has arrived.
     fn wait_for_cluster(&self);

@@ -106,7 +106,8 @@ fn run_blocks(mut residents: Vec<Resident>, mut waiting: impl Iterator<Item = u3
     true
 }
 
-/// Likewise for clusters, one at a time. Each block in turn runs as far as it can, and loses its shared memory as it ends.
+/// Likewise for clusters, one at a time. Each block in turn runs as far as it can, and loses its shared memory as it
+/// ends.
 fn run_clusters(mut residents: Vec<Resident>, mut waiting: impl Iterator<Item = u32>, random: &mut Rng) -> bool {
     let size = residents.len() as u32;
     waiting.all(|cluster| {

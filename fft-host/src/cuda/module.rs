@@ -1,4 +1,5 @@
-//! Code on a GPU: ours, or a user's PTX. `cust`'s own wrappers lack newer options and targets, and cannot return the logs.
+//! Code on a GPU: ours, or a user's PTX. `cust`'s own wrappers lack newer options and targets, and cannot return the
+//! logs.
 
 use super::{Gpu, Outcome, driver};
 use crate::backend::{LoadedFunction, LoadedModule, Resources};

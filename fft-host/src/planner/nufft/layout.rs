@@ -177,8 +177,8 @@ impl Layout {
     }
 }
 
-/// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is read,
-/// so its sweeps are shorter.
+/// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is
+/// read, so its sweeps are shorter.
 pub fn interpolating(gridding: Gridding, problem: &Problem, profile: &Profile) -> Gridding {
     let (room, item_bytes) =
         (profile.l2_bytes / 6, u64::from(gridding.chunk_points) * u64::from(problem.value_bytes()));
