@@ -27,6 +27,7 @@ pub const ENTRY: &str = "ptxfft";
 /// The instructions that need PTX 8.6. A kernel is right without them, if its barriers are not relaxed.
 const NEWER: [&str; 2] = ["fence.release.sync_restrict", "cp.async.bulk.prefetch"];
 /// The first driver that reads that version.
+#[cfg(feature = "cuda")]
 pub const NEWER_DRIVER: [i32; 2] = [12, 7];
 
 static LIBRARY: LazyLock<std::result::Result<parse::Module<'static>, String>> = LazyLock::new(|| {
@@ -43,6 +44,7 @@ pub fn link(program: &Program) -> Result<String> {
 }
 
 /// A linked kernel, a little slower, for a driver before [`NEWER_DRIVER`].
+#[cfg(any(test, feature = "cuda"))]
 pub fn for_older_driver(ptx: &str) -> String {
     let lines = ptx.split_inclusive('\n').filter(|line| !NEWER.iter().any(|newer| line.contains(newer)));
     lines.collect::<String>().replace(".version 8.6", ".version 7.8").replace("arrive.relaxed", "arrive")

@@ -115,7 +115,7 @@ impl Lowering<'_> {
         }
         if last == 0 && task.long_tables > 0.0 {
             let tiles = program.passes[0].tiles_per_group;
-            program.run = (1..=MOST_RUN).rev().find(|run| tiles % run == 0).unwrap_or(1);
+            program.run = (1..=MOST_RUN).rev().find(|&run| tiles.is_multiple_of(run)).unwrap_or(1);
         }
         Ok(Kernel { program, span, groups_per_span })
     }
