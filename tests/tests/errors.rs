@@ -80,7 +80,7 @@ fn bad_calls_write_nothing() {
     refused!(plan.execute_in_place(stream, &mut output), InPlace, "in_place");
     refused!(forward(&[4]).run(device, &[Complex32::ONE; 5]), WrongLength, "has 5");
     refused!(output.copy_from(&[]), WrongLength, "has 0");
-    refused!(input.slice(5..=131102).map(drop), OutOfRange, "131103");
+    refused!(input.slice(5..=131101).map(drop), OutOfRange, "131102");
     for address in [0, input.address() + 2] {
         // SAFETY: the call is refused before it uses its pointers.
         refused!(unsafe { plan.execute_raw(&RawCall::new(address, output.address())) }, BadAddress, "input");
