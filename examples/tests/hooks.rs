@@ -1,9 +1,9 @@
 //! A plan with hooks gives what the same functions give when applied around a plain one.
 
 use fft_check::{Sample, random_values};
-use fft_tests::{assemble, device, tiny_gpu};
+use fft_tests::{assemble, device, device_for_clusters, tiny_gpu};
 use hook_kernel::{DETECT, Parameters, WINDOW};
-use ptxfft::{Complex32, Complex64, Device, Fft, Profile, Result};
+use ptxfft::{Complex32, Complex64, Device, Fft, Result};
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/hook.ptx"));
 
@@ -63,8 +63,7 @@ fn several_passes() -> Result<()> {
 
 #[test]
 fn passes_in_clusters() -> Result<()> {
-    let small = Profile::for_sm(90)?.with_l2_bytes(256 << 10).with_multiprocessors(1);
-    let (device, batch) = if device().is_gpu() { (device(), 70) } else { (Device::cpu_like(small), 2) };
+    let (device, batch) = device_for_clusters(70);
     let fft = Fft::<Complex32, _>::forward(&[batch, 200, 200]).axes(&[1, 2]);
     let plan = format!("{:?}", fft.plan_with_hooks(&device, PTX, Some(&WINDOW), Some(&DETECT))?);
     assert!(device.profile().sm() != 90 || plan.contains("in clusters"), "{plan}");

@@ -47,6 +47,12 @@ pub fn tiny_gpu() -> Profile {
     Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
 }
 
+/// The GPU and a `batch` that fills it, or else a CPU device with clusters and a batch that fills that.
+pub fn device_for_clusters(batch: usize) -> (Device, usize) {
+    let small = Profile::for_sm(90).unwrap().with_l2_bytes(256 << 10).with_multiprocessors(1);
+    Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::cpu_like(small), 2), |gpu| (gpu, batch))
+}
+
 /// Runs the examples in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]

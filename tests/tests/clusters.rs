@@ -1,14 +1,10 @@
 //! Passes that meet in the shared memory of a cluster, and lengths of which only a part is padded.
 
 use fft_check::{Case, ConvCase, Kind, Precision, in_parallel};
-use fft_tests::device;
-use ptxfft::{ConvPath, Device, Profile};
+use fft_tests::device_for_clusters;
+use ptxfft::ConvPath;
 
-/// The GPU and a batch that fills it, or else a CPU device that a few transforms fill.
-fn device_and_batch() -> (Device, usize) {
-    let small = Profile::for_sm(90).unwrap().with_l2_bytes(256 << 10).with_multiprocessors(1);
-    Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::cpu_like(small), 2), |gpu| (gpu, 131))
-}
+const GPU_BATCH: usize = 131;
 
 fn assert_mostly(plans: &[String], what: &str, has: fn(&str) -> bool) {
     let others: Vec<_> = plans.iter().filter(|plan| !has(plan)).collect();
@@ -17,7 +13,7 @@ fn assert_mostly(plans: &[String], what: &str, has: fn(&str) -> bool) {
 
 #[test]
 fn transforms_in_clusters() {
-    let (device, batch) = device_and_batch();
+    let (device, batch) = device_for_clusters(GPU_BATCH);
     let case = |kind: Kind, lengths: &[usize]| Case::new(kind, batch, lengths);
     let shapes = [&[65536][..], &[66150], &[250, 270], &[44, 39, 40]];
     let mut cases: Vec<_> = Kind::ALL.into_iter().flat_map(|kind| shapes.map(|shape| case(kind, shape))).collect();
@@ -39,7 +35,7 @@ fn transforms_in_clusters() {
 
 #[test]
 fn convolutions_in_clusters() {
-    let (device, batch) = device_and_batch();
+    let (device, batch) = device_for_clusters(GPU_BATCH);
     let case = |shape: [usize; 4]| ConvCase { path: Some(ConvPath::Long), ..ConvCase::new(shape).with_everything() };
     let cases = [
         case([1, batch, 32768, 32768]),
@@ -54,7 +50,7 @@ fn convolutions_in_clusters() {
 
 #[test]
 fn only_the_part_with_a_large_prime_is_padded() {
-    let (device, batch) = device_and_batch();
+    let (device, batch) = device_for_clusters(GPU_BATCH);
     let lengths = [66 * 683, 2 * 89 * 257, 75 * 401];
     let mut cases: Vec<_> =
         Kind::ALL.into_iter().flat_map(|kind| lengths.map(|len| Case::new(kind, batch, &[len]))).collect();
