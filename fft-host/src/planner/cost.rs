@@ -38,6 +38,13 @@ pub enum Home {
     Peers(u32),
 }
 
+impl Home {
+    /// That of so many `bytes` which one launch leaves for the next.
+    pub fn between_launches(bytes: f64, profile: &Profile) -> Self {
+        Self::Outside((1.5 * bytes / profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0))
+    }
+}
+
 /// One pass as part of a launch.
 pub struct Share<'a> {
     pub demand: &'a Demand,

@@ -28,7 +28,7 @@ impl Site<'_> {
         [IN, OUT].map(|side| match self.arrays.side(pass + side) {
             Some(_) => Home::Outside(1.0),
             None if pass + side > launch.start && pass + side < launch.end => inside,
-            None => Home::Outside((1.5 * self.bytes() as f64 / self.profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0)),
+            None => Home::between_launches(self.bytes() as f64, self.profile),
         })
     }
 

@@ -208,7 +208,7 @@ impl Site<'_> {
         let between = match is_fused {
             _ if cluster > 0 => Home::Peers(cluster),
             true => Home::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
-            false => Home::Outside((1.5 * jobs * job_bytes as f64 / l2 - 0.25).clamp(0.0, 1.0)),
+            false => Home::between_launches(jobs * job_bytes as f64, profile),
         };
         let shares = loads.iter().enumerate().map(|(pass, (demand, tiles))| {
             let count = [down, (down + up) / 2.0, up][(pass.cmp(&innermost) as i8 + 1) as usize];
