@@ -60,7 +60,20 @@ impl Clock {
         let calls = if time(1)? < 0.05 { 100 } else { 1 };
         let mut times = (0..repeats).map(|_| time(calls)).collect::<Result<Vec<_>>>()?;
         times.sort_by(f64::total_cmp);
+        self.show_profiler(run)?;
         Ok(times[repeats / 2])
+    }
+
+    /// Makes the one call that `ncu --profile-from-start off` sees, and waits.
+    fn show_profiler(&self, run: impl FnOnce() -> Result<()>) -> Result<()> {
+        // SAFETY: the signatures are cudaProfiler.h's and cuda.h's.
+        unsafe {
+            call!(self.driver, "cuProfilerStart");
+            run()?;
+            call!(self.driver, "cuCtxSynchronize");
+            call!(self.driver, "cuProfilerStop");
+        }
+        Ok(())
     }
 
     /// Queues a copy within the GPU.
