@@ -49,6 +49,9 @@ impl Cutter<'_> {
             let mut found = splits(held, count, self.longest(64), real_bytes, keep);
             if let Some(even) = found.first().map(|parts| parts[0]) {
                 found.extend(self.uneven_splits(held, count, even));
+                if algorithm == Algorithm::Bluestein && count == 2 && self.axis == 0 {
+                    found.extend(self.long_innermost_splits(held, even));
+                }
                 counts_wanted -= 1;
             }
             for mut parts in found {
@@ -87,6 +90,14 @@ impl Cutter<'_> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Splits in two for a convolution. Its innermost part is contiguous however long it is, and the shorter the other,
+    /// the wider that one's rows: L2 takes as long over a request for one sector as over one for a line.
+    fn long_innermost_splits(&self, len: u64, even: u64) -> Vec<Vec<u64>> {
+        let leaves_whole_rows = |inner: &u64| *inner > even && (256..=self.longest(64)).contains(&(len / inner));
+        let longest = |blocks: u64| divisors(len, self.capacity() * 3 / 5 / blocks).pop().filter(leaves_whole_rows);
+        [4, 2, 1].into_iter().filter_map(longest).map(|inner| vec![inner, len / inner]).collect()
     }
 
     /// Ways to cut the axis, whose length has a large prime factor, so that only the parts that have one are padded.
