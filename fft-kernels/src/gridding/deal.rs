@@ -31,15 +31,16 @@ fn run_task<T: Real, G: Thread>(task: &Task<G>) {
         ranks[turn] = thread.fetch_add_shared(number(turn) < task.count, 4 * bank(&records[turn]), 1);
     }
     launch.sync();
-    let mut places = [0u32; MAX_POINTS_EACH];
-    for other in 0..banks {
-        let count = thread.load_shared(true, 4 * other, one::<u32>())[0] as u32;
-        (0..each).for_each(|turn| places[turn] += count.min(ranks[turn] + u32::from(other < bank(&records[turn]))));
-    }
     for turn in 0..each {
-        let (on, at) = (number(turn) < task.count, 64 + places[turn] * bytes);
-        records[turn]
-            .write::<T, G>(launch, |access, offset, words| thread.store_shared(on, at + offset, access, words));
+        if number(turn) < task.count {
+            let before = |other: u32| {
+                let count = thread.load_shared(true, 4 * other, one::<u32>())[0] as u32;
+                count.min(ranks[turn] + u32::from(other < bank(&records[turn])))
+            };
+            let at = 64 + (0..banks).map(before).sum::<u32>() * bytes;
+            records[turn]
+                .write::<T, G>(launch, |access, offset, words| thread.store_shared(true, at + offset, access, words));
+        }
     }
     launch.sync();
     for (turn, record) in records[..each].iter_mut().enumerate() {

@@ -102,7 +102,7 @@ impl Writer<'_> {
                 tasks * gridding.sweeps(),
             ),
             Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
-            Routine::Deal => (dealers, 80, records, tasks),
+            Routine::Deal => (dealers, 16 + 24 * words, records, tasks),
             Routine::Share => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
             Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32, 1),
             _ if gridding.tallies == 1 => {
