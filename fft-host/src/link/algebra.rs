@@ -169,7 +169,7 @@ impl Algebra {
         (self.add_scaled(quotient, q, 1), self.add_scaled(low_part, r, common))
     }
 
-    /// Writes a division, in 32 bits where the range allows and without a divide where it is small.
+    /// Writes a division, in 32 bits where the range allows and as a product where one is exact.
     fn divide(&mut self, dividend: Value, divisor: u64) -> (Value, Value) {
         let max = self.max(dividend, 64);
         let (bits, [shift, divide, multiply_add]) = match u32::try_from(max) {
@@ -177,20 +177,25 @@ impl Algebra {
             Err(_) => (64, ["shr.u64", "div.u64", "mad.lo.s64"]),
         };
         let (x, number) = (self.argument(dividend, bits), |number: u64| Argument::Integer(number as i64));
-        let reciprocal =
-            (0..32).map(|places| (places, (1u64 << places).div_ceil(divisor))).find(|&(places, factor)| {
-                let excess = factor.saturating_mul(divisor) - (1 << places);
-                excess.saturating_mul(max) < 1 << places && factor.saturating_mul(max) <= u32::MAX.into()
-            });
-        let quotient = match reciprocal {
-            _ if divisor.is_power_of_two() => {
-                self.code.compute(shift, &[x, number(divisor.ilog2().into())], bits, max / divisor)
-            }
-            Some((places, factor)) => {
-                let product = self.code.compute("mul.lo.s32", &[x, number(factor)], 32, u64::MAX);
-                self.code.compute(shift, &[Argument::Register(product), number(places)], 32, max / divisor)
-            }
-            None => self.code.compute(divide, &[x, number(divisor)], bits, max / divisor),
+        // A product with `factor`, shifted by `places`, is the quotient up to `max`.
+        let reciprocal = |places: u64| {
+            let factor = (1u64 << places).div_ceil(divisor);
+            let excess = factor.saturating_mul(divisor) - (1 << places);
+            (bits == 32 && factor <= u32::MAX.into() && excess.saturating_mul(max) < 1 << places)
+                .then_some((places, factor))
+        };
+        let narrow = (0..32).filter_map(reciprocal).find(|(_, factor)| factor * max <= u32::MAX.into());
+        let quotient = if divisor.is_power_of_two() {
+            self.code.compute(shift, &[x, number(divisor.ilog2().into())], bits, max / divisor)
+        } else if let Some((places, factor)) = narrow {
+            let product = self.code.compute("mul.lo.s32", &[x, number(factor)], 32, u64::MAX);
+            self.code.compute(shift, &[Argument::Register(product), number(places)], 32, max / divisor)
+        } else if let Some((places, factor)) = (32..64).find_map(reciprocal) {
+            let product = self.code.compute("mul.wide.u32", &[x, number(factor)], 64, u64::MAX);
+            let wide = self.code.compute("shr.u64", &[Argument::Register(product), number(places)], 64, max / divisor);
+            self.resize(wide, 32)
+        } else {
+            self.code.compute(divide, &[x, number(divisor)], bits, max / divisor)
         };
         let remainder = if divisor.is_power_of_two() {
             self.code.compute(
@@ -318,6 +323,18 @@ impl Algebra {
             (Some(base), offset) if i32::try_from(offset).is_ok() => Argument::Address(base, offset),
             _ => Argument::Address(self.register(value, bits), 0),
         }
+    }
+
+    /// The same in a cluster's shared memory. `ptxas` adds the offset of such an access in 64 bits, so the base must
+    /// not wrap round below zero. This one is never less than the address.
+    pub fn cluster_address(&mut self, value: Value) -> Argument {
+        const STRIDE: i64 = 1 << 18;
+        let value = self.without_remainders(value);
+        let offset = self.reduced(value, 32).1.rem_euclid(STRIDE) - STRIDE;
+        let base = self.add_scaled(value, Value::Known(offset as u64), u64::MAX);
+        // This changes nothing, but keeps `ptxas` from moving constants out of the base and into the offset.
+        let operands = [self.argument(base, 32), Argument::Integer(1)];
+        Argument::Address(self.code.compute("max.u32", &operands, 32, u64::MAX), offset)
     }
 
     /// Writes the terms of `value`, and returns their sum and the constant that remains.

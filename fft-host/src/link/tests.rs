@@ -126,6 +126,19 @@ fn clusters() {
     conv_agrees(Conv::new([2, 1, 20000], [1, 20000]).with_backward(), crowded(), |value| value);
 }
 
+/// `ptxas` adds these offsets in 64 bits, and the GPU faults where a base has wrapped round.
+#[test]
+fn reads_from_peers_count_down_from_their_base() {
+    let blueprint = Fft::<_, f32>::real_inverse(&[1024, 32769]).blueprint(&Profile::DEFAULT).unwrap();
+    let ptx = blueprint.ptx().unwrap().remove(0);
+    let reads: Vec<_> = ptx.lines().filter(|line| line.contains("ld.shared::cluster")).collect();
+    assert!(!reads.is_empty(), "{blueprint}");
+    for read in reads {
+        let (base, _) = read.split_once('[').and_then(|(_, address)| address.split_once("+-")).expect(read);
+        assert!(ptx.contains(&format!("max.u32 {base},")), "{read}");
+    }
+}
+
 #[test]
 fn older_drivers_get_full_barriers_and_no_newer_instruction() {
     for (shape, clusters) in [([2048, 32768], true), ([65536, 1000], false)] {

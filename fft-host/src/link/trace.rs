@@ -189,7 +189,10 @@ impl<'a> Tracer<'a> {
             let value = Some(self.operand(frame, operand)).filter(|&value| value != Value::Undefined)?;
             operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices | Op::Hook) {
                 let address = self.algebra.add_scaled(value, Value::Known(instruction.displacement as u64), 1);
-                self.algebra.address(address, if instruction.text.contains(".shared") { 32 } else { 64 })
+                match instruction.text {
+                    text if text.contains(".shared::cluster") => self.algebra.cluster_address(address),
+                    text => self.algebra.address(address, if text.contains(".shared") { 32 } else { 64 }),
+                }
             } else if instruction.text.starts_with("st")
                 || instruction.from.kind == Kind::Float
                 || instruction.op == Op::Matrices
