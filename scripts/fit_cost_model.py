@@ -31,7 +31,8 @@ class Samples:
         self.counts = np.array([[term[2] for term in launch] for launch in launches])
         self.recipe = np.array([index for index, row in enumerate(rows) for _ in row["launches"]])
         self.charges = np.array([[term[0] == name for name in [*OVERLAPPING, "Serial"]] for term in self.terms])
-        self.names, self.case = np.unique([f"{row['group']} {row['shape']}" for row in rows], return_inverse=True)
+        names = [f"{row['group']} {row['shape']} {row.get('dtype', '')}".rstrip() for row in rows]
+        self.names, self.case = np.unique(names, return_inverse=True)
         self.log_ms = np.log([row["ms"] for row in rows])
         self.excess = self.above_least(self.log_ms)
         self.importance = np.maximum(np.exp(-4 * self.excess), 0.15)
@@ -65,7 +66,7 @@ def fit(samples: Samples) -> Floats:
         predicted = samples.predict(log_weights)
         regret = samples.regret(predicted, softness) if softness else np.zeros(1)
         losses = 3 * np.sqrt(regret * (regret + 0.02) + 1e-9)
-        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.01 * (log_weights - start)])
+        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.04 * (log_weights - start)])
 
     log_weights = start
     for softness in [0, 0.01, 0.004]:
@@ -75,7 +76,7 @@ def fit(samples: Samples) -> Floats:
 
 def main() -> None:
     rows = [json.loads(line) for path in sys.argv[1:] for line in Path(path).read_text().splitlines()]
-    samples = Samples([row for row in rows if row["label"] in ("choice", "other")])
+    samples = Samples([row for row in rows if row["label"] in ("choice", "other") and row.get("launches")])
     log_weights = fit(samples)
     regret = np.exp(samples.regret(samples.predict(log_weights), 1e-9))
     print(f"{len(samples.case)} recipes of {len(regret)} cases; mean regret {np.exp(np.log(regret).mean()):.3f}")

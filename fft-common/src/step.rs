@@ -115,10 +115,10 @@ pub enum OperationKind {
     Forward = 0,
     /// The DFT with exp(+2 pi i jk / radix).
     Inverse,
-    /// The product with the factors.
+    /// The product with one factor.
     Multiply,
-    /// The same, where the one varying factor is w^r at point r: the powers below `operand`, and its multiples, are
-    /// read, and the rest made.
+    /// The product with the common factors and with the varying ones, which make w^r at point r: the powers below
+    /// `operand`, and its multiples, are read, and the rest made.
     MultiplyByPowers,
     /// The product with `scale`.
     Scale,

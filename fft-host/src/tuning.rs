@@ -1,6 +1,6 @@
 //! The planner's alternatives, for the project's own benchmarks and tests. Not a stable interface.
 
-use crate::planner::{cost, demand::Demand, site::Site, views::Arrays, weights::WEIGHTS};
+use crate::planner::{conv::pacing, cost, demand::Demand, site::Site, views::Arrays, weights::WEIGHTS};
 use crate::{Blueprint, Conv, ConvBlueprint, ConvPlan, Device, Fft, Format, Plan, Profile, Result, Scalar};
 use crate::{Float, Nufft, NufftBlueprint, NufftPlan};
 
@@ -35,9 +35,13 @@ pub fn terms<I: Format, O: Format>(fft: &Fft<I, O>, profile: &Profile, recipe: &
         let group_bytes = if launch.cluster == 0 { site.groups(&Vec::from_iter(&tasks), launch).bytes } else { 0 };
         let terms = cost::terms(&site.shares(next, &passes, launch, group_bytes), launch.occupancy, profile);
         next += passes.len();
-        terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
+        weighted(terms)
     };
     Ok(recipe.launches.iter().map(terms).collect())
+}
+
+fn weighted(terms: Vec<cost::Term>) -> Vec<Term> {
+    terms.iter().zip(WEIGHTS).map(|(term, weight)| (format!("{:?}", term.0), term.1, term.2, weight)).collect()
 }
 
 /// Recipes for a convolution, in the planner's order of preference. A larger `breadth` looks at more.
@@ -48,6 +52,17 @@ pub fn conv_recipes<T: Scalar>(conv: &Conv<T>, profile: &Profile, breadth: usize
 /// The plan that follows one of those recipes.
 pub fn conv_plan<T: Scalar>(conv: &Conv<T>, device: &Device, recipe: &ConvRecipe) -> Result<ConvPlan<T>> {
     ConvPlan::new(device, ConvBlueprint::with(conv.resolve()?, device.profile(), recipe.clone())?)
+}
+
+/// Its [`terms`], forward and then backward. Only the paths that transform have any.
+pub fn conv_terms<T: Scalar>(conv: &Conv<T>, profile: &Profile, recipe: &ConvRecipe) -> Result<Vec<Vec<Term>>> {
+    let (problem, ConvRecipe::Spectral { transform, forward, backward }) = (&conv.resolve()?, recipe) else {
+        return Ok(Vec::new());
+    };
+    let site = problem.windows(transform.points()).map(|windows| pacing::Site { problem, profile, transform, windows });
+    let directions = [(forward, false)].into_iter().chain(backward.iter().map(|pace| (pace, true)));
+    let launches = directions.filter_map(|(pace, is_backward)| Some(site.as_ref()?.terms(pace, is_backward)));
+    Ok(launches.flatten().map(weighted).collect())
 }
 
 /// The planner's layout for a non-uniform FFT, or the one that it would make for the bins and the stack of `like`.

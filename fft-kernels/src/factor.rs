@@ -4,6 +4,7 @@ use crate::complex::{Complex, Real};
 use crate::global::Cursor;
 use crate::thread::Thread;
 use crate::tile::{Item, Tile};
+use core::ops::Range;
 use fft_common::{Cache, Factor, Operation, Region};
 
 /// A factor's values along one item.
@@ -35,7 +36,7 @@ impl<'a, G: Thread> Reader<'a, G> {
     }
 }
 
-/// Multiplies an item by all of an operation's factors.
+/// Multiplies an item by an operation's factor.
 pub fn multiply<T: Real, G: Thread>(
     tile: &Tile<G>,
     operation: &Operation,
@@ -43,21 +44,13 @@ pub fn multiply<T: Real, G: Thread>(
     digit: u32,
     values: &mut [Complex<T>],
 ) {
-    let first_varying = operation.first_factor + operation.common_factors;
-    let mut common = Complex { re: T::of(1.0), im: T::ZERO };
-    for number in operation.first_factor..first_varying {
-        common = common * Reader::new(tile, number, item, digit).at(0);
-    }
-    for number in first_varying..first_varying + operation.varying_factors {
-        let reader = Reader::new(tile, number, item, digit);
-        let takes_common = number == first_varying && operation.common_factors > 0;
-        for (leg, value) in values.iter_mut().enumerate() {
-            *value = *value * if takes_common { common * reader.at(leg) } else { reader.at(leg) };
-        }
+    let reader = Reader::new(tile, operation.first_factor, item, digit);
+    for (leg, value) in values.iter_mut().enumerate() {
+        *value = *value * reader.at(leg);
     }
 }
 
-/// Multiplies point r by w^r. Powers below the operation's `operand`, and its multiples, are read; each of the others
+/// Multiplies point r by c w^r. Powers below the operation's `operand`, and its multiples, are read; each of the others
 /// is the product of two of those.
 pub fn multiply_by_powers<T: Real, G: Thread>(
     tile: &Tile<G>,
@@ -65,14 +58,23 @@ pub fn multiply_by_powers<T: Real, G: Thread>(
     item: &Item,
     digit: u32,
     values: &mut [Complex<T>],
-    scratch: &mut [Complex<T>],
+    lows: &mut [Complex<T>],
 ) {
-    let reader = Reader::new(tile, operation.first_factor, item, digit);
-    let run = operation.operand as usize;
-    for (leg, value) in values.iter_mut().enumerate().skip(1) {
-        let low = leg % run;
-        scratch[leg] = if leg < run || low == 0 { reader.at(leg) } else { scratch[leg - low] * scratch[low] };
-        *value = *value * scratch[leg];
+    let first_varying = operation.first_factor + operation.common_factors;
+    let one = Complex { re: T::of(1.0), im: T::ZERO };
+    let product = |numbers: Range<u32>, leg: usize| {
+        numbers.fold(one, |product, number| product * Reader::new(tile, number, item, digit).at(leg))
+    };
+    let power = |leg: usize| product(first_varying..first_varying + operation.varying_factors, leg);
+    let (run, mut high) = (operation.operand as usize, one);
+    lows[0] = product(operation.first_factor..first_varying, 0);
+    for (leg, value) in values.iter_mut().enumerate().skip(usize::from(operation.common_factors == 0)) {
+        if (1..run).contains(&leg) {
+            lows[leg] = lows[0] * power(leg);
+        } else if leg > 0 && leg % run == 0 {
+            high = power(leg);
+        }
+        *value = *value * (high * lows[leg % run]);
     }
 }
 

@@ -4,10 +4,11 @@
 //! the estimate is a norm of the five, plus some costs that nothing hides. `scripts/fit_cost_model.py` fits the
 //! weights to measured times.
 
-use super::demand::{Demand, Occupancy, StepDemand};
+use super::demand::{Demand, Occupancy};
 use super::problem::{IN, OUT};
 use super::weights::WEIGHTS;
 use crate::profile::Profile;
+use fft_common::WARP;
 
 /// About how many multiprocessors a cluster's blocks must be found among.
 const CLUSTER_MULTIPROCESSORS: u32 = 16;
@@ -66,9 +67,13 @@ pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 
     overlapping.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt() + serial
 }
 
-/// The counts behind that estimate, each with its resource and name.
+/// A count, with its resource and its name.
 #[cfg(any(test, feature = "unstable-tuning"))]
-pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Vec<(Resource, &'static str, f64)> {
+pub type Term = (Resource, &'static str, f64);
+
+/// The counts behind that estimate.
+#[cfg(any(test, feature = "unstable-tuning"))]
+pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Vec<Term> {
     let (launch, mut terms) = (Launch::new(shares, occupancy, profile), Vec::new());
     for share in shares {
         launch.count(share, |resource, name, count| terms.push((resource, name, count)));
@@ -109,20 +114,20 @@ impl<'a> Launch<'a> {
         let peers = share.homes.map(|home| if let Home::Peers(blocks) = home { blocks } else { 0 });
         let (cluster, places) = (peers[IN].max(peers[OUT]), CLUSTER_MULTIPROCESSORS * blocks);
         let vacant = f64::from(places % cluster.max(1)) / f64::from(places);
+        let breadth = f64::from(cluster) / f64::from(places);
         let resident = (f64::from(blocks) * (1.0 - vacant)).min(tiles);
         let (is_clustered, waits) = (flag(cluster > 0), flag(!share.is_prefetched));
         let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
 
-        let held = f64::from(demand.steps.iter().map(|step| step.values).fold(1, u32::max) * demand.value_registers);
-        let crowding = (held / f64::from(self.occupancy.registers())).powi(4) * held / 64.0;
-        let uneven =
-            demand.steps.iter().filter(|step| step.items > threads && step.items % threads != 0).count() as f64;
+        let strain = demand.strain(self.occupancy);
         let at_once = (self.occupancy.values(demand.value_registers) / demand.steps[0].values).max(1);
         let trips = f64::from(demand.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
         let is_odd = flag(demand.steps.iter().any(|step| !step.items.is_power_of_two()));
         // L1 has what the blocks leave of the multiprocessor's memory.
-        let l1_bytes =
-            f64::from((profile.shared_bytes + 29 * 1024).saturating_sub(blocks * (self.shared_bytes + 1024)).max(1));
+        let spare_bytes = profile.shared_bytes.saturating_sub(blocks * (self.shared_bytes + 1024));
+        let l1_bytes = f64::from(spare_bytes + 29 * 1024);
+        let l1_filled = (128.0 * source.lines / l1_bytes).min(2.0);
+        let oversize = (f64::from(demand.shared_bytes) / 131072.0 - 1.0).max(0.0);
         let table_misses = demand.table_bytes * ramp(demand.table_footprint / l1_bytes, 0.3, 1.0);
 
         let outside = share.homes.map(|home| if let Home::Outside(misses) = home { misses } else { 0.0 });
@@ -136,25 +141,31 @@ impl<'a> Launch<'a> {
             }
         }
         let is_fused = flag(inside_bytes > 0.0);
+        // A wait for another block empties L1.
+        let is_cold = is_fused.max(is_clustered);
+        let (part_lines_read, part_sectors_written) =
+            ((source.lines - source.bytes / 128.0).max(0.0), (sink.sectors - sink.bytes / 32.0).max(0.0));
+        let scratch_filling = flag(scratch_bytes > 0.0) * ramp(l2_filled, 0.1, 0.5);
         let per_launch = 1.0 / (tiles * self.passes as f64);
-        let moved = source.bytes + sink.bytes;
-        let idle = |step: &StepDemand| f64::from(step.items.next_multiple_of(threads)) / f64::from(step.items) - 1.0;
-        let idle = demand.steps.iter().map(idle).sum::<f64>() / demand.steps.len() as f64;
         let in_flight = resident * source.bytes / 65536.0;
+        // The first blocks of a launch find memory idle.
+        let queued = 1.0 - resident / tiles;
+        let barriers = demand.block_barriers * flag(threads > WARP);
         let mut add = |resource: Resource, name: &'static str, count: f64| charge(resource, name, count * tiles);
         add(Issue, "arithmetic", demand.flops);
         add(Issue, "accesses", demand.accesses);
-        add(Issue, "crowded registers", work * crowding);
+        add(Issue, "lines from peers", demand.from_peers.lines);
+        add(Issue, "stretches read", (1.0 - is_cold) * source.stretches);
         add(Pipe, "sectors from peers", demand.from_peers.sectors);
         add(Pipe, "shared accesses", demand.shared_cycles);
         add(Pipe, "bank conflicts", demand.shared_cycles * is_odd);
         add(Pipe, "table reads", demand.table_cycles);
-        add(L2, "sectors read", source.sectors);
+        add(Pipe, "idle warps", strain.idle);
         add(L2, "sectors written", sink.sectors);
         add(L2, "lines read", source.lines);
         add(L2, "lines written", sink.lines);
         add(L2, "tables that miss L1", table_misses);
-        add(L2, "tables after a wait", demand.table_bytes * is_fused.max(is_clustered));
+        add(L2, "tables after a wait", demand.table_bytes * is_cold);
         add(Memory, "bytes", outside[IN] * source.bytes + outside[OUT] * sink.bytes);
         add(Memory, "stretches read", outside[IN] * source.stretches);
         add(Memory, "stretches written", outside[OUT] * sink.stretches);
@@ -162,53 +173,56 @@ impl<'a> Launch<'a> {
         add(Memory, "scratch written back", scratch_bytes);
         add(Memory, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.45));
         add(Memory, "L2 overflowing", inside_bytes * ramp(l2_filled, 0.45, 0.85));
-        add(Memory, "long tables beside groups", demand.long_table_bytes * ramp(l2_filled, 0.1, 0.6));
         add(Latency, "block", 1.0 / resident);
-        add(Latency, "wait for memory", waits * outside[IN] / resident);
+        add(Latency, "wait for memory", waits * outside[IN] * queued / resident);
         add(Latency, "further trips to memory", trips / resident);
         add(Latency, "ticket and wait", is_fused / resident);
-        add(Latency, "barriers", demand.block_barriers / resident);
+        add(Latency, "barriers", barriers / resident);
         add(Latency, "longest thread", demand.path(threads) / resident);
-        add(Serial, "vacant places", work * vacant);
-        add(Serial, "crowded registers", work * crowding);
-        add(Serial, "prefetched bytes", (1.0 - waits) * source.bytes * (in_flight - 1.5).max(0.0));
+        add(Latency, "arithmetic", demand.flops / resident);
+        add(Latency, "crowded registers", strain.crowded / resident);
         add(Serial, "launch", per_launch);
-        add(Serial, "clearing counters", per_launch * is_fused);
-        add(Serial, "uneven rounds", work * uneven);
-        add(Serial, "table reads", demand.table_cycles);
-        add(Serial, "lines", source.lines + sink.lines);
-        add(Serial, "part sectors written", (sink.sectors - sink.bytes / 32.0).max(0.0));
-        add(Pipe, "stubborn conflicts", demand.shared_cycles * demand.stubborn_conflicts);
+        add(Serial, "launch, in groups", per_launch * is_fused);
+        add(Serial, "barriers", barriers * f64::from(threads / WARP));
+        add(Serial, "vacant places", work * vacant);
+        add(Serial, "large clusters", work * breadth);
+        add(Serial, "large clusters that pack badly", work * breadth * flag(!cluster.is_power_of_two()));
+        // Device memory is fastest with a modest number of requests waiting.
+        add(Serial, "bytes resident", (1.0 - is_cold) * sink.sectors * in_flight * queued);
+        add(Serial, "tiles that leave little L1", source.bytes * oversize);
+        add(Serial, "stragglers", strain.straggling / resident.powi(2));
+        add(Serial, "table reads unhidden", demand.table_cycles / resident.powi(2));
+        add(Serial, "table reads in a row", strain.crowded_reads / resident.powi(2));
+        add(Serial, "long tables", demand.long_table_bytes * resident * f64::from(threads) / 1024.0);
+        add(Serial, "tables beside scratch", strain.table_reads * scratch_filling);
         add(Serial, "stubborn conflicts", demand.shared_cycles * demand.stubborn_conflicts);
-        add(Serial, "instructions unhidden", work / resident);
-        add(Serial, "bytes unhidden, in groups", is_fused * moved / resident);
+        add(Serial, "blocks, in groups", is_fused);
+        add(Serial, "bytes unhidden, in groups", is_fused * (source.bytes + sink.bytes) / resident);
         add(Serial, "instructions unhidden, in groups", is_fused * work / resident);
-        add(Serial, "idle threads", work * idle);
-        add(Serial, "very long code", work * (self.code / 2500.0 - 1.0).max(0.0));
-        add(Serial, "paired steps", demand.paired);
         add(Serial, "paired steps, in clusters", demand.paired * is_clustered);
         add(Serial, "ragged lent bytes", demand.ragged_lent_bytes);
-        add(Serial, "part lines read", (source.lines - source.bytes / 128.0).max(0.0));
-        add(Serial, "part lines written to memory", outside[OUT] * (sink.lines - sink.bytes / 128.0).max(0.0));
-        add(Serial, "part lines, in clusters", is_clustered * (source.lines + sink.lines - moved / 128.0).max(0.0));
+        add(Serial, "part lines read", part_lines_read);
+        add(Serial, "part lines read, with little L1", is_cold * part_lines_read * 32768.0 / l1_bytes);
+        add(Serial, "part sectors written, in clusters", is_clustered * part_sectors_written / resident);
         add(Serial, "ragged stretches read", outside[IN] * source.ragged);
         add(Serial, "ragged stretches written", outside[OUT] * sink.ragged);
-        add(Serial, "large clusters", work * f64::from(cluster) / f64::from(places));
-        add(Serial, "blocks, in groups", is_fused);
-        add(Serial, "L2 filling", inside_bytes * ramp(l2_filled, 0.1, 0.6));
+        add(Serial, "ragged stretches written, past L1", (1.0 - is_cold) * sink.ragged * l1_filled);
+        add(Serial, "lines written, with little L1", sink.lines * ramp(l1_bytes, 60_000.0, 50_000.0));
         // The warps of a block share their fetches of code that is too long to stay in the cache.
         add(Serial, "code fetched", demand.path(threads) * ramp(self.code, 1500.0, 4000.0));
-        add(Serial, "bytes in flight", is_fused * resident * (source.bytes + sink.bytes).powi(2) / 1e6);
+        add(Serial, "blocks, with code that overflows", (self.code / 4000.0 - 1.0).max(0.0));
+        add(Serial, "table reads in a row, in long code", strain.crowded_reads * ramp(self.code, 2500.0, 5000.0));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::planner::demand::StepDemand;
 
     #[test]
     fn every_count_has_a_weight() {
-        let step = StepDemand { items: 32, values: 8, instructions: 1.0, holds_all: false, has_products: false };
+        let step = StepDemand { items: 32, values: 8, ..StepDemand::default() };
         let demand = &Demand { steps: [step][..].into(), value_registers: 2, ..Demand::default() };
         let share = Share { demand, tiles: 1, homes: [Home::Outside(1.0); 2], is_prefetched: false };
         assert_eq!(terms(&[share], Occupancy { threads: 32, blocks: 1 }, &Profile::DEFAULT).len(), WEIGHTS.len());

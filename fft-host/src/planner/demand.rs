@@ -55,14 +55,29 @@ pub struct Traffic {
     pub pages: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct StepDemand {
     pub items: u32,
     pub values: u32,
     pub instructions: f64,
+    pub table_reads: f64,
     pub holds_all: bool,
     /// Whether its pass also multiplies by the twiddles between passes, which need registers of their own.
     pub has_products: bool,
+}
+
+/// What a tile loses to the size of its block, and to the registers that its threads then have.
+#[derive(Default)]
+pub struct Strain {
+    /// Warp instructions that warps without an item wait out, and those of them in a step's later rounds.
+    pub idle: f64,
+    pub straggling: f64,
+    /// Warp instructions, weighted by how full of values the registers are.
+    pub crowded: f64,
+    /// A thread's reads of tables, and the same weighted likewise: `ptxas` makes them one after another where it has no
+    /// room for several.
+    pub table_reads: f64,
+    pub crowded_reads: f64,
 }
 
 /// A block's size, and how many share a multiprocessor.
@@ -103,20 +118,21 @@ impl Demand {
             let (mut flops, mut reads) =
                 (butterflies * butterfly_flops(step.radix) * if is_pruned { 0.5 } else { 1.0 }, 0.0);
             if step.span > step.radix {
-                let run = step.powers_read(tiling);
-                let read = f64::from(run - 1 + (step.radix - 1) / run);
+                let read = step.reads(step.powers_read(tiling));
                 flops += butterflies * 4.0 * (2.0 * (radix - 1.0) - read);
                 let entries = f64::from(step.span / step.radix);
                 demand.table_footprint += if step.role == Role::Descend { entries * read * value_bytes } else { 0.0 };
                 demand.table_cycles += warps * butterflies * read * (entries.min(32.0) * value_bytes / 128.0).max(1.0);
                 reads += butterflies * read;
             }
-            let mut products =
-                if index == usize::from(tiling.staged[IN]).min(last) { f64::from(task.products) } else { 0.0 };
-            products += f64::from(u8::from(step.role == Role::Turn || step.pairing != Pairing::None));
+            let is_entry = f64::from(u8::from(index == usize::from(tiling.staged[IN]).min(last)));
+            let [chirps, crossings] = [task.chirps, task.crossings].map(|count| is_entry * f64::from(count));
+            let products = chirps + f64::from(u8::from(step.role == Role::Turn || step.pairing != Pairing::None));
             flops += radix * (4.0 * products + if step.pairing == Pairing::None { 0.0 } else { 10.0 });
-            reads += radix * products.min(2.0);
-            demand.table_cycles += warps * radix * products.min(2.0) * value_bytes / 4.0;
+            flops += values * 8.0 * crossings;
+            let entries = radix * products + values / radix * crossings * (1.0 + step.reads(step.fewest_powers()));
+            reads += entries;
+            demand.table_cycles += warps * entries * value_bytes / 4.0;
             demand.table_footprint +=
                 if task.nests { 0.0 } else { products * task.points() as f64 * value_bytes * radix / values };
             demand.table_bytes += warps * reads * 32.0 * value_bytes;
@@ -149,7 +165,8 @@ impl Demand {
                 values,
                 instructions: flops + accesses,
                 holds_all,
-                has_products: task.nests && task.products > 0,
+                has_products: task.nests && task.chirps + task.crossings > 0,
+                table_reads: reads,
             });
         }
         let points: f64 = shape.dims.iter().map(|dim| f64::from(dim.tile)).product();
@@ -176,6 +193,22 @@ impl Demand {
             .rev()
             .map(|blocks| Occupancy { threads, blocks })
             .find(|fit| fit.values(self.value_registers) >= values)
+    }
+
+    pub fn strain(&self, occupancy: Occupancy) -> Strain {
+        let (mut strain, registers) = (Strain::default(), f64::from(occupancy.registers()));
+        for step in &self.steps {
+            let (rounds, warps) = (step.items.div_ceil(occupancy.threads), step.items.div_ceil(WARP));
+            let held = step.values * self.value_registers * if step.holds_all { rounds } else { 1 };
+            let fullness = f64::from(held) / registers;
+            let idle = f64::from(rounds * occupancy.threads / WARP - warps) * step.instructions;
+            strain.idle += idle;
+            strain.straggling += if rounds > 1 { idle } else { 0.0 };
+            strain.crowded += f64::from(warps) * step.instructions * fullness.powi(4);
+            strain.table_reads += f64::from(rounds) * step.table_reads;
+            strain.crowded_reads += f64::from(rounds) * step.table_reads * fullness.powi(2);
+        }
+        strain
     }
 
     /// The instructions that the busiest thread runs.

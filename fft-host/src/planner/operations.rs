@@ -115,8 +115,7 @@ impl Writer<'_> {
             inner[index] = same_job.map_or(0, |digit| digit.1[IN]);
         }
         let factor = self.tabulate(Entry::Twiddle { period: step.span.into() }, [own, inner], inverse);
-        let operand = step.powers_read(self.context.tiling);
-        self.apply(Operation { kind: OperationKind::MultiplyByPowers, operand, ..Operation::zeroed() }, vec![factor]);
+        self.multiply_by_powers(step.powers_read(self.context.tiling), vec![factor]);
     }
 
     fn combine(&mut self, job: Job) {
@@ -160,7 +159,7 @@ impl Writer<'_> {
             scale: std::mem::replace(self.scale, 1.0),
         };
         let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);
-        self.multiply(vec![factor]);
+        self.multiply(factor);
     }
 
     fn enter(&mut self, job: Job) {
@@ -204,7 +203,7 @@ impl Writer<'_> {
         let offset = self.tables.add(Table { entry, dims: vec![(len, [1, 0])] });
         let strides =
             context.sum(side, |variable| if variable.axis == axis { arrays.weight(variable, boundary) } else { 0 });
-        self.multiply(vec![Factor { region: Region::Table, offset, len, strides, ..Factor::zeroed() }]);
+        self.multiply(Factor { region: Region::Table, offset, len, strides, ..Factor::zeroed() });
     }
 
     fn chirp(&mut self, job: Job, side: usize) {
@@ -217,7 +216,7 @@ impl Writer<'_> {
             _ => context.sum(side, |variable| u64::from(variable.axis == axis) * context.arrays.weight(variable, 0)),
         };
         let (region, conjugate) = ([Region::Table, Region::TableAgain][side], context.arrays.problem.inverse.into());
-        self.multiply(vec![Factor { region, conjugate, is_pinned: 0, offset, len: live[side], strides }]);
+        self.multiply(Factor { region, conjugate, is_pinned: 0, offset, len: live[side], strides });
     }
 
     /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
@@ -242,7 +241,8 @@ impl Writer<'_> {
         if side == OUT {
             factors.iter_mut().for_each(|factor| factor.region = Region::TableAgain);
         }
-        self.multiply(factors);
+        // A wait for another block empties L1, and each read then takes a trip to L2, often one after another.
+        self.multiply_by_powers(self.step.fewest_powers(), factors);
     }
 
     fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
@@ -255,8 +255,12 @@ impl Writer<'_> {
         }
     }
 
-    fn multiply(&mut self, factors: Vec<Factor>) {
-        self.apply(Operation { kind: OperationKind::Multiply, ..Operation::zeroed() }, factors);
+    fn multiply(&mut self, factor: Factor) {
+        self.apply(Operation { kind: OperationKind::Multiply, ..Operation::zeroed() }, vec![factor]);
+    }
+
+    fn multiply_by_powers(&mut self, operand: u32, factors: Vec<Factor>) {
+        self.apply(Operation { kind: OperationKind::MultiplyByPowers, operand, ..Operation::zeroed() }, factors);
     }
 
     fn apply(&mut self, mut operation: Operation, factors: Vec<Factor>) {

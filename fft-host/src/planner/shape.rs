@@ -65,7 +65,17 @@ impl StepShape {
 
     /// The twiddles read for one item are those below this power and its multiples.
     pub fn powers_read(&self, tiling: &Tiling) -> u32 {
-        if self.span >= tiling.powers_from && self.radix >= 6 { self.radix.isqrt() } else { self.radix }
+        if self.span >= tiling.powers_from { self.fewest_powers() } else { self.radix }
+    }
+
+    /// The same, to read as few as is worth it.
+    pub fn fewest_powers(&self) -> u32 {
+        if self.radix >= 6 { self.radix.isqrt() } else { self.radix }
+    }
+
+    /// How many twiddles that makes, for either such `run`.
+    pub fn reads(&self, run: u32) -> f64 {
+        f64::from(run - 1 + (self.radix - 1) / run)
     }
 }
 

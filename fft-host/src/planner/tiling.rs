@@ -22,8 +22,9 @@ pub struct Task {
     pub is_real: [bool; 2],
     /// The share of the tile's points that exist in memory.
     pub density: [f64; 2],
-    /// Products with tables on entry or exit, for each point.
-    pub products: u32,
+    /// For each point, the products with a chirp, and with the twiddles between passes.
+    pub chirps: u32,
+    pub crossings: u32,
     /// Values of tables for each point, where the tables are as long as the whole axis.
     pub long_tables: f64,
     /// Whether the source and the sink are the shared memory of a cluster.
@@ -94,12 +95,11 @@ impl Task {
             };
             jobs.iter().map(share).product()
         };
-        let products = |job: &Job| match (job.action, job.variable.part) {
-            (Action::Convolve, 0) => 1,
-            (Action::Convolve, _) => 4,
-            (Action::Spread | Action::Gather, 0) => 1,
-            (action, part) => 2 * u32::from(part > 0) + u32::from(action == Action::Chirp),
+        let chirps = |job: &Job| match (job.action, job.variable.part) {
+            (Action::Convolve | Action::Spread | Action::Gather, 0) | (Action::Chirp, _) => 1,
+            _ => 0,
         };
+        let crossings = |job: &Job| u32::from(job.variable.part > 0) << u32::from(job.action == Action::Convolve);
         let long_tables = |job: &Job| match (job.action, job.variable.part) {
             (Action::Convolve, 1..) => 1.0,
             (Action::Spread | Action::Gather, 0) => 0.5,
@@ -112,7 +112,8 @@ impl Task {
             accesses: views.each_ref().map(|view| if view.wide == 1 || view.form == Form::Real { 1 } else { 2 }),
             is_real: views.each_ref().map(|view| view.form == Form::Real),
             density: [density(IN), density(OUT)],
-            products: jobs.iter().map(products).sum(),
+            chirps: jobs.iter().map(chirps).sum(),
+            crossings: jobs.iter().map(crossings).sum(),
             long_tables: jobs.iter().map(long_tables).sum(),
             meets_peers,
             real_bytes: arrays.problem.real_bytes(),

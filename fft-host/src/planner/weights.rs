@@ -2,61 +2,63 @@
 
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
-pub const WEIGHTS: [f64; 56] = [
-    5.865e-02, // Issue: arithmetic
-    7.580e-01, // Issue: accesses
-    8.913e-03, // Issue: crowded registers
-    2.084e+00, // Pipe: sectors from peers
-    1.739e-01, // Pipe: shared accesses
-    1.402e-01, // Pipe: bank conflicts
-    7.296e-01, // Pipe: table reads
-    6.470e-03, // L2: sectors read
-    5.142e-01, // L2: sectors written
-    1.150e-01, // L2: lines read
-    2.557e+00, // L2: lines written
-    1.286e-02, // L2: tables that miss L1
-    8.451e-04, // L2: tables after a wait
-    6.608e-02, // Memory: bytes
-    1.237e+00, // Memory: stretches read
-    1.604e-01, // Memory: stretches written
-    4.340e+00, // Memory: pages
-    2.300e-03, // Memory: scratch written back
-    1.326e-02, // Memory: L2 filling
-    4.334e-02, // Memory: L2 overflowing
-    1.004e-01, // Memory: long tables beside groups
-    5.264e+02, // Latency: block
-    8.522e+02, // Latency: wait for memory
-    5.940e+03, // Latency: further trips to memory
-    1.969e+03, // Latency: ticket and wait
-    3.740e+02, // Latency: barriers
-    1.844e+00, // Latency: longest thread
-    5.855e-01, // Serial: vacant places
-    2.487e-02, // Serial: crowded registers
-    9.029e-03, // Serial: prefetched bytes
-    3.692e+03, // Serial: launch
-    5.184e+02, // Serial: clearing counters
-    2.725e-03, // Serial: uneven rounds
-    3.491e-01, // Serial: table reads
-    1.001e-02, // Serial: lines
-    1.669e+00, // Serial: part sectors written
-    1.896e-01, // Pipe: stubborn conflicts
-    1.235e-01, // Serial: stubborn conflicts
-    7.430e-02, // Serial: instructions unhidden
-    6.255e-03, // Serial: bytes unhidden, in groups
-    6.932e-03, // Serial: instructions unhidden, in groups
-    1.070e-02, // Serial: idle threads
-    2.520e-02, // Serial: very long code
-    1.403e-02, // Serial: paired steps
-    7.320e-02, // Serial: paired steps, in clusters
-    1.066e-02, // Serial: ragged lent bytes
-    1.569e-01, // Serial: part lines read
-    1.772e-01, // Serial: part lines written to memory
-    7.775e-01, // Serial: part lines, in clusters
-    3.433e-01, // Serial: ragged stretches read
-    3.067e-01, // Serial: ragged stretches written
-    3.171e-01, // Serial: large clusters
-    4.520e+02, // Serial: blocks, in groups
-    6.959e-03, // Serial: L2 filling
-    1.279e-02, // Serial: code fetched
-    3.945e-03, // Serial: bytes in flight
+pub const WEIGHTS: [f64; 58] = [
+    1.842e-01, // Issue: arithmetic
+    2.718e-01, // Issue: accesses
+    2.350e+00, // Issue: lines from peers
+    2.006e+00, // Issue: stretches read
+    1.015e+00, // Pipe: sectors from peers
+    8.222e-01, // Pipe: shared accesses
+    2.356e-01, // Pipe: bank conflicts
+    8.394e-01, // Pipe: table reads
+    4.654e-02, // Pipe: idle warps
+    1.920e+00, // L2: sectors written
+    5.728e-02, // L2: lines read
+    5.284e-01, // L2: lines written
+    7.572e-03, // L2: tables that miss L1
+    5.795e-03, // L2: tables after a wait
+    6.573e-02, // Memory: bytes
+    7.220e-01, // Memory: stretches read
+    6.430e-01, // Memory: stretches written
+    3.341e+00, // Memory: pages
+    2.123e-03, // Memory: scratch written back
+    3.670e-02, // Memory: L2 filling
+    6.374e-02, // Memory: L2 overflowing
+    1.097e+03, // Latency: block
+    4.986e+03, // Latency: wait for memory
+    5.692e+03, // Latency: further trips to memory
+    2.338e+03, // Latency: ticket and wait
+    1.902e+02, // Latency: barriers
+    1.803e+00, // Latency: longest thread
+    4.867e-02, // Latency: arithmetic
+    2.354e-01, // Latency: crowded registers
+    3.908e+03, // Serial: launch
+    1.727e+04, // Serial: launch, in groups
+    2.187e+00, // Serial: barriers
+    3.519e-02, // Serial: vacant places
+    4.960e-01, // Serial: large clusters
+    9.946e-02, // Serial: large clusters that pack badly
+    2.958e-01, // Serial: bytes resident
+    6.218e-03, // Serial: tiles that leave little L1
+    5.121e-02, // Serial: stragglers
+    8.451e-01, // Serial: table reads unhidden
+    2.453e+01, // Serial: table reads in a row
+    2.322e-02, // Serial: long tables
+    3.021e+01, // Serial: tables beside scratch
+    1.994e-01, // Serial: stubborn conflicts
+    1.089e+02, // Serial: blocks, in groups
+    1.144e-03, // Serial: bytes unhidden, in groups
+    1.517e-02, // Serial: instructions unhidden, in groups
+    7.583e-03, // Serial: paired steps, in clusters
+    1.094e-02, // Serial: ragged lent bytes
+    1.705e-01, // Serial: part lines read
+    2.151e+00, // Serial: part lines read, with little L1
+    2.813e+00, // Serial: part sectors written, in clusters
+    1.936e-01, // Serial: ragged stretches read
+    2.652e-01, // Serial: ragged stretches written
+    1.629e+00, // Serial: ragged stretches written, past L1
+    7.603e-01, // Serial: lines written, with little L1
+    3.136e-02, // Serial: code fetched
+    8.521e+02, // Serial: blocks, with code that overflows
+    5.899e+00, // Serial: table reads in a row, in long code
 ];

@@ -28,6 +28,7 @@ impl ConvVisitor for Sweep<'_> {
                 let line = serde_json::json!({
                     "group": benchmark.group, "shape": benchmark.shape, "dtype": benchmark.dtype, "label": label, "ms": ms,
                     "floor_ms": workload.floor_ms(), "cycles": recipe.cycles(), "recipe": format!("{recipe:?}"),
+                    "launches": tuning::conv_terms(&conv, profile, &recipe)?,
                 });
                 println!("{line}");
                 Ok((ms, recipe))

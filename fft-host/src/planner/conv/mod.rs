@@ -7,7 +7,7 @@
 //!
 //! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, and `schedule` puts those in order.
 
-mod pacing;
+pub mod pacing;
 mod passes;
 mod problem;
 pub mod recipe;

@@ -38,9 +38,9 @@ impl Site<'_> {
         let (transform, mut blocks) = (self.transform, Vec::new());
         if let [radices] = &transform.parts[..] {
             let points = transform.points() as u32;
-            for lines in
-                (0..6).map(|power| 1 << power).filter(|lines| *lines == 1 || (512..=4096).contains(&(lines * points)))
-            {
+            let fills_warps = |lines: &u32| radices.iter().all(|radix| lines * points / radix > WARP / 2);
+            let is_modest = |lines: &u32| *lines == 1 || (512..=4096).contains(&(lines * points));
+            for lines in (0..6).map(|power| 1 << power).filter(fills_warps).filter(is_modest) {
                 let items = radices.iter().map(|radix| lines * points / radix);
                 let sizes = items
                     .flat_map(|items| [items, items.div_ceil(2)])
@@ -118,9 +118,12 @@ impl Site<'_> {
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
         let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
         let is_crowded = widest * problem.real_bytes() > 64;
-        // Gradients are slower than their counts suggest where each thread works on several windows.
+        // Several windows in a block are slower than their counts suggest where they tie its warps together, and where
+        // each thread keeps the gradients of more than one.
         let steps = &loads[innermost].0.steps;
-        let is_stacked = is_backward && innermost == 0 && lines[0] > 1 && steps[steps.len() / 2].items > threads;
+        let is_stacked = innermost == 0
+            && lines[0] > 1
+            && (threads > WARP || (is_backward && steps[steps.len() / 2].items > threads));
         let pace = |turns: u64| {
             let (occupancy, slowdown) =
                 self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
@@ -176,20 +179,21 @@ impl Site<'_> {
         let occupancy = options.find(|option| option.registers() >= needed).unwrap_or(Occupancy { blocks: 1, ..most });
         let shortage = (f64::from(needed) / f64::from(occupancy.registers()) - 1.0).max(0.0);
         // The code for the gradients overflows its cache, and a lone warp shares no fetches of it.
-        let fetching = if turns.is_some() && most.threads == WARP { 0.2 } else { 0.0 };
-        let slowdown = 1.0 + 2.0 * shortage + f64::from(turns.is_some() && kept > 64) + fetching;
+        let fetching = if turns.is_some() && most.threads == WARP { 0.07 } else { 0.0 };
+        let fullness = (f64::from(needed) / f64::from(occupancy.registers())).min(1.0);
+        let cramp = if turns.is_some() { 0.11 * fullness.powi(4) } else { 0.0 };
+        let slowdown = 1.0 + 2.0 * shortage + cramp + f64::from(turns.is_some() && kept > 64) + fetching;
         (turns.is_none() || (kept / each) as usize <= MAX_KEPT).then_some((occupancy, slowdown))
     }
 
-    /// The time of a call, and whether its passes should share a launch.
-    fn cycles(
+    /// The launches of a call, and whether its passes share one and meet in L2.
+    fn launches<'l>(
         &self,
-        loads: &[Load],
-        occupancy: Occupancy,
+        loads: &'l [Load],
         cluster: u32,
         signals: &Signals,
         is_backward: bool,
-    ) -> (f64, bool) {
+    ) -> (Vec<Vec<Share<'l>>>, bool) {
         let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
         let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
         // Transforms for each job, on the way down and up.
@@ -221,9 +225,37 @@ impl Site<'_> {
                 is_prefetched: pass == 0 && (cluster > 0 || innermost == 0),
             }
         });
-        let shares: Vec<_> = shares.collect();
-        let launches = shares.chunks(if is_fused || cluster > 0 { shares.len() } else { 1 });
-        let mut cycles: f64 = launches.map(|shares| cost::cycles(shares, occupancy, profile)).sum();
+        match is_fused || cluster > 0 {
+            true => (vec![shares.collect()], is_fused),
+            false => (shares.map(|share| vec![share]).collect(), false),
+        }
+    }
+
+    /// For each launch, the cost model's counts, scaled so that they come to the pace's estimate.
+    #[cfg(feature = "unstable-tuning")]
+    pub fn terms(&self, pace: &Pace, is_backward: bool) -> Vec<Vec<cost::Term>> {
+        let Some(loads) = self.loads(&pace.lines, pace.makes_powers, pace.cluster > 0) else { return Vec::new() };
+        let signals = Signals { problem: self.problem, windows: self.windows, turns: pace.turns };
+        let (launches, _) = self.launches(&loads, pace.cluster, &signals, is_backward);
+        let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, pace.occupancy, self.profile)).sum();
+        let scaled = |(resource, name, count): cost::Term| (resource, name, count * pace.cycles / plain);
+        let terms = |shares: &Vec<Share>| cost::terms(shares, pace.occupancy, self.profile).into_iter().map(scaled);
+        launches.iter().map(|shares| terms(shares).collect()).collect()
+    }
+
+    /// The time of a call, and whether its passes should share a launch.
+    fn cycles(
+        &self,
+        loads: &[Load],
+        occupancy: Occupancy,
+        cluster: u32,
+        signals: &Signals,
+        is_backward: bool,
+    ) -> (f64, bool) {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+        let (launches, is_fused) = self.launches(loads, cluster, signals, is_backward);
+        let mut cycles: f64 = launches.iter().map(|shares| cost::cycles(shares, occupancy, profile)).sum();
         if is_backward {
             if is_fused {
                 // The passes that wait for long jobs hold their places meanwhile.

@@ -154,7 +154,8 @@ impl Visit<'_> {
             is_real: [false; 2],
             density: [0, 1]
                 .map(|side| if self.is_signal[side] { filled[side] as f64 / windows.span as f64 } else { 1.0 }),
-            products: 0,
+            chirps: 0,
+            crossings: 0,
             long_tables: 0.0,
             meets_peers: self.is_signal.map(|is| self.is_clustered && !is),
             real_bytes: problem.real_bytes(),
