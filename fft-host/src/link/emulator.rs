@@ -74,8 +74,8 @@ fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]
     match text.split('.').take(2).collect::<Vec<_>>()[..] {
         ["ld", "shared"] => return thread.load_shared(true, address as u32, shape),
         ["ld", "shared::cluster"] => {
-            let address = u32::try_from(address).expect("an address in a cluster wraps round");
-            return thread.load_peer(true, address >> OFFSET_BITS, address % (1 << OFFSET_BITS), shape);
+            let block = u32::try_from(address).expect("an address in a cluster wraps round") >> OFFSET_BITS;
+            return thread.load_peer(true, block, mask(address, OFFSET_BITS) as u32, shape);
         }
         ["ld", "global"] => return thread.load(true, address, shape, Cache::Default),
         ["ld", _] => return [thread.acquire(address).into(), 0],

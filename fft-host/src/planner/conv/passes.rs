@@ -258,7 +258,7 @@ impl<'a> PassWriter<'a> {
         Operation {
             first_factor: self.pass.factors.len() as u32 - 1,
             varying_factors: 1,
-            operand: if makes_powers && step.radix >= 6 { step.radix.isqrt() } else { step.radix },
+            operand: if makes_powers { step.fewest_powers() } else { step.radix },
             ..operation(OperationKind::MultiplyByPowers)
         }
     }
