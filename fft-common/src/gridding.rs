@@ -131,6 +131,12 @@ impl Gridding {
         real_bytes * if self.axes.len() == 1 { 2 } else { 4 }
     }
 
+    /// The shared memory through which a thread hands its neighbour half a record, and the record's number.
+    #[inline(always)]
+    pub fn scattering_bytes(&self, real_bytes: u32) -> u32 {
+        if self.record_bytes(real_bytes) > 16 { self.record_bytes(real_bytes) + 4 } else { 0 }
+    }
+
     /// In spreading, how many rows and how many planes of a point's cells a warp takes at once.
     #[inline(always)]
     pub fn patch(&self) -> [u32; 2] {

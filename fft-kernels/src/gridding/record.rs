@@ -1,8 +1,9 @@
 //! A sorted point: its index, its place in its bin, and the weights that follow from that.
 
 use crate::complex::Real;
-use crate::thread::{Access, Launch, Thread, below, div_rem};
-use fft_common::{Cache, MAX_JOBS, MAX_WIDTH, Region};
+use crate::storage::one;
+use crate::thread::{Access, Launch, Thread, below, div_rem, select};
+use fft_common::{Cache, MAX_JOBS, MAX_WIDTH, Region, WARP};
 
 /// The index, and then for each axis a word: the first cell's place in the bin above the bits of a fraction.
 pub struct Record {
@@ -68,6 +69,30 @@ impl Record {
         self.write::<T, G>(launch, |access, offset, words| {
             launch.thread.store(on, address + u64::from(offset), access, Cache::Default, words)
         });
+    }
+
+    /// The same where a warp's records are far apart. Neighbouring threads each store half of a record that takes two
+    /// accesses, since L2 is slow to take a sector in halves.
+    #[inline(never)]
+    pub fn scatter<T: Real, G: Thread>(&self, launch: Launch<G>, on: bool, number: u32) {
+        let ((access, count), thread) = (pieces::<T, G>(launch), launch.thread);
+        if count == 1 {
+            return self.store::<T, G>(launch, on, number.into());
+        }
+        let (own, numbers) = (thread.thread_idx_x(), 32 * launch.program.threads);
+        self.write::<T, G>(launch, |access, offset, words| thread.store_shared(true, 32 * own + offset, access, words));
+        thread.store_shared(true, numbers + 4 * own, one::<u32>(), [select(on, number.into(), u32::MAX.into()), 0]);
+        thread.sync_warp();
+        let (warp, lane) = div_rem(own.into(), WARP.into());
+        let (pair, half) = div_rem(lane, 2);
+        for first in [0, WARP / 2] {
+            let owner = warp as u32 * WARP + first + pair as u32;
+            let number = thread.load_shared(true, numbers + 4 * owner, one::<u32>())[0] as u32;
+            let words = thread.load_shared(true, 32 * owner + 16 * half as u32, access);
+            let address = Self::address::<T, G>(launch, number.into()) + 16 * half;
+            thread.store(number != u32::MAX, address, access, Cache::Default, words);
+        }
+        thread.sync_warp();
     }
 
     /// The point's index among the caller's.

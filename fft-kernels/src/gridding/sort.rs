@@ -82,7 +82,7 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
         }
     }
     if launch.program.routine == Routine::Place {
-        (0..each).for_each(|turn| records[turn].store::<T, G>(launch, exists(turn), places[turn].into()));
+        (0..each).for_each(|turn| records[turn].scatter::<T, G>(launch, exists(turn), places[turn]));
     }
 }
 
@@ -122,6 +122,9 @@ fn tally<G: Thread>(
         launch.sync();
         for (turn, &bin) in bins.iter().enumerate() {
             places[turn] += thread.load_shared(exists(turn), 4 * bin as u32, word)[0] as u32;
+        }
+        if gridding.scattering_bytes(launch.program.real_bytes) != 0 {
+            launch.sync();
         }
     }
 }

@@ -110,6 +110,8 @@ impl Writer<'_> {
             }
             _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0, 1),
         };
+        let scattering =
+            u32::from(routine == Routine::Place) * threads * gridding.scattering_bytes(problem.real_bytes());
         let mut program = blank_program(
             Occupancy { threads, blocks: (65536 / (threads * registers)).max(1) },
             problem.real_bytes(),
@@ -121,7 +123,7 @@ impl Writer<'_> {
         } else if routine == Routine::Interpolate {
             gridding.slots = threads;
         }
-        (program.routine, program.gridding, program.shared_bytes) = (routine, gridding, shared_bytes);
+        (program.routine, program.gridding, program.shared_bytes) = (routine, gridding, shared_bytes.max(scattering));
         self.polynomials.iter().for_each(|&pair| program.roots.push(pair));
         settle(&mut program, self.profile);
         Kernel { program, span: if visits_points { gridding.slots.into() } else { MOST }, groups_per_span: blocks }
