@@ -1,13 +1,11 @@
 """Fits the planner's cost model to measured times, and rewrites fft-host/src/planner/weights.rs.
 
-Usage: fit_cost_model.py SWEEP.jsonl...   (the output of the `sweep` program; see docs/architecture.md)
-
 The first fit is to the times, above all to their differences within a case. The second also minimises the regret:
 how much slower the recipe that the model would choose is than the fastest one measured.
 """
 
+import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -59,25 +57,34 @@ class Samples:
         return self.case_means(self.excess, np.exp(-self.above_least(predicted) / softness))
 
 
-def fit(samples: Samples) -> Floats:
+def fit(samples: Samples, free: list[int]) -> Floats:
+    """The logarithms of all the weights, after fitting those with these numbers."""
     start = np.log([term[3] for term in samples.terms])
+    spread = np.eye(len(start))[:, free]
 
-    def residuals(log_weights: Floats, softness: float) -> Floats:
-        predicted = samples.predict(log_weights)
+    def residuals(changes: Floats, softness: float) -> Floats:
+        predicted = samples.predict(start + spread @ changes)
         regret = samples.regret(predicted, softness) if softness else np.zeros(1)
         losses = 3 * np.sqrt(regret * (regret + 0.02) + 1e-9)
-        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.04 * (log_weights - start)])
+        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.04 * changes])
 
-    log_weights = start
+    changes = np.zeros(len(free))
     for softness in [0, 0.01, 0.004]:
-        log_weights = least_squares(residuals, log_weights, args=[softness], loss="soft_l1", f_scale=0.1, max_nfev=40).x
-    return np.asarray(log_weights)
+        changes = least_squares(residuals, changes, args=[softness], loss="soft_l1", f_scale=0.1, max_nfev=40).x
+    return np.asarray(start + spread @ changes)
 
 
 def main() -> None:
-    rows = [json.loads(line) for path in sys.argv[1:] for line in Path(path).read_text().splitlines()]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweeps", nargs="+", type=Path, help="output of `sweep`; see docs/architecture.md")
+    parser.add_argument("--only", action="append", metavar="TERM", help="fit the terms of this name, and keep the rest")
+    options = parser.parse_args()
+    rows = [json.loads(line) for path in options.sweeps for line in path.read_text().splitlines()]
     samples = Samples([row for row in rows if row["label"] in ("choice", "other") and row.get("launches")])
-    log_weights = fit(samples)
+    names = [term[1] for term in samples.terms]
+    if unknown := set(options.only or []) - set(names):
+        parser.error(f"the sweeps have no terms named {sorted(unknown)}")
+    log_weights = fit(samples, [number for number, name in enumerate(names) if name in (options.only or names)])
     regret = np.exp(samples.regret(samples.predict(log_weights), 1e-9))
     print(f"{len(samples.case)} recipes of {len(regret)} cases; mean regret {np.exp(np.log(regret).mean()):.3f}")
     print("worst:", ", ".join(f"{samples.names[case]} {regret[case]:.2f}" for case in np.argsort(-regret)[:12]))

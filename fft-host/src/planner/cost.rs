@@ -4,7 +4,7 @@
 //! the estimate is a norm of the five, plus some costs that nothing hides. `scripts/fit_cost_model.py` fits the
 //! weights to measured times.
 
-use super::demand::{Demand, Occupancy};
+use super::demand::{Demand, Occupancy, ramp};
 use super::problem::{IN, OUT};
 use super::weights::WEIGHTS;
 use crate::profile::Profile;
@@ -87,13 +87,11 @@ struct Launch<'a> {
     occupancy: Occupancy,
     profile: &'a Profile,
     shared_bytes: u32,
-    /// Instructions in the kernel, all of which must be fetched.
+    /// The busiest thread's path through the kernel, all of which must be fetched.
     code: f64,
+    /// The same, with arithmetic in `f64` counted once.
+    instructions: f64,
     passes: usize,
-}
-
-fn ramp(value: f64, from: f64, to: f64) -> f64 {
-    ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
 impl<'a> Launch<'a> {
@@ -101,7 +99,8 @@ impl<'a> Launch<'a> {
         let shared_bytes =
             shares.iter().map(|share| share.demand.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
         let code = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
-        Self { occupancy, profile, shared_bytes, code, passes: shares.len() }
+        let instructions = shares.iter().map(|share| share.demand.length(occupancy.threads)).sum();
+        Self { occupancy, profile, shared_bytes, code, instructions, passes: shares.len() }
     }
 
     /// Gives `charge` the counts for one multiprocessor's part of a pass, in the order of the weights.
@@ -212,6 +211,14 @@ impl<'a> Launch<'a> {
         add(Serial, "code fetched", demand.path(threads) * ramp(self.code, 1500.0, 4000.0));
         add(Serial, "blocks, with code that overflows", (self.code / 4000.0 - 1.0).max(0.0));
         add(Serial, "table reads in a row, in long code", strain.crowded_reads * ramp(self.code, 2500.0, 5000.0));
+        // Past 128 KiB, which is 8,192 instructions, each block fetches them from L2.
+        add(Serial, "code that no cache holds", demand.path(threads) * ramp(self.instructions, 8300.0, 10000.0));
+        // The input has just pushed the tables out of L1. Only in `f64` does that show.
+        add(
+            Serial,
+            "first table reads in a row",
+            flag(demand.value_registers == 4) * strain.first_reads / resident.powi(2),
+        );
     }
 }
 

@@ -59,7 +59,9 @@ pub struct Traffic {
 pub struct StepDemand {
     pub items: u32,
     pub values: u32,
+    /// An item's turns at issuing, of which arithmetic in `f64` takes two, and its instructions.
     pub instructions: f64,
+    pub length: f64,
     pub table_reads: f64,
     pub holds_all: bool,
     /// Whether its pass also multiplies by the twiddles between passes, which need registers of their own.
@@ -78,6 +80,8 @@ pub struct Strain {
     /// room for several.
     pub table_reads: f64,
     pub crowded_reads: f64,
+    /// Those of the first step that it is likely to make so.
+    pub first_reads: f64,
 }
 
 /// A block's size, and how many share a multiprocessor.
@@ -89,6 +93,11 @@ pub struct Occupancy {
 
 /// Registers that a thread needs besides its values.
 const SPARE_REGISTERS: u32 = 24;
+
+/// Goes from 0 to 1 as `value` goes between these.
+pub fn ramp(value: f64, from: f64, to: f64) -> f64 {
+    ((value - from) / (to - from)).clamp(0.0, 1.0)
+}
 
 impl Occupancy {
     /// The registers that a thread has for values.
@@ -149,7 +158,7 @@ impl Demand {
                     accesses += values;
                 }
             }
-            let flops = flops * f64::from(task.real_bytes / 4);
+            let (length, flops) = (flops + accesses, flops * f64::from(task.real_bytes / 4));
             demand.flops += warps * flops;
             demand.paired += if step.pairing == Pairing::None { 0.0 } else { warps * (flops + accesses) };
             // The steps of a convolution keep one order, so the pad after its innermost digit breaks the others' rows.
@@ -164,6 +173,7 @@ impl Demand {
                 items,
                 values,
                 instructions: flops + accesses,
+                length,
                 holds_all,
                 has_products: task.nests && task.chirps + task.crossings > 0,
                 table_reads: reads,
@@ -197,7 +207,7 @@ impl Demand {
 
     pub fn strain(&self, occupancy: Occupancy) -> Strain {
         let (mut strain, registers) = (Strain::default(), f64::from(occupancy.registers()));
-        for step in &self.steps {
+        for (index, step) in self.steps.iter().enumerate() {
             let (rounds, warps) = (step.items.div_ceil(occupancy.threads), step.items.div_ceil(WARP));
             let held = step.values * self.value_registers * if step.holds_all { rounds } else { 1 };
             let fullness = f64::from(held) / registers;
@@ -207,6 +217,9 @@ impl Demand {
             strain.crowded += f64::from(warps) * step.instructions * fullness.powi(4);
             strain.table_reads += f64::from(rounds) * step.table_reads;
             strain.crowded_reads += f64::from(rounds) * step.table_reads * fullness.powi(2);
+            if index == 0 {
+                strain.first_reads = strain.table_reads * ramp(fullness, 0.5, 0.75);
+            }
         }
         strain
     }
@@ -214,6 +227,11 @@ impl Demand {
     /// The instructions that the busiest thread runs.
     pub fn path(&self, threads: u32) -> f64 {
         self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (step.instructions + 20.0)).sum()
+    }
+
+    /// The length of its code.
+    pub fn length(&self, threads: u32) -> f64 {
+        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (step.length + 20.0)).sum()
     }
 }
 

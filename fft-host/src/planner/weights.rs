@@ -2,7 +2,7 @@
 
 /// Cycles for one of each count in `cost::terms`.
 #[rustfmt::skip]
-pub const WEIGHTS: [f64; 58] = [
+pub const WEIGHTS: [f64; 60] = [
     1.842e-01, // Issue: arithmetic
     2.718e-01, // Issue: accesses
     2.350e+00, // Issue: lines from peers
@@ -61,4 +61,6 @@ pub const WEIGHTS: [f64; 58] = [
     3.136e-02, // Serial: code fetched
     8.521e+02, // Serial: blocks, with code that overflows
     5.899e+00, // Serial: table reads in a row, in long code
+    3.041e+00, // Serial: code that no cache holds
+    1.194e+02, // Serial: first table reads in a row
 ];
