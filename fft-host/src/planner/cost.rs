@@ -213,12 +213,9 @@ impl<'a> Launch<'a> {
         add(Serial, "table reads in a row, in long code", strain.crowded_reads * ramp(self.code, 2500.0, 5000.0));
         // Past 128 KiB, which is 8,192 instructions, each block fetches them from L2.
         add(Serial, "code that no cache holds", demand.path(threads) * ramp(self.instructions, 8300.0, 10000.0));
-        // The input has just pushed the tables out of L1. Only in `f64` does that show.
-        add(
-            Serial,
-            "first table reads in a row",
-            flag(demand.value_registers == 4) * strain.first_reads / resident.powi(2),
-        );
+        // The input has just pushed the tables out of L1. That shows only in a plain pass in `f64`, launched alone.
+        let is_exposed = (1.0 - is_cold) * flag(demand.value_registers == 4 && !demand.convolves);
+        add(Serial, "first table reads in a row", is_exposed * strain.first_reads / resident.powi(2));
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Demand {
     pub from_peers: Traffic,
     /// Bytes read from tables that are as long as the whole axis.
     pub long_table_bytes: f64,
+    /// Whether the tile is transformed there and back.
+    pub convolves: bool,
     pub block_barriers: f64,
     pub shared_bytes: u32,
     pub steps: SmallVec<[StepDemand; 6]>,
@@ -183,6 +185,7 @@ impl Demand {
         if task.meets_peers[OUT] && !shape.stretch(task, OUT).is_multiple_of(SECTOR_BYTES) {
             demand.ragged_lent_bytes = points * value_bytes;
         }
+        demand.convolves = shape.steps.iter().any(|step| step.role == Role::Turn);
         demand.long_table_bytes = task.long_tables * points * value_bytes;
         demand.shared_bytes = (shape.slots() as f64 * value_bytes * 1.04) as u32;
         demand

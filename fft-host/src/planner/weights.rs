@@ -62,5 +62,5 @@ pub const WEIGHTS: [f64; 60] = [
     8.521e+02, // Serial: blocks, with code that overflows
     5.899e+00, // Serial: table reads in a row, in long code
     3.041e+00, // Serial: code that no cache holds
-    1.194e+02, // Serial: first table reads in a row
+    1.775e+02, // Serial: first table reads in a row
 ];
