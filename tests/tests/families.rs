@@ -1,0 +1,76 @@
+//! Small cases of every family of kernel, for `scripts/sanitize`. They run one at a time, as its tools need.
+
+use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter};
+use fft_tests::gpu_or_skip;
+use ptxfft::{ConvPath, Device};
+
+/// Whether some launch of a printed plan has several passes and no clusters.
+fn has_tickets(plan: &str) -> bool {
+    let lines: Vec<_> = plan.lines().collect();
+    lines.windows(3).any(|lines| lines[0].ends_with("shared") && lines[2].starts_with("    pass"))
+}
+
+/// The cases were chosen for an H100, so other GPUs' plans may lack a family.
+fn assert_covered(device: &Device, plans: &str, words: &[&str]) {
+    if device.name().contains("H100") {
+        assert!(has_tickets(plans) && words.iter().all(|words| plans.contains(words)), "{plans}");
+    }
+}
+
+#[test]
+fn transforms() {
+    let Some(device) = gpu_or_skip("transforms") else { return };
+    let shapes = [
+        (300, &[17][..]),
+        (9, &[1000]),
+        (5, &[1009]),
+        (3, &[16384]),
+        (7, &[30, 50]),
+        (3, &[65536]),
+        (5, &[250, 270]),
+        (3, &[2 * 89 * 257]),
+        (1, &[65537]),
+    ];
+    let cases_of = |kind: Kind| shapes.map(|(batch, lengths)| Case::new(kind, batch, lengths));
+    let mut cases = [Kind::Fft, Kind::Rfft, Kind::Irfft].map(cases_of).concat();
+    cases.extend([
+        Case::new(Kind::Fft, 7, &[1 << 18]),
+        Case { in_place: true, ..Case::new(Kind::Fft, 7, &[1 << 18]) },
+        Case::new(Kind::Fft, 3, &[19683]).with_precision(Precision::F64),
+        Case::new(Kind::Rfft, 5, &[1023]).with_precision(Precision::Bf16),
+        Case { planar: true, centred: [true; 2], ..Case::new(Kind::Ifft, 5, &[360]) },
+        Case { axes: vec![1], lengths: vec![256], ..Case::new(Kind::Fft, 2, &[256, 27]) },
+    ]);
+    let plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan + "\n").collect();
+    assert_covered(&device, &plans, &["Bluestein", "at half length", "kernel 2", "in clusters of 16"]);
+}
+
+#[test]
+fn convolutions() {
+    let Some(device) = gpu_or_skip("convolutions") else { return };
+    let case = |path: ConvPath, shape| ConvCase { path: Some(path), ..ConvCase::new(shape).with_everything() };
+    let cases = [
+        case(ConvPath::Direct, [3, 4, 1009, 7]),
+        ConvCase { precision: Precision::Bf16, backward: false, ..case(ConvPath::Tensor, [2, 2, 2048, 129]) },
+        case(ConvPath::Medium, [3, 4, 3000, 61]),
+        case(ConvPath::Long, [2, 4, 32768, 32768]),
+        case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]),
+    ];
+    let plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan + "\n").collect();
+    assert_covered(&device, &plans, &["direct sums", "tensor cores", "sums of rows", "in clusters"]);
+}
+
+#[test]
+fn non_uniform_transforms() {
+    let Some(device) = gpu_or_skip("non_uniform_transforms") else { return };
+    let cases = [
+        NufftCase { scatter: Scatter::Clump, ..NufftCase::new(&[3000], 5000, 1e-2) },
+        NufftCase { batch: 7, has_coils: true, has_weights: true, ..NufftCase::new(&[40, 40], 5000, 1e-5) },
+        NufftCase::new(&[16, 16, 16], 2000, 1e-9),
+        // Enough points for blocks to tally them.
+        NufftCase::new(&[64, 64], 110_000, 1e-2),
+    ];
+    for case in cases {
+        case.check(&device).unwrap();
+    }
+}
