@@ -118,7 +118,7 @@ impl<'a> Launch<'a> {
         let (is_clustered, waits) = (flag(cluster > 0), flag(!share.is_prefetched));
         let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
 
-        let strain = demand.strain(self.occupancy);
+        let (strain, path) = (demand.strain(self.occupancy), demand.path(threads));
         let at_once = (self.occupancy.values(demand.value_registers) / demand.steps[0].values).max(1);
         let trips = f64::from(demand.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
         let is_odd = flag(demand.steps.iter().any(|step| !step.items.is_power_of_two()));
@@ -177,7 +177,7 @@ impl<'a> Launch<'a> {
         add(Latency, "further trips to memory", trips / resident);
         add(Latency, "ticket and wait", is_fused / resident);
         add(Latency, "barriers", barriers / resident);
-        add(Latency, "longest thread", demand.path(threads) / resident);
+        add(Latency, "longest thread", path / resident);
         add(Latency, "arithmetic", demand.flops / resident);
         add(Latency, "crowded registers", strain.crowded / resident);
         add(Serial, "launch", per_launch);
@@ -208,11 +208,11 @@ impl<'a> Launch<'a> {
         add(Serial, "ragged stretches written, past L1", (1.0 - is_cold) * sink.ragged * l1_filled);
         add(Serial, "lines written, with little L1", sink.lines * ramp(l1_bytes, 60_000.0, 50_000.0));
         // The warps of a block share their fetches of code that is too long to stay in the cache.
-        add(Serial, "code fetched", demand.path(threads) * ramp(self.code, 1500.0, 4000.0));
+        add(Serial, "code fetched", path * ramp(self.code, 1500.0, 4000.0));
         add(Serial, "blocks, with code that overflows", (self.code / 4000.0 - 1.0).max(0.0));
         add(Serial, "table reads in a row, in long code", strain.crowded_reads * ramp(self.code, 2500.0, 5000.0));
         // Past 128 KiB, which is 8,192 instructions, each block fetches them from L2.
-        add(Serial, "code that no cache holds", demand.path(threads) * ramp(self.instructions, 8300.0, 10000.0));
+        add(Serial, "code that no cache holds", path * ramp(self.instructions, 8300.0, 10000.0));
         // The input has just pushed the tables out of L1. That shows only in a plain pass in `f64`, launched alone.
         let is_exposed = (1.0 - is_cold) * flag(demand.value_registers == 4 && !demand.convolves);
         add(Serial, "first table reads in a row", is_exposed * strain.first_reads / resident.powi(2));

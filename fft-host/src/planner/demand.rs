@@ -229,12 +229,17 @@ impl Demand {
 
     /// The instructions that the busiest thread runs.
     pub fn path(&self, threads: u32) -> f64 {
-        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (step.instructions + 20.0)).sum()
+        self.over_rounds(threads, |step| step.instructions)
     }
 
     /// The length of its code.
     pub fn length(&self, threads: u32) -> f64 {
-        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (step.length + 20.0)).sum()
+        self.over_rounds(threads, |step| step.length)
+    }
+
+    /// Adds up a count for `each` of that thread's items, with what their addresses take.
+    fn over_rounds(&self, threads: u32, each: impl Fn(&StepDemand) -> f64) -> f64 {
+        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (each(step) + 20.0)).sum()
     }
 }
 

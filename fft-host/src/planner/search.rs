@@ -213,8 +213,7 @@ impl Search<'_> {
             cluster,
             margin: 0.0,
             prefetch: self.site.prefetch(picks[0].demand, occupancy.blocks),
-            prefetches_stretch: arrays.route.passes.len() == 1
-                && !picks[0].task.jobs.iter().any(|job| job.0.action.turns()),
+            prefetches_stretch: arrays.route.passes.len() == 1 && !picks[0].demand.convolves,
             // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
             streams: [arrays.side(first).is_none(), arrays.side(first + picks.len()).is_some()],
             cycles: 0.0,
