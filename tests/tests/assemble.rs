@@ -74,7 +74,7 @@ fn long_code_is_avoided_where_it_would_overflow_the_instruction_cache() {
     for len in [12645, 13761, 24682] {
         let fft = Fft::<ptxfft::Complex32, _>::forward(&[5000, len]);
         let blueprint = fft.blueprint(&Profile::for_sm(90).unwrap()).unwrap();
-        // These kernels have about a tenth more lines of PTX than instructions, of which the cache holds 8,192.
+        // These kernels have somewhat more lines of PTX than instructions, of which the cache holds 8,192.
         assert!(blueprint.ptx().unwrap().iter().all(|ptx| ptx.lines().count() < 9200), "{blueprint}");
     }
 }

@@ -43,6 +43,12 @@ fn crowded_bins_and_several_chunks() {
 }
 
 #[test]
+fn tallies_and_wide_records_take_turns_in_shared_memory() {
+    // A GPU this small tallies even so few points.
+    NufftCase::new(&[300, 200], 9000, 1e-8).check(&Device::cpu_like(tiny_gpu())).unwrap();
+}
+
+#[test]
 fn points_can_be_set_again_and_in_either_precision() {
     let (device, nufft) = (device(), Nufft::<f32>::new(&[24, 20], 300).tolerance(1e-4));
     let (plan, image) = (nufft.plan(&device).unwrap(), random_values::<Complex32>(480, 0));
