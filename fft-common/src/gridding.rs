@@ -14,8 +14,13 @@ pub const MAX_POINTS_EACH: usize = 8;
 pub const MAX_BIN: u32 = 512;
 /// The most counters for one bin.
 pub const MAX_REPLICAS: usize = 8;
-/// The size of a task: its bin, its number of points and its first record, in words of four bytes.
+/// The size of a task: its bin, its number of points and its first record, in words of four bytes. In a bin's own
+/// task of the first chunk, the last word is the number of its side tile.
 pub const TASK_BYTES: u64 = 16;
+/// The shared memory with which a block that spreads notices crowded points.
+pub const CROWDING_BYTES: u32 = 272;
+/// The most that [`Gridding::crowd`] can be.
+pub const MAX_CROWD: u32 = 200;
 /// Coordinates must be within two to this power of cells from zero.
 pub const COORDINATE_BITS: u32 = 40;
 
@@ -76,6 +81,12 @@ pub struct Gridding {
     pub chunks: u32,
     /// Each chunk has this many tasks for what crowded bins have over, and then one for each bin.
     pub spare_tasks: u32,
+    /// If not zero, a task with more than this many points in one place is summed with compensation.
+    pub crowd: u32,
+    /// A bin with more than this many tasks is busy: they add their tiles to a side tile, and not to the grid.
+    pub busy_tasks: u32,
+    /// The most bins that can be busy. Each has a task for its side tile, after those of the chunks.
+    pub side_tiles: u64,
     /// The size of a coordinate that the caller gives, whatever the precision of the rest.
     pub coordinate_bytes: u64,
     /// If not zero, every sample that is spread is 1, and interpolation writes real numbers: this over the sample.
@@ -93,6 +104,29 @@ impl Gridding {
     #[inline(always)]
     pub fn cells(&self) -> u64 {
         self.axes.iter().map(|axis| u64::from(axis.cells)).product()
+    }
+
+    /// The size of the batch's grids, which the side tiles follow.
+    #[inline(always)]
+    pub fn grid_bytes(&self, real_bytes: u32) -> u64 {
+        (self.cells() * u64::from(self.batch) * 2 * u64::from(real_bytes)).next_multiple_of(crate::LINE_BYTES)
+    }
+
+    /// The size of one transform's side tile.
+    #[inline(always)]
+    pub fn side_tile_bytes(&self) -> u64 {
+        16 * u64::from(self.tile_values)
+    }
+
+    /// The size of the grids and the side tiles, which must be zero before spreading.
+    pub fn spread_bytes(&self, real_bytes: u32) -> u64 {
+        self.grid_bytes(real_bytes) + self.side_tiles * u64::from(self.batch) * self.side_tile_bytes()
+    }
+
+    /// Where the number of a bin's side tile is among the tasks, in bytes.
+    #[inline(always)]
+    pub fn side_tile_number(&self, bin: u64) -> u64 {
+        (u64::from(self.spare_tasks) + bin) * TASK_BYTES + 12
     }
 
     /// The tasks of one chunk.
@@ -151,7 +185,8 @@ impl Gridding {
         (1 + self.axes.len() as u32 * self.width) | 1
     }
 
-    /// Where a chunk's two cursors are among the counters, in words. The first word of all is for a bad point.
+    /// Where a chunk's two cursors are among the counters, in words. The first word of all is for a bad point, and the
+    /// second counts the side tiles.
     #[inline(always)]
     pub fn cursors(&self, chunk: u64) -> u64 {
         8 + 8 * chunk
@@ -161,5 +196,11 @@ impl Gridding {
     #[inline(always)]
     pub fn counts(&self, key: u64) -> u64 {
         self.cursors(self.chunks.into()) + u64::from(self.replicas) * key
+    }
+
+    /// Where the count of a bin's tasks in all the chunks is among the counters, in words. These come last.
+    #[inline(always)]
+    pub fn task_count(&self, bin: u64) -> u64 {
+        self.counts(self.bins() * u64::from(self.chunks)) + bin
     }
 }

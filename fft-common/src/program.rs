@@ -38,6 +38,8 @@ pub enum Routine {
     Deal,
     /// Adds the samples to the grid.
     Spread,
+    /// Adds the side tiles to it.
+    Merge,
     /// Takes the samples from the grid.
     Interpolate,
     /// [`Program::embedded`].
@@ -78,6 +80,8 @@ pub struct Program {
     /// If not zero, a group is one tile, whose input is a stretch of this many bytes for each item of the run-time
     /// batch. A block then prefetches with one request. Needs sm_90.
     pub item_bytes: u64,
+    /// 1 if a cluster's barriers order only each block's own shared memory, which is outside the PTX memory model.
+    pub has_fast_barriers: u64,
     /// The passes, in the order of their stages.
     pub passes: List<Pass, MAX_FUSED_PASSES>,
     /// A convolution by direct sums.

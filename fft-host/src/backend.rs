@@ -7,7 +7,8 @@ use crate::module::{Caching, Launch};
 use crate::profile::Profile;
 use fft_common::{Arguments, Program, Region};
 use fft_kernels::device::{NativeHook, Thread};
-use std::{ffi::c_void, sync::Arc, time::Duration};
+use std::sync::{Arc, Weak};
+use std::{ffi::c_void, time::Duration};
 
 /// Which device something belongs to: a GPU's ordinal, or `None` for the CPU device.
 pub type Place = Option<usize>;
@@ -27,20 +28,33 @@ pub trait Backend: Send + Sync {
     fn profile(&self) -> &Profile;
     /// `None` if there is not enough memory. The result is aligned to 256 bytes.
     fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
+    /// Frees memory once the work queued so far on watched streams, and on those that were left, is done.
     unsafe fn free(&self, address: u64, bytes: usize);
-    /// Waits for this library's streams, and for the copy.
-    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()>;
+    /// Copies after the stream's work, and waits for that.
+    unsafe fn upload(&self, address: u64, bytes: &[u8], stream: usize) -> Result<()>;
     /// Likewise.
-    unsafe fn download(&self, address: u64, bytes: &mut [u8]) -> Result<()>;
+    unsafe fn download(&self, address: u64, bytes: &mut [u8], stream: usize) -> Result<()>;
     unsafe fn zero(&self, address: u64, bytes: usize, stream: usize) -> Result<()>;
     /// Marks memory as holding nothing that may be read. Only the CPU device acts on it.
     unsafe fn poison(&self, _address: u64, _bytes: usize) {}
+    /// A stream that neither waits for any of the user's nor holds one up.
+    fn own_stream(&self) -> usize {
+        0
+    }
     fn create_stream(&self) -> Result<usize>;
     unsafe fn destroy_stream(&self, stream: usize);
+    /// Says that the stream may get work, and is live, until it is left.
+    unsafe fn watch_stream(&self, _stream: usize) {}
+    /// Says that the stream has had work, and may now be destroyed.
+    unsafe fn leave_stream(&self, _stream: usize, _is_watched: bool) {}
     unsafe fn synchronize(&self, stream: usize) -> Result<()>;
     /// Whether the stream's work is being recorded in a graph.
     unsafe fn is_capturing(&self, _stream: usize) -> Result<bool> {
         Ok(false)
+    }
+    /// For a stream that is capturing, a reference that dangles once its graph is gone.
+    unsafe fn graph_lifetime(&self, _stream: usize) -> Result<Weak<()>> {
+        Ok(Weak::new())
     }
     /// `hooks` are needed if any of the program's views has one.
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Box<dyn LoadedKernel>>;
@@ -129,11 +143,26 @@ impl Allocation {
         if bytes > 0 {
             // SAFETY: the allocation is new and of this size.
             unsafe {
-                backend.zero(allocation.address, bytes, 0)?;
-                backend.synchronize(0)?;
+                backend.zero(allocation.address, bytes, backend.own_stream())?;
+                backend.synchronize(backend.own_stream())?;
             }
         }
         Ok(allocation)
+    }
+
+    /// An allocation with a copy of `bytes`.
+    pub fn with(backend: &Arc<dyn Backend>, bytes: &[u8]) -> Result<Self> {
+        Self::new(backend, bytes.len())?.filled(bytes)
+    }
+
+    /// Fills a new allocation, which `bytes` must match in size.
+    pub fn filled(self, bytes: &[u8]) -> Result<Self> {
+        assert_eq!(bytes.len(), self.bytes);
+        if !bytes.is_empty() {
+            // SAFETY: the allocation is live, ours and of this size.
+            unsafe { self.backend.upload(self.address, bytes, self.backend.own_stream())? };
+        }
+        Ok(self)
     }
 
     /// Refuses memory that cannot serve as `needed` bytes of a device's, at a multiple of `alignment`.
@@ -150,19 +179,12 @@ impl Allocation {
     pub fn bounds(&self) -> (u64, u64) {
         (self.address, self.bytes as u64)
     }
-
-    /// Overwrites the whole allocation, which `bytes` must match in size.
-    pub fn upload(&mut self, bytes: &[u8]) -> Result<()> {
-        assert_eq!(bytes.len(), self.bytes);
-        // SAFETY: the allocation is live, borrowed mutably and of this size.
-        if bytes.is_empty() { Ok(()) } else { unsafe { self.backend.upload(self.address, bytes) } }
-    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         if self.bytes > 0 && self.is_owned {
-            // SAFETY: this is the allocation's one owner, and the GPU finishes its work before freeing.
+            // SAFETY: this is the allocation's one owner, and the device frees it after its queued work.
             unsafe { self.backend.free(self.address, self.bytes) };
         }
     }

@@ -3,9 +3,12 @@
 use crate::backend::{Allocation, Place, host_vec};
 use crate::element::{Element, Planar, Scalar};
 use crate::error::{Error, Result};
-use crate::stream::check_place;
+use crate::stream::{Stream, check_place};
 use std::ops::{Bound, RangeBounds};
 use std::{fmt, marker::PhantomData};
+
+/// It waits for every stream that is not non-blocking.
+const DEFAULT_STREAM: usize = 0;
 
 pub(crate) mod sealed {
     /// Some bytes of one device.
@@ -38,7 +41,9 @@ impl Span {
 /// An array on a device, made by [`Device::upload`](crate::Device::upload) or [`Device::zeros`](crate::Device::zeros).
 ///
 /// Copies to and from the host first wait for the work queued on the device's [`Stream`](crate::Stream)s, except
-/// foreign ones that are non-blocking.
+/// foreign ones that are non-blocking. Dropping it waits for nothing: the memory is freed after the work that has been
+/// queued through ptxfft. Other libraries' work on its [`address`](Self::address) must be done by then, or be in a
+/// stream that a `Stream` wraps.
 pub struct Buffer<E> {
     pub(crate) allocation: Allocation,
     element: PhantomData<E>,
@@ -82,7 +87,8 @@ impl<E: Element> Buffer<E> {
 
     /// Where the elements are, for a user's kernel or hook. It is valid for as long as the buffer is.
     pub fn array(&self) -> fft_kernels::device::Array<E> {
-        fft_kernels::device::Array::new(self.address(), self.len())
+        // SAFETY: the elements are this buffer's. Whoever launches a kernel with the array vouches that they still are.
+        unsafe { fft_kernels::device::Array::from_raw_parts(self.address(), self.len()) }
     }
 
     /// Borrows a range of the elements.
@@ -118,6 +124,18 @@ impl<E: Element> Buffer<E> {
         self.whole().copy_to(values)
     }
 
+    /// Copies to the host after the work of one stream, and waits for no other.
+    pub(crate) fn download(&self, stream: &Stream, values: &mut [E]) -> Result<()> {
+        check_place("stream", stream.place(), self.allocation.backend.place())?;
+        self.whole().copy_after(stream.raw, values)
+    }
+
+    /// The same to a new vector.
+    pub(crate) fn downloaded(&self, stream: &Stream) -> Result<Vec<E>> {
+        let mut values = host_vec(self.len())?;
+        self.download(stream, &mut values).map(|()| values)
+    }
+
     /// Overwrites the elements with as many from the host.
     pub fn copy_from(&mut self, values: &[E]) -> Result<()> {
         SliceMut(self.whole()).copy_from(values)
@@ -133,11 +151,16 @@ impl<'a, E: Element> Slice<'a, E> {
 
     /// Overwrites as many elements on the host with these.
     pub fn copy_to(&self, values: &mut [E]) -> Result<()> {
+        self.copy_after(DEFAULT_STREAM, values)
+    }
+
+    /// The same after the work of one stream, which must be of this device.
+    fn copy_after(&self, stream: usize, values: &mut [E]) -> Result<()> {
         if self.check_host(values.len())? == 0 {
             return Ok(());
         }
         // SAFETY: the slice borrows its allocation, lies within it and is as long as `values`.
-        unsafe { self.allocation.backend.download(self.address, bytemuck::cast_slice_mut(values)) }
+        unsafe { self.allocation.backend.download(self.address, bytemuck::cast_slice_mut(values), stream) }
     }
 
     fn check_host(&self, len: usize) -> Result<usize> {
@@ -162,7 +185,7 @@ impl<'a, E: Element> SliceMut<'a, E> {
             return Ok(());
         }
         // SAFETY: the slice borrows its allocation mutably, lies within it and is as long as `values`.
-        unsafe { self.0.allocation.backend.upload(self.0.address, bytemuck::cast_slice(values)) }
+        unsafe { self.0.allocation.backend.upload(self.0.address, bytemuck::cast_slice(values), DEFAULT_STREAM) }
     }
 
     /// See [`Slice::cast`].

@@ -6,7 +6,7 @@ use crate::cpu::Cpu;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::plan_cache::PlanCache;
-use crate::profile::Profile;
+use crate::profile::{ClusterBarrier, Profile};
 use crate::stream::Stream;
 use std::{fmt, sync::Arc};
 
@@ -15,28 +15,51 @@ use std::{fmt, sync::Arc};
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) plans: Arc<PlanCache>,
+    profile: Profile,
 }
 
 impl Device {
-    fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend), plans: Arc::default() }
+    fn new(backend: Arc<dyn Backend>) -> Self {
+        Self { profile: *backend.profile(), backend, plans: Arc::default() }
     }
 
-    /// The first GPU if there is one that ptxfft can use, else the CPU device. Print it to see which. A GPU that is
-    /// there but fails to open is an error.
+    /// [`first_gpu`](Self::first_gpu) if there is one, else the CPU device. Print it to see which. A driver or a GPU
+    /// that is there but fails is an error.
     pub fn auto() -> Result<Self> {
-        match Self::cuda(0) {
+        match Self::first_gpu() {
             Err(Error::NoGpu { .. }) => Ok(Self::cpu()),
             found => found,
         }
     }
 
+    /// The first GPU that ptxfft can use. The error is [`Error::NoGpu`] only if there is no driver, or no GPU of sm_75
+    /// or later.
+    pub fn first_gpu() -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        let count = crate::cuda::discover::count()?;
+        #[cfg(not(feature = "cuda"))]
+        let count = 0;
+        (1..count).fold(Self::cuda(0), |best, ordinal| match best {
+            Err(Error::NoGpu { .. }) => Self::cuda(ordinal),
+            Err(failure) => Self::cuda(ordinal).or(Err(failure)),
+            gpu => gpu,
+        })
+    }
+
     /// The GPU with this ordinal, in its primary context, which other CUDA libraries share.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         #[cfg(feature = "cuda")]
-        return crate::cuda::Gpu::open(ordinal).map(Self::new);
+        return {
+            let gpu = Self::new(crate::cuda::Gpu::open(ordinal)?);
+            Ok(ClusterBarrier::from_environment()?.into_iter().fold(gpu, Self::with_cluster_barrier))
+        };
         #[cfg(not(feature = "cuda"))]
         Err(Error::NoGpu { cause: format!("cuda:{ordinal} needs the `cuda` feature, which this build lacks") })
+    }
+
+    /// The same device, whose plans from now on have this barrier. It starts with an empty plan cache.
+    pub fn with_cluster_barrier(self, barrier: ClusterBarrier) -> Self {
+        Self { profile: self.profile.with_cluster_barrier(barrier), ..Self::new(self.backend) }
     }
 
     /// The CPU device: an H100's plans and kernels, run one thread at a time with every access checked. It is for
@@ -47,7 +70,7 @@ impl Device {
 
     /// The CPU device, running the plans of a GPU with this profile.
     pub fn cpu_like(profile: Profile) -> Self {
-        Self::new(Cpu { profile })
+        Self::new(Arc::new(Cpu { profile }))
     }
 
     /// Whether this is a GPU.
@@ -62,7 +85,7 @@ impl Device {
 
     /// What plans for this device are fitted to.
     pub fn profile(&self) -> &Profile {
-        self.backend.profile()
+        &self.profile
     }
 
     /// A buffer of zeros.
@@ -72,9 +95,7 @@ impl Device {
 
     /// A buffer with a copy of `values`.
     pub fn upload<E: Element>(&self, values: &[E]) -> Result<Buffer<E>> {
-        let mut allocation = Allocation::new(&self.backend, size_of_val(values))?;
-        allocation.upload(bytemuck::cast_slice(values))?;
-        Ok(Buffer::new(allocation))
+        Allocation::with(&self.backend, bytemuck::cast_slice(values)).map(Buffer::new)
     }
 
     /// A buffer over memory that something else owns, and that dropping it does not free.
@@ -82,7 +103,8 @@ impl Device {
     /// # Safety
     ///
     /// The memory must be this device's (host memory for the CPU device). It must outlive the buffer and all work
-    /// queued on it, and meanwhile nothing else may write it, or read it while that work writes it.
+    /// queued on it, and meanwhile nothing else may write it, or read it while that work writes it. For
+    /// [`Buffer::array`] it must be aligned to a whole element.
     pub unsafe fn borrow<E: Element>(&self, address: u64, len: usize) -> Result<Buffer<E>> {
         let allocation = Allocation {
             backend: Arc::clone(&self.backend),

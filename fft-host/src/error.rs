@@ -154,4 +154,8 @@ pub enum Error {
 
     #[error("a bug in ptxfft: {0}")]
     Internal(String),
+
+    #[error("the NVIDIA driver is for CUDA {found}, and ptxfft needs one for CUDA {needed} or later on this GPU")]
+    #[non_exhaustive]
+    OldDriver { found: String, needed: String },
 }

@@ -20,6 +20,8 @@
 
 mod autotune;
 mod backend;
+#[doc(hidden)]
+pub mod bindings;
 mod blueprint;
 mod buffer;
 mod builder;
@@ -64,5 +66,5 @@ pub use one_call::{fft, ifft, irfft, rfft};
 pub use plan::{Plan, RawCall};
 pub use planner::conv::ConvPath;
 pub use planner::nufft::{ModeOrder, Units};
-pub use profile::Profile;
+pub use profile::{ClusterBarrier, Profile};
 pub use stream::Stream;

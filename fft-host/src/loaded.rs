@@ -39,9 +39,8 @@ impl IndexMut<Region> for Regions {
 }
 
 pub fn upload_tables(backend: &Arc<dyn Backend>, tables: &Tables, real_bytes: u32) -> Result<Allocation> {
-    let mut allocation = Allocation::new(backend, tables.len as usize * 2 * real_bytes as usize)?;
-    allocation.upload(&tables.compute(real_bytes)?)?;
-    Ok(allocation)
+    // Memory first, so that tables that cannot fit are not computed.
+    Allocation::new(backend, tables.len as usize * 2 * real_bytes as usize)?.filled(&tables.compute(real_bytes)?)
 }
 
 /// Kernels that run one after another, ready on a device.

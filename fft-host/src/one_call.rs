@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::plan_cache::Key;
 use crate::planner::problem::{IN, OUT};
+use crate::stream::Stream;
 use num_complex::Complex;
 
 impl<I: Element, O: Element> Fft<I, O> {
@@ -22,9 +23,9 @@ impl<I: Element, O: Element> Fft<I, O> {
         // Memory first, so that a transform that cannot fit fails before its tables are computed.
         let (input, mut output) = (device.upload(input)?, device.zeros(spans[OUT] as usize)?);
         let plan = device.plans.get(Key::Fft(self.request.clone()), || self.plan(device), Plan::retained_bytes)?;
-        let mut stream = plan.stream()?;
+        let mut stream = Stream::for_host_call(&device.backend, plan.workspace_bytes())?;
         plan.execute(&mut stream, &input, &mut output)?;
-        output.to_vec()
+        output.downloaded(&stream)
     }
 }
 

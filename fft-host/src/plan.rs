@@ -157,8 +157,8 @@ impl<I: Format, O: Format> Plan<I, O> {
             parameters,
         };
         // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep them apart. The
-        // workspace is the stream's own. Freeing any of them waits for the GPU.
-        unsafe { self.execute_raw(&call) }
+        // workspace is the stream's own. None is freed before the stream's work is done.
+        unsafe { self.check_and_run(&call) }
     }
 
     /// Queues the transform on foreign pointers and a foreign stream. If the input and the output are the same, the
@@ -171,6 +171,18 @@ impl<I: Format, O: Format> Plan<I, O> {
     /// not otherwise overlap, and nothing else may write them, or read the output or workspace, until the work is
     /// done. The stream must belong to the device's primary context.
     pub unsafe fn execute_raw(&self, call: &RawCall) -> Result<()> {
+        // SAFETY: the caller vouches for the call. Leaving its stream lets the plan be dropped before the work is done.
+        unsafe {
+            let outcome = self.check_and_run(call);
+            self.executable.backend.leave_stream(call.stream, false);
+            outcome
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`execute_raw`](Self::execute_raw).
+    unsafe fn check_and_run(&self, call: &RawCall) -> Result<()> {
         if self.blueprint().work.is_none() {
             return Ok(());
         }

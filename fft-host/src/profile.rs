@@ -7,6 +7,38 @@ const KIB: u32 = 1024;
 /// The most blocks in a cluster that every GPU with clusters takes.
 pub const PORTABLE_CLUSTER: u32 = 8;
 
+/// How the blocks of a cluster wait for one another, on sm_90.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ClusterBarrier {
+    /// A barrier that orders all memory, as the PTX memory model asks. It is the default on any card but an H100.
+    Safe,
+    /// A barrier that orders only the block's own shared memory, and relies on a data dependency for its reads of other
+    /// blocks'. That is outside the PTX memory model. It is the default on the H100, where it has been tested.
+    Fast,
+}
+
+impl ClusterBarrier {
+    #[cfg(feature = "cuda")]
+    pub(crate) fn for_card(name: &str) -> Self {
+        if name.split([' ', '-']).any(|word| word == "H100") { Self::Fast } else { Self::Safe }
+    }
+
+    /// The one that `PTXFFT_CLUSTER_BARRIER` names, `safe` or `fast`, if it is set. A GPU takes that when it is opened.
+    pub fn from_environment() -> Result<Option<Self>> {
+        match &*std::env::var_os("PTXFFT_CLUSTER_BARRIER").unwrap_or_default().to_string_lossy() {
+            "" => Ok(None),
+            "safe" => Ok(Some(Self::Safe)),
+            "fast" => Ok(Some(Self::Fast)),
+            given => Err(Error::BadSetting {
+                what: "variable PTXFFT_CLUSTER_BARRIER",
+                given: format!("{given:?}"),
+                range: "safe or fast",
+            }),
+        }
+    }
+}
+
 /// The limits of a GPU, which is all that planning needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Profile {
@@ -14,11 +46,18 @@ pub struct Profile {
     pub(crate) multiprocessors: u32,
     pub(crate) shared_bytes: u32,
     pub(crate) l2_bytes: u64,
+    pub(crate) cluster_barrier: ClusterBarrier,
 }
 
 impl Profile {
     /// An H100.
-    pub(crate) const DEFAULT: Self = Self { sm: 90, multiprocessors: 132, shared_bytes: 227 * KIB, l2_bytes: 50 << 20 };
+    pub(crate) const DEFAULT: Self = Self {
+        sm: 90,
+        multiprocessors: 132,
+        shared_bytes: 227 * KIB,
+        l2_bytes: 50 << 20,
+        cluster_barrier: ClusterBarrier::Fast,
+    };
 
     /// A typical GPU of compute capability `sm`, such as 75, 80, 86 or 90.
     pub fn for_sm(sm: u32) -> Result<Self> {
@@ -30,7 +69,7 @@ impl Profile {
             81..=86 | 88 => (82, 99, 6),
             _ => (128, 99, 72),
         };
-        Ok(Self { sm, multiprocessors, shared_bytes: shared_kib * KIB, l2_bytes: l2_mib << 20 })
+        Ok(Self { sm, multiprocessors, shared_bytes: shared_kib * KIB, l2_bytes: l2_mib << 20, ..Self::DEFAULT })
     }
 
     /// The same GPU with another size of L2 cache.
@@ -41,6 +80,11 @@ impl Profile {
     /// The same GPU with another number of multiprocessors, from 1 to 4096.
     pub fn with_multiprocessors(self, multiprocessors: u32) -> Self {
         Self { multiprocessors: multiprocessors.clamp(1, 4096), ..self }
+    }
+
+    /// The same GPU with another barrier in its clusters.
+    pub fn with_cluster_barrier(self, cluster_barrier: ClusterBarrier) -> Self {
+        Self { cluster_barrier, ..self }
     }
 
     /// The compute capability, such as 90.

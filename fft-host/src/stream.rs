@@ -11,7 +11,7 @@ use std::{ffi::c_void, fmt, sync::Arc};
 /// Calls on one stream run in order, so they can share a workspace; calls on different streams cannot race for one.
 /// On the CPU device each call finishes before it returns.
 pub struct Stream {
-    backend: Arc<dyn Backend>,
+    pub(crate) backend: Arc<dyn Backend>,
     pub(crate) raw: usize,
     is_owned: bool,
     pub(crate) workspace: Option<Allocation>,
@@ -27,7 +27,24 @@ pub(crate) fn check_place(what: &'static str, found: Place, expected: Place) -> 
 
 impl Stream {
     pub(crate) fn new(backend: &Arc<dyn Backend>) -> Result<Self> {
-        Ok(Self { raw: backend.create_stream()?, backend: Arc::clone(backend), is_owned: true, workspace: None })
+        // SAFETY: the stream is new, and the result owns it.
+        Ok(unsafe { Self::wrap(backend, backend.create_stream()?, true) })
+    }
+
+    /// The device's stream for calls on host arrays, which keeps clear of the user's streams and their captures.
+    pub(crate) fn for_host_call(backend: &Arc<dyn Backend>, workspace_bytes: usize) -> Result<Self> {
+        // SAFETY: the stream lives as long as its device.
+        let mut stream = unsafe { Self::wrap(backend, backend.own_stream(), false) };
+        stream.reserve_workspace(workspace_bytes).map(|()| stream)
+    }
+
+    /// # Safety
+    ///
+    /// `raw` must be a stream of the device that outlives the result.
+    unsafe fn wrap(backend: &Arc<dyn Backend>, raw: usize, is_owned: bool) -> Self {
+        // SAFETY: the caller vouches for the stream, which dropping the result leaves.
+        unsafe { backend.watch_stream(raw) };
+        Self { backend: Arc::clone(backend), raw, is_owned, workspace: None }
     }
 
     pub(crate) fn with_workspace(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
@@ -50,9 +67,12 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `raw` must be null or a stream of `device`'s primary context, and must outlive the result.
+    /// `raw` must be null or a stream of `device`'s primary context, and must outlive the result. The buffers and plans
+    /// that its work uses must outlive that work if the result is dropped during a capture; and if `raw` is the
+    /// per-thread default stream, they must outlive the result, which must stay on its thread.
     pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Self {
-        Self { backend: Arc::clone(&device.backend), raw: raw as usize, is_owned: false, workspace: None }
+        // SAFETY: the caller vouches for the stream.
+        unsafe { Self::wrap(&device.backend, raw as usize, false) }
     }
 
     /// The `CUstream`, for other CUDA libraries.
@@ -106,9 +126,12 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if self.is_owned {
-            // SAFETY: this is the stream's one owner. The driver lets its queued work finish.
-            unsafe { self.backend.destroy_stream(self.raw) };
+        // SAFETY: the stream is still live, and is destroyed only by its one owner.
+        unsafe {
+            self.backend.leave_stream(self.raw, true);
+            if self.is_owned {
+                self.backend.destroy_stream(self.raw);
+            }
         }
     }
 }

@@ -52,6 +52,7 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Share => gridding::sort::share(launch),
         Routine::Deal => gridding::deal::run::<T, _>(launch),
         Routine::Spread => gridding::spread::run::<T, _>(launch),
+        Routine::Merge => gridding::side::merge::<T, _>(launch),
         Routine::Interpolate => gridding::interpolate::run::<T, _>(launch),
         Routine::Embedded => embedded::run::<T, _>(launch),
     }

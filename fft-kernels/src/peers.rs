@@ -11,13 +11,16 @@ const SELDOM: u32 = 0x7fc5_a3b1;
 
 /// Arrives at the cluster's barrier once these `values`, which were read from it, have come.
 ///
-/// The barrier's fence does not wait for reads of other blocks, which could then be overwritten or outlive their block.
+/// A fast barrier does not wait for reads of other blocks, which could then be overwritten or outlive their block.
 /// It does order this block's stores, so one is made to depend on every value. It goes to the spare last word.
 #[inline(never)]
 pub fn release<T: Real, G: Thread>(launch: Launch<G>, values: &[Complex<T>]) {
-    let witness = values.iter().fold(0, |witness, value| witness ^ value.re.to_word() as u32);
-    launch.thread.store_shared(witness == SELDOM, launch.program.shared_bytes - 4, one::<u32>(), [0; 2]);
-    launch.thread.arrive_at_cluster();
+    let is_fast = launch.program.has_fast_barriers == 1;
+    if is_fast {
+        let witness = values.iter().fold(0, |witness, value| witness ^ value.re.to_word() as u32);
+        launch.thread.store_shared(witness == SELDOM, launch.program.shared_bytes - 4, one::<u32>(), [0; 2]);
+    }
+    launch.thread.arrive_at_cluster(is_fast);
 }
 
 /// Reads the points of `item` from `first_leg` on if `on`; else gives zeros.

@@ -3,7 +3,7 @@
 use crate::complex::{Complex, Real};
 use crate::global::Cursor;
 use crate::pairing::{self, Pair};
-use crate::thread::Thread;
+use crate::thread::{Launch, Thread};
 use crate::tile::{Item, Tile};
 use crate::{butterfly, factor, peers};
 use core::ops::Range;
@@ -65,7 +65,7 @@ pub fn run_steps<T: Real, G: Thread>(
                 }
                 match holds_stores {
                     true => peers::release(tile.launch, &registers.values[..rounds as usize * width]),
-                    false => wait(thread, step.after_loads),
+                    false => wait(tile.launch, step.after_loads),
                 }
             }
             if worker.seek(round) {
@@ -84,7 +84,7 @@ pub fn run_steps<T: Real, G: Thread>(
                 }
             }
         }
-        wait(thread, step.after_stores);
+        wait(tile.launch, step.after_stores);
         if index == 0 && pass.discard == 1 {
             for_pieces(tile, &pass.views[0], LINE_BYTES, |on, cursor| {
                 let (inside, address) = cursor.first_point();
@@ -117,13 +117,14 @@ pub fn copy<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>]) {
 }
 
 #[inline(always)]
-fn wait(thread: &impl Thread, barrier: Barrier) {
+fn wait<G: Thread>(launch: Launch<G>, barrier: Barrier) {
+    let thread = launch.thread;
     match barrier {
         Barrier::None => {}
         Barrier::Warp => thread.sync_warp(),
         Barrier::Block => thread.sync_threads(),
         Barrier::Cluster => {
-            thread.arrive_at_cluster();
+            thread.arrive_at_cluster(launch.program.has_fast_barriers == 1);
             thread.wait_for_cluster();
         }
     }

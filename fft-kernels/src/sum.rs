@@ -8,15 +8,15 @@ use crate::window::Window;
 const IN_FLIGHT: u64 = 8;
 
 /// A sum, and what rounding has taken from it.
-struct Total<T> {
-    sum: T,
-    lost: T,
+pub struct Total<T> {
+    pub sum: T,
+    pub lost: T,
 }
 
 impl<T: Real> Total<T> {
     /// Knuth's error-free addition.
     #[inline(always)]
-    fn add(&mut self, term: T) {
+    pub fn add(&mut self, term: T) {
         let sum = self.sum + term;
         let taken = sum - self.sum;
         (self.sum, self.lost) = (sum, self.lost + ((self.sum - (sum - taken)) + (term - taken)));

@@ -22,9 +22,9 @@ pub trait Thread {
     fn sync_threads(&self);
     /// Waits for the warp.
     fn sync_warp(&self);
-    /// Tells the cluster that this thread's accesses to its own block's shared memory are done. This and the next two
-    /// need sm_90.
-    fn arrive_at_cluster(&self);
+    /// Tells the cluster that this thread's accesses are done: if `is_fast`, only those to its own block's shared
+    /// memory. This and the next two need sm_90.
+    fn arrive_at_cluster(&self, is_fast: bool);
     /// Waits until the whole cluster has arrived.
     fn wait_for_cluster(&self);
     /// Reads the shared memory of one of the cluster's blocks if `on`; else gives zeros.

@@ -4,7 +4,7 @@ use super::{ConvBlueprint, ConvInputs, ConvPlan};
 use crate::plan_cache::Key;
 use crate::planner::conv::{ConvPath, Problem};
 use crate::request::MAX_ELEMENTS;
-use crate::{Device, Error, Profile, Result, Scalar};
+use crate::{Device, Error, Profile, Result, Scalar, Stream};
 use std::marker::PhantomData;
 
 /// A causal convolution of each row of `x` with its channel's filter. Nothing is checked until it is planned or run.
@@ -144,8 +144,8 @@ impl<T: Scalar> Conv<T> {
         }
         let (mut y, x, weight) = (device.zeros(x.len())?, device.upload(x)?, device.upload(weight)?);
         let plan = device.plans.get(Key::Conv(problem), || self.plan(device), ConvPlan::retained_bytes)?;
-        let mut stream = plan.stream()?;
+        let mut stream = Stream::for_host_call(&device.backend, plan.workspace_bytes())?;
         plan.forward(&mut stream, ConvInputs::new(&x, &weight), &mut y)?;
-        y.to_vec()
+        y.downloaded(&stream)
     }
 }

@@ -255,7 +255,7 @@ impl<T: Scalar> ConvPlan<T> {
                 let arguments =
                     Arguments { addresses: regions.addresses(), count, first_job, ..bytemuck::Zeroable::zeroed() };
                 // SAFETY: the arrays are borrowed, of this device and long enough, and the borrows keep what is written
-                // apart from the rest. The workspace is the stream's own. Freeing any of them waits for the GPU.
+                // apart from the rest. The workspace is the stream's own. None is freed before its work is done.
                 unsafe { loaded.launch(&**backend, &sequence.kernels, regions, arguments, stream.raw)? };
             }
         }

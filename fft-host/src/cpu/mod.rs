@@ -52,13 +52,13 @@ impl Backend for Cpu {
         unsafe { alloc::dealloc(address as *mut u8, alloc::Layout::from_size_align_unchecked(bytes.max(1), ALIGNMENT)) }
     }
 
-    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
+    unsafe fn upload(&self, address: u64, bytes: &[u8], _: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
         unsafe { (address as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(())
     }
 
-    unsafe fn download(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn download(&self, address: u64, bytes: &mut [u8], _: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
         unsafe { (address as *const u8).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         Ok(())

@@ -120,7 +120,8 @@ impl Host for UserThread<'_> {
     }
 
     fn shared(&self) -> Array<u8> {
-        Array::new(self.thread.shared.as_ptr() as u64, self.thread.shared.len())
+        // SAFETY: that is the block's shared memory.
+        unsafe { Array::from_raw_parts(self.thread.shared.as_ptr() as u64, self.thread.shared.len()) }
     }
 
     fn get(&self, slot: usize, which: Trait) -> u32 {

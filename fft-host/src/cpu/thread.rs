@@ -158,7 +158,7 @@ impl Thread for CpuThread<'_> {
         self.yielder.suspend(Pause::AtWarpBarrier);
     }
 
-    fn arrive_at_cluster(&self) {
+    fn arrive_at_cluster(&self, _: bool) {
         self.block.phases[self.index as usize].update(|phase| phase + 1);
         self.block.arrivals.update(|count| count + 1);
     }

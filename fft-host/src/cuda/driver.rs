@@ -1,123 +1,155 @@
-//! The driver functions that `cust` calls, defined here so that a program builds and starts without CUDA.
-//!
-//! Each forwards to the real driver, which is opened on first use. `cust` reads results as an enum that lacks the
-//! codes of newer drivers, so those are passed on as "unknown" and kept for [`error`] to report.
-#![allow(non_snake_case)]
+//! The driver's functions. It is opened on first use, so that a program builds and starts without CUDA.
+#![allow(non_snake_case, clippy::too_many_arguments)]
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use libloading::Library;
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
-pub const OUT_OF_MEMORY: u32 = 2;
-pub const NOT_FOUND: u32 = 500;
-const UNKNOWN: u32 = 999;
+pub const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 // SAFETY: the driver has no initialiser that needs anything of its caller.
 static DRIVER: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new(LIBRARY_NAME) }.ok());
 
-thread_local! {
-    /// The code of this thread's last failed call.
-    static LAST_FAILURE: Cell<u32> = const { Cell::new(UNKNOWN) };
+pub fn is_installed() -> bool {
+    DRIVER.is_some()
 }
 
-/// Why there is no driver, if there is none.
-pub fn absence() -> Option<String> {
-    DRIVER.is_none().then(|| format!("the NVIDIA driver ({LIBRARY_NAME}) is not installed"))
-}
+/// A `CUresult`. `cust`'s enum lacks the codes of newer drivers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[must_use]
+#[repr(transparent)]
+pub struct Code(pub u32);
 
-/// This thread's last failed call, as an error.
-pub fn error(action: &'static str) -> Error {
-    let (code, mut text) = (LAST_FAILURE.get(), std::ptr::null());
-    // SAFETY: the driver writes a pointer to a static string, or leaves it null.
-    let message = unsafe {
-        cuGetErrorString(code, &mut text);
-        if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy().into_owned() }
-    };
-    Error::Driver { action, code, message }
-}
+pub const SUCCESS: Code = Code(0);
+pub const OUT_OF_MEMORY: Code = Code(2);
+pub const NOT_INITIALIZED: Code = Code(3);
+pub const STUB_LIBRARY: Code = Code(34);
+pub const NO_DEVICE: Code = Code(100);
+pub const NOT_FOUND: Code = Code(500);
+pub const NOT_READY: Code = Code(600);
+pub const UNKNOWN: Code = Code(999);
 
-/// Lets a kernel have clusters above the portable size. `cust`'s enum lacks the attribute.
-///
-/// # Safety
-///
-/// The function must be live.
-pub unsafe fn allow_large_clusters(function: Pointer) -> Result<(), Error> {
-    const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: c_uint = 14;
-    // SAFETY: the caller vouches for the function.
-    let code = unsafe { cuFuncSetAttribute(function, NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) };
-    if code == 0 { Ok(()) } else { Err(error("allow a large cluster")) }
-}
-
-fn known_to_cust(code: u32) -> u32 {
-    if code != 0 {
-        LAST_FAILURE.set(code);
+impl Code {
+    /// The driver's words for it.
+    pub fn message(self) -> String {
+        let mut text = std::ptr::null();
+        // SAFETY: the driver writes a pointer to a static string, or leaves it null.
+        let message = unsafe {
+            let _ = cuGetErrorString(self.0, &mut text);
+            if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
+        };
+        let hint = if self == NOT_INITIALIZED { "; a process forked after CUDA has started cannot use it" } else { "" };
+        format!("{message}{hint}")
     }
-    let is_known =
-        matches!(code, 0..=8 | 100 | 101 | 200..=202 | 205..=220 | 300..=304 | 400 | 500 | 600 | 700..=705 | 714..=719);
-    if is_known { code } else { UNKNOWN }
+
+    /// An error that says what could not be done.
+    pub fn error(self, action: &'static str) -> Error {
+        Error::Driver { action, code: self.0, message: self.message() }
+    }
+
+    #[inline]
+    pub fn or_failed_to(self, action: &'static str) -> Result<()> {
+        if self == SUCCESS { Ok(()) } else { Err(self.error(action)) }
+    }
 }
 
-type Pointer = *mut c_void;
+/// A context, stream, event, module or any other of the driver's objects.
+pub type Handle = usize;
+pub type Pointer = *mut c_void;
 
-macro_rules! forward {
-    ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($argument: $type),*) -> u32 {
-            type Function = unsafe extern "C" fn($($type),*) -> u32;
+macro_rules! functions {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
+        struct Counts {
+            $($name: AtomicU64,)*
+        }
+
+        static COUNTS: Counts = Counts { $($name: AtomicU64::new(0),)* };
+
+        /// How often ptxfft has called each function.
+        pub fn call_counts() -> Vec<(&'static str, u64)> {
+            vec![$((stringify!($name), COUNTS.$name.load(Ordering::Relaxed)),)*]
+        }
+
+        $(pub unsafe fn $name($($argument: $type),*) -> Code {
+            type Function = unsafe extern "system" fn($($type),*) -> Code;
             static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| {
                 // SAFETY: this is the function's signature in cuda.h, and the library is never closed.
                 unsafe { DRIVER.as_ref()?.get::<Function>(stringify!($name).as_bytes()) }.ok().map(|symbol| *symbol)
             });
+            COUNTS.$name.fetch_add(1, Ordering::Relaxed);
             // SAFETY: the caller's arguments go on unchanged.
-            known_to_cust(FUNCTION.map_or(NOT_FOUND, |function| unsafe { function($($argument),*) }))
-        }
-
-        // Other libraries in the process must find the driver's own function, not this one.
-        #[cfg(target_os = "linux")]
-        std::arch::global_asm!(concat!(".hidden ", stringify!($name)));
-    )*};
+            FUNCTION.map_or(NOT_FOUND, |function| unsafe { function($($argument),*) })
+        })*
+    };
 }
 
-forward! {
+functions! {
     cuInit(flags: c_uint);
-    cuDriverGetVersion(version: Pointer);
+    cuDriverGetVersion(version: *mut c_int);
     cuGetErrorString(code: u32, text: *mut *const c_char);
-    cuDeviceGetCount(count: Pointer);
-    cuDeviceGet(device: Pointer, ordinal: c_int);
-    cuDeviceGetName(name: Pointer, len: c_int, device: c_int);
-    cuDeviceGetAttribute(value: Pointer, attribute: c_uint, device: c_int);
-    cuDevicePrimaryCtxRetain(context: Pointer, device: c_int);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut c_int, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, len: c_int, device: c_int);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: c_uint, device: c_int);
+    cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
     cuDevicePrimaryCtxRelease_v2(device: c_int);
-    cuCtxGetCurrent(context: Pointer);
-    cuCtxSetCurrent(context: Pointer);
-    cuCtxSynchronize();
-    cuLinkCreate_v2(count: c_uint, options: Pointer, values: Pointer, state: Pointer);
-    cuLinkAddData_v2(state: Pointer, kind: c_uint, data: Pointer, size: usize, name: Pointer, count: c_uint, options: Pointer, values: Pointer);
-    cuLinkComplete(state: Pointer, cubin: Pointer, size: Pointer);
-    cuLinkDestroy(state: Pointer);
-    cuModuleLoadDataEx(module: Pointer, image: Pointer, count: c_uint, options: Pointer, values: Pointer);
-    cuModuleGetFunction(function: Pointer, module: Pointer, name: Pointer);
-    cuModuleGetGlobal_v2(address: Pointer, bytes: Pointer, module: Pointer, name: Pointer);
-    cuFuncGetAttribute(value: Pointer, attribute: c_uint, function: Pointer);
+    cuCtxGetCurrent(context: *mut Handle);
+    cuCtxSetCurrent(context: Handle);
+    cuCtxGetDevice(device: *mut c_int);
+    cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
+
+    cuLinkCreate_v2(count: c_uint, options: *mut c_uint, values: *mut usize, state: *mut Handle);
+    cuLinkAddData_v2(
+        state: Handle, kind: c_uint, data: *const u8, size: usize, name: *const c_char, count: c_uint,
+        options: *mut c_uint, values: *mut usize
+    );
+    cuLinkComplete(state: Handle, cubin: *mut *const u8, size: *mut usize);
+    cuLinkDestroy(state: Handle);
+    cuModuleLoadDataEx(module: *mut Handle, image: *const u8, count: c_uint, options: *mut c_uint, values: *mut usize);
+    cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
+    cuModuleUnload(module: Handle);
+    cuFuncGetAttribute(value: *mut c_int, attribute: c_uint, function: Handle);
+    cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int);
     cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        blocks: Pointer, function: Pointer, threads: c_int, shared_bytes: usize, flags: c_uint
+        blocks: *mut c_int, function: Handle, threads: c_int, shared_bytes: usize, flags: c_uint
     );
-    cuModuleUnload(module: Pointer);
-    cuFuncSetAttribute(function: Pointer, attribute: c_uint, value: c_int);
     cuLaunchKernel(
-        function: Pointer, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
-        block_z: c_uint, shared_bytes: c_uint, stream: Pointer, parameters: Pointer, extra: Pointer
+        function: Handle, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
+        block_z: c_uint, shared_bytes: c_uint, stream: Handle, parameters: Pointer, extra: Pointer
     );
-    cuMemAlloc_v2(address: Pointer, bytes: usize);
+
+    cuMemAlloc_v2(address: *mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
-    cuMemcpyHtoD_v2(to: u64, from: Pointer, bytes: usize);
-    cuMemcpyDtoH_v2(to: Pointer, from: u64, bytes: usize);
-    cuMemsetD8Async(to: u64, byte: u8, bytes: usize, stream: Pointer);
-    cuStreamCreateWithPriority(stream: Pointer, flags: c_uint, priority: c_int);
-    cuStreamSynchronize(stream: Pointer);
-    cuStreamIsCapturing(stream: Pointer, status: Pointer);
-    cuStreamDestroy_v2(stream: Pointer);
+    cuMemPoolCreate(pool: *mut Handle, properties: *const c_void);
+    cuMemPoolSetAttribute(pool: Handle, attribute: c_uint, value: *mut u64);
+    cuMemPoolTrimTo(pool: Handle, kept_bytes: usize);
+    cuMemPoolDestroy(pool: Handle);
+    cuMemAllocFromPoolAsync(address: *mut u64, bytes: usize, pool: Handle, stream: Handle);
+    cuMemFreeAsync(address: u64, stream: Handle);
+    cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize, stream: Handle);
+    cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: usize, stream: Handle);
+    cuMemsetD8Async(to: u64, byte: u8, bytes: usize, stream: Handle);
+
+    cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int);
+    cuStreamSynchronize(stream: Handle);
+    cuStreamQuery(stream: Handle);
+    cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint);
+    cuStreamDestroy_v2(stream: Handle);
+    cuEventCreate(event: *mut Handle, flags: c_uint);
+    cuEventRecord(event: Handle, stream: Handle);
+    cuEventQuery(event: Handle);
+    cuEventDestroy_v2(event: Handle);
+
+    cuStreamIsCapturing(stream: Handle, status: *mut c_uint);
+    cuStreamGetCaptureInfo_v2(
+        stream: Handle, status: *mut c_uint, id: *mut u64, graph: *mut Handle, nodes: Pointer, count: *mut usize
+    );
+    cuUserObjectCreate(
+        object: *mut Handle, data: Pointer, destroy: unsafe extern "system" fn(Pointer), count: c_uint, flags: c_uint
+    );
+    cuUserObjectRelease(object: Handle, count: c_uint);
+    cuGraphRetainUserObject(graph: Handle, object: Handle, count: c_uint, flags: c_uint);
 }

@@ -2,13 +2,12 @@
 
 use super::code_cache::CodeCache;
 use super::module::{GpuFunction, GpuModule};
-use super::{Gpu, Outcome, driver};
+use super::{Gpu, compiler};
 use crate::backend::{Bounds, LoadedFunction, LoadedKernel};
 use crate::error::Result;
 use crate::link::{self, splice::HookCode};
 use crate::module::Launch;
 use crate::profile::PORTABLE_CLUSTER;
-use cust::link::Linker;
 use fft_common::{Arguments, Program};
 use std::sync::Arc;
 
@@ -20,11 +19,9 @@ pub struct GpuKernel {
 
 impl GpuKernel {
     pub fn new(gpu: &Arc<Gpu>, program: &Program, hooks: Option<&HookCode>) -> Result<Self> {
-        let _restore = gpu.enter()?;
         let function = GpuFunction::new(Arc::new(module(gpu, program, hooks)?), link::ENTRY)?;
         if program.cluster > PORTABLE_CLUSTER {
-            // SAFETY: the function is live.
-            unsafe { driver::allow_large_clusters(function.raw as _)? };
+            function.allow_large_clusters()?;
         }
         Ok(Self { function, threads: program.threads, shared_bytes: program.shared_bytes as usize })
     }
@@ -32,24 +29,21 @@ impl GpuKernel {
 
 /// The program's machine code: from the disk if it is there, else by way of PTX and the driver's compiler.
 fn module(gpu: &Arc<Gpu>, program: &Program, hooks: Option<&HookCode>) -> Result<GpuModule> {
-    let driver = cust::CudaApiVersion::get().or_failed_to("give its version")?;
-    let driver = [driver.major(), driver.minor()];
+    let driver = gpu.card.driver_version;
     let (cache, key) = (CodeCache::for_user(), CodeCache::key(program, hooks, driver));
-    if let Some(module) = cache.as_ref().and_then(|cache| GpuModule::from_cubin(gpu, &cache.read(key)?).ok()) {
+    let load = |cubin: &[u8]| GpuModule::new(Arc::clone(gpu), cubin, &[]);
+    if let Some(module) = cache.as_ref().and_then(|cache| load(&cache.read(key)?).ok()) {
         return Ok(module);
     }
-    let mut linker = Linker::new().or_failed_to("start its compiler")?;
     let ptx = link::link(program)?;
     let ptx = if driver < link::NEWER_DRIVER { link::for_older_driver(&ptx) } else { ptx };
-    linker
-        .add_ptx(hooks.map(|hooks| hooks.splice(&ptx)).transpose()?.unwrap_or(ptx) + "\0")
-        .or_failed_to("compile a kernel")?;
-    let cubin = linker.complete().or_failed_to("compile a kernel")?;
+    let ptx = hooks.map(|hooks| hooks.splice(&ptx)).transpose()?.unwrap_or(ptx);
+    let cubin = gpu.context.enter_relaxed().and_then(|_entered| compiler::compile(ptx))?;
     if let Some(cache) = cache {
         // A cache that cannot be written only costs time.
         let _ = cache.write(key, &cubin);
     }
-    GpuModule::from_cubin(gpu, &cubin)
+    load(&cubin)
 }
 
 impl LoadedKernel for GpuKernel {

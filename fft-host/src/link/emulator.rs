@@ -40,7 +40,9 @@ impl<'a> Emulator<'a> {
                 Op::Branch => at = instruction.target,
                 Op::Barrier if instruction.text.contains("warp") => thread.sync_warp(),
                 Op::Barrier if instruction.text.starts_with("fence") => {}
-                Op::Barrier if instruction.text.contains("arrive") => thread.arrive_at_cluster(),
+                Op::Barrier if instruction.text.contains("arrive") => {
+                    thread.arrive_at_cluster(instruction.text.contains("relaxed"))
+                }
                 Op::Barrier if instruction.text.contains("wait") => thread.wait_for_cluster(),
                 Op::MapToPeer => results[0] = a + (b << OFFSET_BITS),
                 Op::Barrier => thread.sync_threads(),

@@ -4,7 +4,6 @@ use crate::blueprint::joined;
 use crate::planner::nufft::{GridTransform, Problem, Recipe, Schedule};
 use crate::planner::problem::{IN, OUT};
 use crate::{Blueprint, Profile, Result};
-use fft_common::LINE_BYTES;
 use std::{fmt, sync::Arc};
 
 /// How a non-uniform FFT would run on a GPU with some [`Profile`]. Print it to see its grid and kernels.
@@ -39,8 +38,7 @@ impl NufftBlueprint {
 
     /// The grids of the whole batch, which start the workspace.
     pub(crate) fn grid_bytes(&self) -> u64 {
-        (self.schedule.gridding.cells() * self.problem.batch.max(1) * u64::from(self.problem.value_bytes()))
-            .next_multiple_of(LINE_BYTES)
+        self.schedule.gridding.grid_bytes(self.problem.real_bytes())
     }
 
     pub(crate) fn record_bytes(&self) -> u64 {
@@ -50,7 +48,8 @@ impl NufftBlueprint {
     /// The scratch memory that a call needs.
     pub fn workspace_bytes(&self) -> usize {
         let transforming = self.transforms.iter().map(|transform| transform.workspace_bytes()).fold(0, usize::max);
-        (self.grid_bytes() as usize + transforming).max(self.schedule.counter_bytes() as usize)
+        let spreading = self.schedule.gridding.spread_bytes(self.problem.real_bytes());
+        (self.grid_bytes() as usize + transforming).max(spreading.max(self.schedule.counter_bytes()) as usize)
     }
 
     /// The size of a set of [`Points`](crate::Points).

@@ -4,7 +4,7 @@ use super::{NufftBlueprint, NufftPlan, Toeplitz};
 use crate::plan_cache::Key;
 use crate::planner::nufft::{ModeOrder, Problem, Units, search};
 use crate::request::MAX_ELEMENTS;
-use crate::{Buffer, Complex, Device, Error, Float, Profile, Result};
+use crate::{Buffer, Complex, Device, Error, Float, Profile, Result, Stream};
 use std::marker::PhantomData;
 
 /// The most points, the most modes on an axis, and the largest batch.
@@ -173,13 +173,14 @@ impl<T: Float> Nufft<T> {
         }
         let (input, mut output) = (device.upload(input)?, device.zeros(output_len as usize)?);
         let plan = device.plans.get(Key::Nufft(problem.clone()), || self.plan(device), NufftPlan::retained_bytes)?;
-        let (mut stream, mut points) = (plan.stream()?, plan.points()?);
+        let mut stream = Stream::for_host_call(&device.backend, plan.workspace_bytes())?;
+        let mut points = plan.points()?;
         plan.set_points(&mut stream, &device.upload(coordinates)?, &mut points)?;
         match is_forward {
             true => plan.forward(&mut stream, &points, &input, &mut output)?,
             false => plan.adjoint(&mut stream, &points, &input, &mut output)?,
         }
-        output.to_vec()
+        output.downloaded(&stream)
     }
 
     /// The operator `adjoint(weights * forward(image))` for these points, which takes two FFTs and no gridding. Making

@@ -144,9 +144,8 @@ impl<T: Float> NufftPlan<T> {
         self.queue(count, &regions, stream)?;
         if !stream.is_capturing()? {
             let mut first_bad = [0; 4];
-            stream.synchronize()?;
-            // SAFETY: the counters are in the stream's workspace, and the stream is idle.
-            unsafe { backend.download(regions[Region::Counters].0, &mut first_bad)? };
+            // SAFETY: the counters are in the stream's workspace.
+            unsafe { backend.download(regions[Region::Counters].0, &mut first_bad, stream.raw)? };
             if let complement @ 1.. = u32::from_le_bytes(first_bad) {
                 return Err(Error::BadPoint { index: !complement as usize });
             }
@@ -208,7 +207,7 @@ impl<T: Float> NufftPlan<T> {
     ) -> Result<()> {
         let (Ready { blueprint, density, .. }, mut regions) = (&*self.ready, self.regions(stream, points)?);
         regions[Region::Output] = self.checker().weights(weights.spans()[0])?;
-        regions[Region::Grid].1 = blueprint.schedule.gridding.cells() * u64::from(blueprint.problem.value_bytes());
+        regions[Region::Grid].1 = blueprint.schedule.density[0].program.gridding.spread_bytes(size_of::<T>() as u32);
         if iterations == 0 {
             return Err(Error::Unsupported { what: "the number of iterations", given: 0, least: 1 });
         }
@@ -231,8 +230,8 @@ impl<T: Float> NufftPlan<T> {
     /// The regions of the grid and of `points`.
     fn regions(&self, stream: &Stream, points: &Points<T>) -> Result<Regions> {
         let (blueprint, mut regions) = (self.blueprint(), Regions::default());
-        regions[Region::Grid] =
-            (stream.workspace_for(self.ready.backend.place(), self.workspace_bytes())?, blueprint.grid_bytes());
+        let workspace = stream.workspace_for(self.ready.backend.place(), self.workspace_bytes())?;
+        regions[Region::Grid] = (workspace, blueprint.schedule.gridding.spread_bytes(size_of::<T>() as u32));
         check_place("set of points", points.allocation.backend.place(), self.ready.backend.place())?;
         if bytes_of(&points.gridding) != bytes_of(&blueprint.schedule.gridding)
             || points.count != blueprint.problem.points
@@ -267,11 +266,11 @@ impl<T: Float> NufftPlan<T> {
 
     /// Queues the FFT whose `side` is the checked `image`.
     fn transform(&self, side: usize, image: Bounds, coils: u64, regions: &Regions, stream: &mut Stream) -> Result<()> {
-        let (grid, bytes) = regions[Region::Grid];
+        let grid = regions[Region::Grid].0;
         let mut call = Call {
             arrays: [[grid; 2]; 2],
             gates: [coils; 2],
-            workspace: grid + bytes,
+            workspace: grid + self.blueprint().grid_bytes(),
             stream: stream.raw,
             ..Call::default()
         };
@@ -286,7 +285,7 @@ impl<T: Float> NufftPlan<T> {
         let count @ 1.. = self.blueprint().problem.points as u32 else { return Ok(()) };
         let arguments = Arguments { addresses: regions.addresses(), count, ..bytemuck::Zeroable::zeroed() };
         // SAFETY: the arrays are borrowed, of this device and long enough, and the points were sorted for this very
-        // layout. The workspace is the stream's own. Freeing any of them waits for the GPU.
+        // layout. The workspace is the stream's own. None is freed before its work is done.
         unsafe { loaded.launch(&*self.ready.backend, kernels, regions, arguments, stream.raw) }
     }
 }

@@ -8,7 +8,7 @@ use super::shape::{Shape, TileDim};
 use super::tables::root;
 use super::tiling::Task;
 use crate::error::{Error, Result};
-use crate::profile::Profile;
+use crate::profile::{ClusterBarrier, Profile};
 use bytemuck::Zeroable;
 use fft_common::{Barrier, Dim, Lane, Pass, Program, RUN_TIME, Region, WARP};
 
@@ -44,6 +44,7 @@ pub fn blank_program(occupancy: Occupancy, real_bytes: u32, profile: &Profile) -
     let mut program: Box<Program> = bytemuck::zeroed_box();
     (program.threads, program.blocks_per_multiprocessor) = (occupancy.threads, occupancy.blocks);
     (program.real_bytes, program.sm) = (real_bytes, profile.sm);
+    program.has_fast_barriers = (profile.cluster_barrier == ClusterBarrier::Fast).into();
     program
 }
 

@@ -85,9 +85,13 @@ impl Thread for Gpu {
     }
 
     /// A fence for the block's own shared memory spares the trip to L2 that a full release makes.
-    fn arrive_at_cluster(&self) {
-        effect!("fence.release.sync_restrict::shared::cta.cluster;");
-        effect!("barrier.cluster.arrive.relaxed.aligned;");
+    fn arrive_at_cluster(&self, is_fast: bool) {
+        if is_fast {
+            effect!("fence.release.sync_restrict::shared::cta.cluster;");
+            effect!("barrier.cluster.arrive.relaxed.aligned;");
+        } else {
+            effect!("barrier.cluster.arrive.aligned;");
+        }
     }
 
     fn wait_for_cluster(&self) {

@@ -35,7 +35,9 @@ impl Machine<'_> {
     #[inline(always)]
     pub fn shared(self) -> Array<u8> {
         let bytes: u32 = pure!("mov.u32 {}, %dynamic_smem_size;", reg32);
-        Array::new(pure!("cvta.shared.u64 {}, ptxfft_shared;", reg64), bytes as usize)
+        let address = pure!("cvta.shared.u64 {}, ptxfft_shared;", reg64);
+        // SAFETY: that is the block's shared memory, and its size.
+        unsafe { Array::from_raw_parts(address, bytes as usize) }
     }
 
     #[inline(always)]

@@ -4,6 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use core::marker::PhantomData;
 
 /// Where an array of `E` is, in device or shared memory. The host gets one from `Buffer::array`.
+///
+/// It is `Pod` so that it can be an argument. Making one from bytes is as unsafe as
+/// [`from_raw_parts`](Self::from_raw_parts), and whoever launches the kernel vouches that it does not.
 #[repr(C)]
 pub struct Array<E> {
     address: u64,
@@ -24,7 +27,22 @@ unsafe impl<E> Zeroable for Array<E> {}
 unsafe impl<E: 'static> Pod for Array<E> {}
 
 impl<E> Array<E> {
-    /// The `len` elements at an address. If their size is 8 or 16 bytes, the address must be a multiple of it.
+    /// What the address must be a multiple of.
+    const ALIGNMENT: usize = if matches!(size_of::<E>(), 8 | 16) { size_of::<E>() } else { align_of::<E>() };
+
+    /// The `len` elements at an address.
+    ///
+    /// # Safety
+    ///
+    /// Whenever a kernel reads or writes the array or a part of it, it must be memory that the kernel may so use. The
+    /// address must be aligned for `E`, and to its size if that is 8 or 16 bytes.
+    #[inline(always)]
+    pub unsafe fn from_raw_parts(address: u64, len: usize) -> Self {
+        Self { address, len, element: PhantomData }
+    }
+
+    /// The same as [`from_raw_parts`](Self::from_raw_parts), whose terms must be kept.
+    #[deprecated(note = "it lets safe code reach any address; use the unsafe `Array::from_raw_parts`")]
     #[inline(always)]
     pub fn new(address: u64, len: usize) -> Self {
         Self { address, len, element: PhantomData }
@@ -51,16 +69,18 @@ impl<E> Array<E> {
     /// The `len` elements from `start` on, or as many of them as there are.
     #[inline(always)]
     pub fn slice(self, start: usize, len: usize) -> Self {
-        Self::new(
-            self.address.wrapping_add(start.wrapping_mul(size_of::<E>()) as u64),
-            len.min(self.len.saturating_sub(start)),
-        )
+        let address = self.address.wrapping_add(start.wrapping_mul(size_of::<E>()) as u64);
+        Self { address, len: len.min(self.len.saturating_sub(start)), element: PhantomData }
     }
 
-    /// The same memory as elements of another type, for which it must be aligned.
+    /// The same memory as elements of another type. The result is empty unless it is aligned for them, and to their
+    /// size if that is 8 or 16 bytes.
     #[inline(always)]
     pub fn cast<F>(self) -> Array<F> {
-        Array::new(self.address, self.len * size_of::<E>() / size_of::<F>())
+        let is_aligned =
+            Self::ALIGNMENT >= Array::<F>::ALIGNMENT || self.address.is_multiple_of(Array::<F>::ALIGNMENT as u64);
+        let len = if is_aligned { self.len * size_of::<E>() / size_of::<F>() } else { 0 };
+        Array { address: self.address, len, element: PhantomData }
     }
 }
 

@@ -152,6 +152,9 @@ pub fn share<G: Thread>(launch: Launch<G>) {
     }
     let pieces = div_rem(u64::from(total) + u64::from(gridding.task_points - 1), gridding.task_points.into()).0 as u32;
     let (spare, size) = (thread.fetch_add(pieces > 1, cursors + 4, pieces - 1), (total + pieces - 1) / pieces.max(1));
+    if gridding.side_tiles != 0 {
+        claim_side_tile(launch, bin, pieces);
+    }
     launch.repeat_up_to(pieces.into(), MAX_JOBS, |piece| {
         let number =
             select(piece == 0, gridding.spare_tasks + bin as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
@@ -162,4 +165,15 @@ pub fn share<G: Thread>(launch: Launch<G>) {
         thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
         thread.store(true, address + 8, one::<u32>(), Cache::Default, [(start + done).into(), 0]);
     });
+}
+
+/// Gives a bin a side tile, if these `tasks` of one chunk are those that make it busy.
+#[inline(always)]
+fn claim_side_tile<G: Thread>(launch: Launch<G>, bin: u64, tasks: u32) {
+    let (gridding, thread, start) = (&launch.program.gridding, launch.thread, launch.address(Region::Tasks));
+    let before = thread.fetch_add(gridding.chunks > 1, counter(launch, gridding.task_count(bin)), tasks);
+    let claims = (before <= gridding.busy_tasks) & (before + tasks > gridding.busy_tasks);
+    let index = u64::from(thread.fetch_add(claims, counter(launch, 1), 1));
+    thread.store(claims, start + gridding.side_tile_number(bin), one::<u32>(), Cache::Default, [index + 1, 0]);
+    thread.store(claims, start + (gridding.tasks() + index) * TASK_BYTES, PAIR, Cache::Default, [bin, 1]);
 }

@@ -3,11 +3,17 @@
 //! Each thread works out one point's weights. Each warp then goes through all the points in order, with a thread for
 //! each cell of a patch. A warp owns its tile, or some of its planes, so it needs no atomics, and takes as long however
 //! the points crowd together. Only the finished tile is added to the grid atomically.
+//!
+//! A task that turns out to be [crowded](super::crowding) starts again, and takes the real parts and then the imaginary
+//! ones. Each value of its tile is then a sum and what rounding has taken from it.
 
+use super::crowding::Crowding;
 use super::record::Record;
+use super::side::SideTile;
 use super::task::Task;
 use crate::complex::{Complex, Real};
 use crate::storage::one;
+use crate::sum::Total;
 use crate::thread::{Launch, Thread, below, div_rem, split};
 use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Region, WARP};
 
@@ -16,7 +22,9 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (warp, lane) = div_rem(launch.thread.thread_idx_x().into(), WARP.into());
     let (level, way) = div_rem(warp, task.gridding.ways.into());
     if task.count != 0 {
-        Spreader { task: &task, level: level as u32, way: way as u32, lane: lane as u32 }.run::<T>();
+        let (level, way, lane) = (level as u32, way as u32, lane as u32);
+        Spreader { task: &task, level, way, lane, side_tile: task.side_tile(), is_compensated: false, part: 0 }
+            .run::<T>();
     }
 }
 
@@ -27,6 +35,10 @@ struct Spreader<'a, G> {
     level: u32,
     way: u32,
     lane: u32,
+    side_tile: u32,
+    is_compensated: bool,
+    /// Which part of the samples a compensated sum takes.
+    part: u32,
 }
 
 /// What a thread needs to add one point to its cells.
@@ -43,12 +55,35 @@ struct Stamp<T> {
 impl<G: Thread> Spreader<'_, G> {
     #[inline(never)]
     fn run<T: Real>(&self) {
-        let (task, launch, gridding) = (self.task, self.task.launch, self.task.gridding);
-        let (threads, own, values) =
-            (launch.program.threads, launch.thread.thread_idx_x(), gridding.stack * gridding.tile_values);
-        for index in (0..values.div_ceil(threads)).map(|round| round * threads + own) {
-            launch.thread.store_shared(index < values, index * Complex::<T>::BYTES, Complex::<T>::ACCESS, [0; 2]);
+        let (launch, crowding) = (self.task.launch, Crowding(self.task.launch));
+        self.clear::<T>();
+        crowding.clear();
+        self.spread::<T>();
+        if crowding.is_crowded() {
+            self.clear::<T>();
+            launch.repeat(2, |part| Self { is_compensated: true, part: part as u32, ..*self }.spread::<T>());
         }
+    }
+
+    #[inline(never)]
+    fn clear<T: Real>(&self) {
+        let (thread, threads) = (self.task.launch.thread, self.task.launch.program.threads);
+        let values = self.task.gridding.stack * self.task.gridding.tile_values;
+        for index in (0..values.div_ceil(threads)).map(|round| round * threads + thread.thread_idx_x()) {
+            thread.store_shared(index < values, index * Complex::<T>::BYTES, Complex::<T>::ACCESS, [0; 2]);
+        }
+    }
+
+    /// Whether these are plain sums of a task that they cannot serve.
+    #[inline(always)]
+    fn gives_up(&self) -> bool {
+        !self.is_compensated && Crowding(self.task.launch).is_crowded()
+    }
+
+    #[inline(never)]
+    fn spread<T: Real>(&self) {
+        let (task, launch, gridding) = (self.task, self.task.launch, self.task.gridding);
+        let (threads, own) = (launch.program.threads, launch.thread.thread_idx_x());
         let each = gridding.slots.div_ceil(threads) as usize;
         let slot = |turn: usize| turn as u32 * threads + own;
         task.for_rounds(|first| {
@@ -63,24 +98,45 @@ impl<G: Thread> Spreader<'_, G> {
                 fetch(task.first_item);
             }
             (0..each).for_each(|turn| self.fill::<T>(slot(turn), &records[turn]));
+            if !self.is_compensated {
+                (0..each).for_each(|turn| Crowding(launch).count::<T>(exists(turn), &records[turn]));
+            }
             task.for_stacks(|item| {
                 if gridding.has_several_stacks() {
                     fetch(item);
                 }
                 launch.sync();
-                let (points, unroll) = (((task.count - first) as u32).min(gridding.slots), u64::from(gridding.unroll));
-                let turns = div_rem(u64::from(points) + unroll - 1, unroll).0;
-                launch.repeat_up_to(turns, u64::from(gridding.slots) / unroll, |turn| {
-                    self.add::<T>((turn * unroll) as u32)
-                });
+                if !self.gives_up() {
+                    self.add_all::<T>(((task.count - first) as u32).min(gridding.slots));
+                }
                 launch.sync();
                 if gridding.has_several_stacks() {
-                    self.flush::<T>(item);
+                    self.finish::<T>(item);
                 }
             });
         });
         if !gridding.has_several_stacks() {
-            self.flush::<T>(task.first_item);
+            self.finish::<T>(task.first_item);
+        }
+    }
+
+    /// Adds the points of the first `count` slots to the tile.
+    #[inline(never)]
+    fn add_all<T: Real>(&self, count: u32) {
+        let (slots, unroll) = (u64::from(self.task.gridding.slots), u64::from(self.task.gridding.unroll));
+        let turns = div_rem(u64::from(count) + unroll - 1, unroll).0;
+        self.task.launch.repeat_up_to(turns, slots / unroll, |turn| self.add::<T>((turn * unroll) as u32));
+    }
+
+    /// Adds the warp's tile to device memory, for the stack that starts at transform `first`.
+    #[inline(never)]
+    fn finish<T: Real>(&self, first: u64) {
+        if self.gives_up() {
+            return;
+        }
+        match self.is_compensated | (self.side_tile != 0) {
+            true => self.deposit::<T>(first),
+            false => self.flush::<T>(first),
         }
     }
 
@@ -186,8 +242,14 @@ impl<G: Thread> Spreader<'_, G> {
             for (number, sum) in sums[..across * down].iter_mut().enumerate() {
                 let ((on, offset), weight) =
                     (patch(number), weights[number % across] * weights[MAX_WIDTH + number / across]);
-                *sum =
-                    Complex::from_words(launch.thread.load_shared(on, offset, access)).add_scaled(stamp.value, weight);
+                let held = Complex::<T>::from_words(launch.thread.load_shared(on, offset, access));
+                *sum = if self.is_compensated {
+                    let mut total = Total { sum: held.re, lost: held.im };
+                    total.add(T::select(self.part == 0, stamp.value.re, stamp.value.im) * weight);
+                    Complex { re: total.sum, im: total.lost }
+                } else {
+                    held.add_scaled(stamp.value, weight)
+                };
             }
             for (number, sum) in sums[..across * down].iter().enumerate() {
                 let (on, offset) = patch(number);
@@ -195,6 +257,28 @@ impl<G: Thread> Spreader<'_, G> {
             }
             launch.thread.sync_warp();
         }
+    }
+
+    /// Adds the warp's tile to its bin's side tile, or to the grid if there is none, and clears it.
+    #[inline(never)]
+    fn deposit<T: Real>(&self, first: u64) {
+        let (launch, gridding, access) = (self.task.launch, self.task.gridding, Complex::<T>::ACCESS);
+        let (item, base) = (first + u64::from(self.level), self.level * gridding.tile_values);
+        let (side, exists) = (SideTile::new(launch, self.side_tile, item), item < gridding.batch.into());
+        let take = |on: bool, offset: u32| {
+            let words = launch.thread.load_shared(on, (base + offset) * Complex::<T>::BYTES, access);
+            launch.thread.store_shared(on, (base + offset) * Complex::<T>::BYTES, access, [0; 2]);
+            Complex::<T>::from_words(words)
+        };
+        let threads = [self.way * WARP + self.lane, gridding.ways * WARP];
+        self.task.for_cells(threads, item, take, |on, offset, cell, value| {
+            if self.is_compensated {
+                side.deposit(on & exists, value.re + value.im, self.part, offset, cell);
+            } else {
+                side.deposit(on & exists, value.re, 0, offset, cell);
+                side.deposit(on & exists, value.im, 1, offset, cell);
+            }
+        });
     }
 
     /// Adds the warp's tile to the grid, and clears it if another stack follows the one that starts at `first`.

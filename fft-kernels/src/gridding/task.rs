@@ -7,6 +7,8 @@ use crate::thread::{Access, Launch, Thread, below, div_rem};
 use fft_common::{Cache, Gridding, MAX_JOBS, Region, TASK_BYTES};
 
 pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
+/// How many cells a thread reads at once in a loop that is kept.
+const IN_FLIGHT: usize = 4;
 
 pub struct Task<'a, G> {
     pub launch: Launch<'a, G>,
@@ -17,6 +19,7 @@ pub struct Task<'a, G> {
     pub start: u64,
     /// The first transform of its sweep.
     pub first_item: u64,
+    bin: u64,
     /// Its tile's first cell on each axis.
     origin: [u64; 3],
 }
@@ -30,6 +33,12 @@ impl<'a, G: Thread> Task<'a, G> {
             1 => (0, thread.block_idx_x().into()),
             _ => div_rem(thread.block_idx_x().into(), gridding.tasks()),
         };
+        Self::numbered(launch, number, below(sweep, gridding.sweeps()) * u64::from(gridding.sweep))
+    }
+
+    #[inline(always)]
+    pub fn numbered(launch: Launch<'a, G>, number: u64, first_item: u64) -> Self {
+        let (gridding, thread) = (&launch.program.gridding, launch.thread);
         let address = launch.address(Region::Tasks) + number * TASK_BYTES;
         let ([bin, count], start) = (
             thread.load(true, address, PAIR, Cache::Default),
@@ -46,9 +55,17 @@ impl<'a, G: Thread> Task<'a, G> {
             gridding,
             count: below(count, u64::from(gridding.task_points) + 1),
             start: below(start, MAX_JOBS),
-            first_item: below(sweep, gridding.sweeps()) * u64::from(gridding.sweep),
+            first_item,
+            bin,
             origin,
         }
+    }
+
+    /// The number of its bin's side tile from 1, or 0 if the bin is not busy.
+    #[inline(always)]
+    pub fn side_tile(&self) -> u32 {
+        let address = self.launch.address(Region::Tasks) + self.gridding.side_tile_number(self.bin);
+        self.launch.thread.load(self.gridding.side_tiles != 0, address, one::<u32>(), Cache::Default)[0] as u32
     }
 
     /// Calls `body` with the first point of each round of as many as the block has slots.
@@ -100,26 +117,54 @@ impl<'a, G: Thread> Task<'a, G> {
         mut visit: impl FnMut(bool, u32, u64),
     ) {
         let (gridding, bytes) = (self.gridding, Complex::<T>::BYTES);
-        let (row, grid) = (pieces * gridding.tile(0), self.launch.address(Region::Grid));
+        let row = pieces * gridding.tile(0);
         for round in 0..(row * gridding.tile(1)).div_ceil(threads) {
             let number = round * threads + own;
             let (y, rest) = div_rem(number.into(), row.into());
             let (x, piece) = div_rem(rest, pieces.into());
             for z in 0..gridding.tile(2) {
-                let (mut offset, mut cell, mut weight) = (0, item * gridding.cells(), 1);
-                for (index, axis) in gridding.axes.iter().enumerate() {
-                    let place = [x, y, z.into()][index];
-                    offset += place as u32 * axis.stride;
-                    cell += weight * div_rem(self.origin[index] + place, axis.cells.into()).1;
-                    weight *= u64::from(axis.cells);
-                }
+                let (offset, address) = self.locate::<T>([x, y, z.into()], item);
                 let within = piece as u32 * (bytes / pieces);
-                visit(
-                    number < row * gridding.tile(1),
-                    offset * bytes + within,
-                    grid + cell * u64::from(bytes) + u64::from(within),
-                );
+                visit(number < row * gridding.tile(1), offset * bytes + within, address + u64::from(within));
             }
         }
+    }
+
+    /// The same by whole cells, in little code. `read` is given whether this thread has a cell and its offset in
+    /// values, and `write` those, its address and what was read.
+    #[inline(always)]
+    pub fn for_cells<T: Real>(
+        &self,
+        [own, threads]: [u32; 2],
+        item: u64,
+        read: impl Fn(bool, u32) -> Complex<T>,
+        write: impl Fn(bool, u32, u64, Complex<T>),
+    ) {
+        let [columns, rows, planes] = [0, 1, 2].map(|axis| u64::from(self.gridding.tile(axis)));
+        let (cells, threads) = (columns * rows * planes, u64::from(threads));
+        let each = cells.div_ceil(threads).min(IN_FLIGHT as u64);
+        self.launch.repeat(cells.div_ceil(each * threads), |turn| {
+            let mut held = [(false, 0, 0, Complex::ZERO); IN_FLIGHT];
+            for (held, round) in held[..each as usize].iter_mut().zip(0..) {
+                let number = (turn * each + round) * threads + u64::from(own);
+                let (rest, x) = div_rem(number, columns);
+                let (z, y) = div_rem(rest, rows);
+                let (offset, address) = self.locate::<T>([x, y, z], item);
+                *held = (number < cells, offset, address, read(number < cells, offset));
+            }
+            held[..each as usize].iter().for_each(|&(on, offset, address, value)| write(on, offset, address, value));
+        });
+    }
+
+    /// For a place in the tile, its offset in values, and its address in transform `item`'s grid.
+    #[inline(always)]
+    fn locate<T: Real>(&self, place: [u64; 3], item: u64) -> (u32, u64) {
+        let (mut offset, mut cell, mut weight) = (0, item * self.gridding.cells(), 1);
+        for (index, axis) in self.gridding.axes.iter().enumerate() {
+            offset += place[index] as u32 * axis.stride;
+            cell += weight * div_rem(self.origin[index] + place[index], axis.cells.into()).1;
+            weight *= u64::from(axis.cells);
+        }
+        (offset, self.launch.address(Region::Grid) + cell * u64::from(Complex::<T>::BYTES))
     }
 }

@@ -4,7 +4,7 @@
 use super::problem::Problem;
 use crate::profile::Profile;
 use bytemuck::Zeroable;
-use fft_common::{GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP};
+use fft_common::{CROWDING_BYTES, GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP};
 
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
@@ -201,4 +201,5 @@ fn sweep(problem: &Problem, stack: u32, room: u64) -> u32 {
 pub fn spreading_bytes(gridding: &Gridding, problem: &Problem) -> u32 {
     (2 * gridding.stack * (gridding.tile_values + gridding.slots) + gridding.slots * gridding.slot_reals())
         * problem.real_bytes()
+        + CROWDING_BYTES
 }

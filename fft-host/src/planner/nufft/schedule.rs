@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::planner::demand::Occupancy;
 use crate::planner::kernel::{Kernel, MOST, blank_program, settle};
 use crate::profile::Profile;
-use fft_common::{Gridding, Routine, TASK_BYTES, WARP};
+use fft_common::{Gridding, MAX_CROWD, Routine, TASK_BYTES, WARP};
 
 /// The block of the kernels that sort, and the points that each of its threads takes.
 const SORTING_THREADS: u32 = 256;
@@ -36,10 +36,12 @@ struct Writer<'a> {
 
 impl Schedule {
     pub fn new(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Self> {
-        let Recipe { cells, kernel, fit, layout } = recipe;
+        let Recipe { cells, kernel, fit, longest_sum, layout } = recipe;
         let (mut gridding, (terms, polynomials)) =
             (layout.gridding(problem, cells, kernel.width), kernel.polynomials(*fit));
-        if gridding.tasks().saturating_mul(interpolating(gridding, problem, profile).sweeps()) > MOST {
+        bound_sums(&mut gridding, *longest_sum);
+        let interpolations = gridding.tasks().saturating_mul(interpolating(gridding, problem, profile).sweeps());
+        if interpolations.max(gridding.side_tiles * problem.batch) > MOST {
             return Err(Error::TooLarge { what: "the number of bins", limit: MOST });
         }
         gridding.terms = terms;
@@ -68,21 +70,39 @@ impl Schedule {
             let placing = [Routine::Share, Routine::Place].into_iter().chain(layout.deals.then_some(Routine::Deal));
             [vec![kernel(Routine::Count)], placing.map(kernel).collect()]
         };
+        let spread = |gridding: Gridding| {
+            let routines = [Routine::Spread].into_iter().chain((gridding.side_tiles > 0).then_some(Routine::Merge));
+            routines.map(|routine| writer.kernel(routine, gridding)).collect::<Vec<_>>()
+        };
         Ok(Self {
             gridding,
             sorts: [4, 8].map(sort),
-            spread: vec![writer.kernel(Routine::Spread, gridding)],
+            spread: spread(gridding),
             interpolate: vec![writer.kernel(Routine::Interpolate, interpolating(gridding, problem, profile))],
-            density: [Routine::Spread, Routine::Interpolate].map(|routine| writer.kernel(routine, single)).into(),
+            density: spread(single).into_iter().chain([writer.kernel(Routine::Interpolate, single)]).collect(),
         })
     }
 
     pub fn counter_bytes(&self) -> u64 {
-        4 * self.gridding.counts(self.gridding.bins() * u64::from(self.gridding.chunks))
+        4 * self.gridding.task_count(self.gridding.bins())
     }
 
     pub fn task_bytes(&self) -> u64 {
-        self.gridding.tasks() * TASK_BYTES
+        (self.gridding.tasks() + self.gridding.side_tiles) * TASK_BYTES
+    }
+}
+
+/// Keeps plain sums to about `longest` equal terms, in a tile and in the grid, however the points crowd.
+fn bound_sums(gridding: &mut Gridding, longest: u32) {
+    gridding.crowd = if longest < gridding.task_points { longest.min(MAX_CROWD) } else { 0 };
+    gridding.busy_tasks = longest.min(MOST as u32);
+    // A bin has one task in each chunk, and takes any more from the spare ones.
+    let spare = u64::from(gridding.spare_tasks) * u64::from(gridding.chunks);
+    let needed = (gridding.busy_tasks + 1).saturating_sub(gridding.chunks);
+    gridding.side_tiles = spare.checked_div(needed.into()).unwrap_or(u64::MAX).min(gridding.bins());
+    if gridding.side_tiles == 0 {
+        // Plans that differ only in this then share their kernels.
+        gridding.busy_tasks = 0;
     }
 }
 
@@ -102,6 +122,7 @@ impl Writer<'_> {
                 tasks * gridding.sweeps(),
             ),
             Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
+            Routine::Merge => (SORTING_THREADS, 64, 0, gridding.side_tiles * u64::from(gridding.batch)),
             Routine::Deal => (dealers, 16 + 24 * words, records, tasks),
             Routine::Share => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
             Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32, 1),

@@ -10,6 +10,8 @@ use fft_common::MAX_WIDTH;
 
 /// The estimate is for points in the worst place, and may be this many times the tolerance. Twice is promised.
 const LEEWAY: f64 = 1.5;
+/// Sums of this many terms are in the estimate of rounding.
+const SHORTEST_SUM: f64 = 16.0;
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -18,6 +20,8 @@ pub struct Recipe {
     pub kernel: Kaiser,
     /// How far the kernel's polynomials may be from it.
     pub fit: f64,
+    /// How many equal terms a plain sum may have. Its error is up to about a fifth of a rounding for each.
+    pub longest_sum: u32,
     pub layout: Layout,
 }
 
@@ -64,7 +68,8 @@ fn option(problem: &Problem, profile: &Profile, oversampling: f64, width: u32) -
         Kaiser::candidates(width, oversampling).map(judge).into_iter().min_by(|a, b| a.2.total_cmp(&b.2))?;
     let (fit, layout) =
         ((0.1 * problem.tolerance() / magnification).max(roundoff), Layout::new(problem, profile, &cells, width)?);
-    Some((Recipe { cells, kernel, fit, layout }, tolerance))
+    let longest_sum = (problem.tolerance() / (roundoff * magnification)).max(SHORTEST_SUM) as u32;
+    Some((Recipe { cells, kernel, fit, longest_sum, layout }, tolerance))
 }
 
 /// A rough time for one transform: shared memory's cycles for the points, and some trips through memory for the grid.
