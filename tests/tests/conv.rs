@@ -36,6 +36,23 @@ fn every_path_in_every_type() {
 }
 
 #[test]
+fn f32_filters_with_16_bit_signals() {
+    let device = device();
+    for (path, shape) in
+        PATHS.into_iter().flat_map(|path| [[3, 4, 1009, 61], [1, 2, 40, 50]].map(|shape| (path, shape)))
+    {
+        let case = ConvCase { path: Some(path), groups: 2, ..ConvCase::new(shape).with_everything() };
+        ConvCase { precision: Precision::Bf16, ..case.clone() }.check_f32_filters::<bf16>(&device).unwrap();
+        ConvCase { precision: Precision::F16, ..case }.check_f32_filters::<ptxfft::f16>(&device).unwrap();
+    }
+    let refusals = [
+        Conv::<f64>::new([1, 1, 9], [1, 3]).f32_filters().blueprint(device.profile()),
+        Conv::<bf16>::new([1, 1, 9], [1, 3]).f32_filters().path(ConvPath::Tensor).blueprint(device.profile()),
+    ];
+    assert!(refusals.into_iter().all(|refusal| refusal.unwrap_err().to_string().contains("`f32_filters`")));
+}
+
+#[test]
 fn tensor_cores() {
     let shapes =
         [[2, 3, 1, 1], [2, 3, 77, 100], [1, 2, 5000, 16], [3, 2, 1025, 17], [1, 2, 9001, 1024], [2, 2, 2048, 129]];

@@ -1,6 +1,7 @@
 //! The checker for convolutions.
 
 mod case;
+mod mixed;
 mod reference;
 mod run;
 

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use ptxfft::{Buffer, Conv, ConvGradients, ConvInputs, ConvPlan, Device, Reserve, Scalar, Stream};
 
 /// The products that the reference may take for each result.
-const EFFORT: usize = 3_000_000;
-const NAMES: [&str; 6] = ["dx", "dweight", "dpre", "dpost", "dskip", "y"];
+pub(super) const EFFORT: usize = 3_000_000;
+pub(super) const NAMES: [&str; 6] = ["dx", "dweight", "dpre", "dpost", "dskip", "y"];
 
 /// A call's arrays on a device.
 pub struct ConvBuffers<T> {

@@ -15,22 +15,22 @@ type Arguments = [Option<Span>; 5];
 /// What a convolution reads. It must have exactly the gates and the skip term that were planned.
 #[derive(Clone, Copy)]
 #[must_use]
-pub struct ConvInputs<'a, T> {
+pub struct ConvInputs<'a, T, W = T> {
     arguments: Arguments,
     pub(super) reserve: Option<&'a Reserve>,
-    scalar: PhantomData<&'a T>,
+    scalar: PhantomData<&'a (T, W)>,
 }
 
 /// Where a backward call writes the gradient of each of the [`ConvInputs`]. They are overwritten, not added to.
 #[must_use]
-pub struct ConvGradients<'a, T> {
+pub struct ConvGradients<'a, T, W = T> {
     arguments: Arguments,
-    scalar: PhantomData<&'a mut T>,
+    scalar: PhantomData<&'a mut (T, W)>,
 }
 
-impl<'a, T: Scalar> ConvInputs<'a, T> {
+impl<'a, T: Scalar, W: Scalar> ConvInputs<'a, T, W> {
     /// The signal and the filters.
-    pub fn new(x: impl Input<T> + 'a, weight: impl Input<T> + 'a) -> Self {
+    pub fn new(x: impl Input<T> + 'a, weight: impl Input<W> + 'a) -> Self {
         Self {
             arguments: [Some(x.spans()[0]), Some(weight.spans()[0]), None, None, None],
             reserve: None,
@@ -51,7 +51,7 @@ impl<'a, T: Scalar> ConvInputs<'a, T> {
     }
 
     /// The skip term.
-    pub fn skip(mut self, skip: impl Input<T> + 'a) -> Self {
+    pub fn skip(mut self, skip: impl Input<W> + 'a) -> Self {
         self.arguments[4] = Some(skip.spans()[0]);
         self
     }
@@ -71,9 +71,9 @@ impl<'a, T: Scalar> ConvInputs<'a, T> {
     }
 }
 
-impl<'a, T: Scalar> ConvGradients<'a, T> {
+impl<'a, T: Scalar, W: Scalar> ConvGradients<'a, T, W> {
     /// Those of the signal and of the filters.
-    pub fn new(x: impl Output<T> + 'a, weight: impl Output<T> + 'a) -> Self {
+    pub fn new(x: impl Output<T> + 'a, weight: impl Output<W> + 'a) -> Self {
         Self { arguments: [Some(x.spans()[0]), Some(weight.spans()[0]), None, None, None], scalar: PhantomData }
     }
 
@@ -90,7 +90,7 @@ impl<'a, T: Scalar> ConvGradients<'a, T> {
     }
 
     /// That of the skip term.
-    pub fn skip(mut self, skip: impl Output<T> + 'a) -> Self {
+    pub fn skip(mut self, skip: impl Output<W> + 'a) -> Self {
         self.arguments[4] = Some(skip.spans()[0]);
         self
     }
@@ -118,7 +118,9 @@ pub(super) struct Binder<'a> {
 
 impl Binder<'_> {
     pub fn bind(&mut self, what: &'static str, region: Region, span: Span, needed: u64) -> Result<()> {
-        self.regions[region] = span.check(what, self.place, needed, self.problem.storage.bytes().into())?;
+        let is_filter = matches!(region, Region::Weight | Region::Skip | Region::WeightGradient | Region::SkipGradient);
+        let storage = if is_filter { self.problem.filter_storage } else { self.problem.storage };
+        self.regions[region] = span.check(what, self.place, needed, storage.bytes().into())?;
         Ok(())
     }
 

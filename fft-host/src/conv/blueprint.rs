@@ -60,8 +60,9 @@ impl ConvBlueprint {
 
     /// The shapes and the way in which they are computed, which settle what a reserve holds.
     pub(crate) fn summary(&self) -> String {
-        let Problem { batch, dim, len, groups, kernel_size, storage, .. } = self.problem;
-        let storage = format!("{storage:?}").to_lowercase();
+        let Problem { batch, dim, len, groups, kernel_size, storage, filter_storage, .. } = self.problem;
+        let filters = if filter_storage == storage { "" } else { " with f32 filters" };
+        let storage = format!("{storage:?}{filters}").to_lowercase();
         let parts = self.recipe.transform().map(|transform| transform.parts.iter().map(|radices| joined(radices, " ")));
         let radices = parts.map_or_else(String::new, |parts| format!(" with radices {}", joined(parts, " | ")));
         format!("[{batch}, {dim}, {len}] by [{groups}, {kernel_size}] in {storage}, {} path{radices}", self.path())

@@ -5,6 +5,7 @@ use crate::plan_cache::Key;
 use crate::planner::conv::{ConvPath, Problem};
 use crate::request::MAX_ELEMENTS;
 use crate::{Device, Error, Profile, Result, Scalar, Stream};
+use fft_common::Storage;
 use std::marker::PhantomData;
 
 /// A causal convolution of each row of `x` with its channel's filter. Nothing is checked until it is planned or run.
@@ -21,11 +22,11 @@ use std::marker::PhantomData;
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Conv<T> {
+pub struct Conv<T, W = T> {
     /// Its `groups` are the weight's filters.
     problem: Problem,
     groups: Option<usize>,
-    scalar: PhantomData<fn(T) -> T>,
+    scalar: PhantomData<fn(T, W) -> (T, W)>,
 }
 
 impl<T: Scalar> Conv<T> {
@@ -39,6 +40,7 @@ impl<T: Scalar> Conv<T> {
             groups,
             kernel_size,
             storage: T::STORAGE,
+            filter_storage: T::STORAGE,
             has_pre_gate: false,
             has_post_gate: false,
             has_skip: false,
@@ -49,6 +51,14 @@ impl<T: Scalar> Conv<T> {
         Self { problem, groups: None, scalar: PhantomData }
     }
 
+    /// For a 16-bit signal, the weight, the skip term and their gradients are `f32`, and are not rounded.
+    pub fn f32_filters(self) -> Conv<T, f32> {
+        let problem = Problem { filter_storage: Storage::F32, ..self.problem };
+        Conv { problem, groups: self.groups, scalar: PhantomData }
+    }
+}
+
+impl<T: Scalar, W: Scalar> Conv<T, W> {
     fn with(mut self, change: impl FnOnce(&mut Problem)) -> Self {
         change(&mut self.problem);
         self
@@ -109,6 +119,14 @@ impl<T: Scalar> Conv<T> {
             let second = if problem.has_backward { "with_backward" } else { std::any::type_name::<T>() };
             return Err(Error::Incompatible { first: "ConvPath::Tensor", second });
         }
+        if problem.filter_storage != problem.storage {
+            if problem.path == Some(ConvPath::Tensor) {
+                return Err(Error::Incompatible { first: "ConvPath::Tensor", second: "f32_filters" });
+            }
+            if problem.storage == Storage::F64 {
+                return Err(Error::Incompatible { first: "f32_filters", second: "f64" });
+            }
+        }
         let fits = |shape: &[u64]| {
             shape
                 .iter()
@@ -127,19 +145,19 @@ impl<T: Scalar> Conv<T> {
     }
 
     /// Plans the convolution and readies it on `device`.
-    pub fn plan(&self, device: &Device) -> Result<ConvPlan<T>> {
+    pub fn plan(&self, device: &Device) -> Result<ConvPlan<T, W>> {
         ConvPlan::new(device, self.blueprint(device.profile())?)
     }
 
     /// Convolves host slices, with no gates or skip term: copies them to `device`, runs a cached plan and copies the
     /// result back. Each must have exactly the elements of its shape.
-    pub fn run(&self, device: &Device, x: &[T], weight: &[T]) -> Result<Vec<T>> {
+    pub fn run(&self, device: &Device, x: &[T], weight: &[W]) -> Result<Vec<T>> {
         let problem = self.resolve()?;
         for (what, given, needed) in
-            [("input", x, problem.samples()), ("weight", weight, problem.groups * problem.kernel_size)]
+            [("input", x.len(), problem.samples()), ("weight", weight.len(), problem.groups * problem.kernel_size)]
         {
-            if given.len() as u64 != needed {
-                return Err(Error::WrongLength { what, given: given.len() as u64, needed });
+            if given as u64 != needed {
+                return Err(Error::WrongLength { what, given: given as u64, needed });
             }
         }
         let (mut y, x, weight) = (device.zeros(x.len())?, device.upload(x)?, device.upload(weight)?);

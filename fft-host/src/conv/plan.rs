@@ -32,9 +32,9 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 /// # Ok::<(), ptxfft::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct ConvPlan<T> {
+pub struct ConvPlan<T, W = T> {
     pub(crate) ready: Arc<Ready>,
-    scalar: PhantomData<fn(T) -> T>,
+    scalar: PhantomData<fn(T, W) -> (T, W)>,
 }
 
 pub(crate) struct Ready {
@@ -45,7 +45,7 @@ pub(crate) struct Ready {
     tables: Allocation,
 }
 
-impl<T: Scalar> ConvPlan<T> {
+impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
     pub(crate) fn new(device: &Device, blueprint: ConvBlueprint) -> Result<Self> {
         let (backend, schedule) = (Arc::clone(&device.backend), &blueprint.schedule);
         let tables = upload_tables(&backend, &schedule.tables, blueprint.problem.real_bytes())?;
@@ -110,7 +110,7 @@ impl<T: Scalar> ConvPlan<T> {
     }
 
     /// Queues the transform of the filters into `reserve`.
-    pub fn transform_filter(&self, stream: &mut Stream, weight: impl Input<T>, reserve: &mut Reserve) -> Result<()> {
+    pub fn transform_filter(&self, stream: &mut Stream, weight: impl Input<W>, reserve: &mut Reserve) -> Result<()> {
         let (mut binder, problem) = (self.binder(stream, Some(reserve))?, self.problem());
         binder.bind("weight", Region::Weight, weight.spans()[0], problem.groups * problem.kernel_size)?;
         self.queue(Phase::Filter, &binder.regions, stream)?;
@@ -119,7 +119,7 @@ impl<T: Scalar> ConvPlan<T> {
     }
 
     /// Queues the convolution of whole rows.
-    pub fn forward(&self, stream: &mut Stream, inputs: ConvInputs<T>, y: impl Output<T>) -> Result<()> {
+    pub fn forward(&self, stream: &mut Stream, inputs: ConvInputs<T, W>, y: impl Output<T>) -> Result<()> {
         if self.problem().is_streaming {
             return Err(Error::Missing { what: "history that `forward_chunk` takes" });
         }
@@ -132,7 +132,7 @@ impl<T: Scalar> ConvPlan<T> {
     pub fn forward_chunk(
         &self,
         stream: &mut Stream,
-        inputs: ConvInputs<T>,
+        inputs: ConvInputs<T, W>,
         y: impl Output<T>,
         history: &mut History,
     ) -> Result<()> {
@@ -155,9 +155,9 @@ impl<T: Scalar> ConvPlan<T> {
     pub fn backward(
         &self,
         stream: &mut Stream,
-        inputs: ConvInputs<T>,
+        inputs: ConvInputs<T, W>,
         dy: impl Input<T>,
-        gradients: ConvGradients<T>,
+        gradients: ConvGradients<T, W>,
     ) -> Result<()> {
         let problem = self.problem();
         self.require(problem.has_backward, "backward call", "with_backward")?;
@@ -226,7 +226,7 @@ impl<T: Scalar> ConvPlan<T> {
         Ok(Binder { problem: self.problem(), place, regions })
     }
 
-    fn bind_inputs(&self, stream: &Stream, inputs: &ConvInputs<T>) -> Result<Binder<'_>> {
+    fn bind_inputs(&self, stream: &Stream, inputs: &ConvInputs<T, W>) -> Result<Binder<'_>> {
         let mut binder = self.binder(stream, inputs.reserve)?;
         inputs.bind(&mut binder)?;
         if inputs.reserve.is_some_and(|reserve| !reserve.is_filled) { Err(Error::EmptyReserve) } else { Ok(binder) }
@@ -236,7 +236,7 @@ impl<T: Scalar> ConvPlan<T> {
     fn queue_all(
         &self,
         phases: &[Phase],
-        inputs: &ConvInputs<T>,
+        inputs: &ConvInputs<T, W>,
         regions: &Regions,
         stream: &mut Stream,
     ) -> Result<()> {
@@ -263,13 +263,13 @@ impl<T: Scalar> ConvPlan<T> {
     }
 }
 
-impl<T> fmt::Display for ConvPlan<T> {
+impl<T, W> fmt::Display for ConvPlan<T, W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(&self.ready.blueprint, f)
     }
 }
 
-impl<T> fmt::Debug for ConvPlan<T> {
+impl<T, W> fmt::Debug for ConvPlan<T, W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }

@@ -248,6 +248,8 @@ fn nufft_agrees<T: Float + Into<f64>>(nufft: Nufft<T>, rounding: f64) {
 #[test]
 fn non_uniform_transforms() {
     nufft_agrees(Nufft::<f32>::new(&[700], 5000).coils(1).tolerance(1e-4), 1e-5);
+    // These points crowd, and make a bin busy.
+    nufft_agrees(Nufft::<f32>::new(&[50], 20_000).coils(1).tolerance(1e-6), 1e-5);
     nufft_agrees(Nufft::<f32>::new(&[21, 30], 500).coils(6).tolerance(1e-3), 1e-5);
     nufft_agrees(Nufft::<f32>::new(&[9, 8, 10], 200).coils(3).tolerance(1e-2), 1e-5);
     nufft_agrees(Nufft::<f64>::new(&[12, 17], 300).coils(1).tolerance(1e-11), 1e-13);

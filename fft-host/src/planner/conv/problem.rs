@@ -32,6 +32,8 @@ pub struct Problem {
     pub groups: u64,
     pub kernel_size: u64,
     pub storage: Storage,
+    /// That of the filters and the skip term, and of their gradients.
+    pub filter_storage: Storage,
     pub has_pre_gate: bool,
     pub has_post_gate: bool,
     pub has_skip: bool,

@@ -109,11 +109,11 @@ impl Signals<'_> {
     }
 }
 
-/// Dense rows of `len` samples, each the one window of `jobs` jobs in a row.
+/// Dense rows of `len` samples in the filters' type, each the one window of `jobs` jobs in a row.
 pub fn rows(problem: &Problem, region: Region, jobs: u64, len: u64) -> Signal {
     Signal {
         region,
-        storage: problem.storage,
+        storage: problem.filter_storage,
         jobs,
         turns: 1,
         windows: jobs,
