@@ -26,9 +26,9 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// Opens the GPU with this ordinal.
-    pub fn new(ordinal: usize) -> Result<Self> {
-        let device = Device::cuda(ordinal)?;
+    /// Measures the bandwidth of a GPU.
+    pub fn new(device: Device) -> Result<Self> {
+        let ordinal = ptxfft::bindings::ordinal(&device).context("the CPU device cannot be timed")?;
         let (clock, cufft, stream) = (Clock::new(ordinal)?, Cufft::open()?, device.stream()?);
         let from = device.upload(&random_values::<f32>(1 << 27, 0))?;
         let (to, bytes) = (device.zeros::<f32>(from.len())?, 4 * from.len());

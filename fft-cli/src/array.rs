@@ -60,7 +60,10 @@ impl Array {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || match &fs::read(path)?[..] {
             bytes @ [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => npy::parse(bytes),
-            bytes @ [b'R', b'I', b'F', b'F', ..] => wav::parse(bytes),
+            bytes @ ([b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] | [b'B', b'W', b'6', b'4', ..]) => {
+                wav::parse(bytes)
+            }
+            [b'R', b'I', b'F', b'X', ..] => bail!("it is a big-endian WAV file (RIFX); save it as an ordinary one"),
             [] => bail!("it is empty"),
             [b'P', b'K', ..] => bail!("it is a zip archive, such as .npz; save one array with numpy.save"),
             _ => bail!("it is neither a .npy nor a WAV file"),

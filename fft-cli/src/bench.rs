@@ -5,6 +5,7 @@ use crate::output::print;
 use anyhow::{Context, Result, bail, ensure};
 use fft_benches::{Bench, Report, load_cases, random_benchmarks};
 use indicatif::ProgressBar;
+use ptxfft::Device;
 use std::{fs, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -35,12 +36,12 @@ pub fn run(options: &Options) -> Result<()> {
         Some(count) => random_benchmarks(count.into(), options.seed),
         None => load_cases(options.cases.as_ref().map(read).transpose()?.as_deref(), &options.group)?,
     };
-    let ordinal = match options.device.device {
+    let device = match options.device.device {
         Choice::Cpu => bail!("the benchmark needs a GPU, not the CPU device"),
-        Choice::Auto => 0,
-        Choice::Cuda(ordinal) => ordinal,
+        Choice::Auto | Choice::Cuda(None) => Device::first_gpu(),
+        Choice::Cuda(Some(ordinal)) => Device::cuda(ordinal),
     };
-    let bench = Bench::new(ordinal).context("the benchmark needs a GPU and cuFFT")?;
+    let bench = device.map_err(Into::into).and_then(Bench::new).context("the benchmark needs a GPU and cuFFT")?;
     eprintln!("device: {}, which copies {:.2} TB/s", bench.device, bench.bytes_per_ms / 1e9);
     let progress = ProgressBar::new(2 * benchmarks.len() as u64);
     let outcomes = bench.run(&benchmarks, || progress.inc(1));

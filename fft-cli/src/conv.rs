@@ -34,6 +34,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    output::check_name(&options.output, "a convolution", &["npy", "wav"])?;
     let (x, weight) = (Array::read(&options.x)?, Array::read(&options.weight)?);
     if let Some((signal, filter)) = x.sample_rate.zip(weight.sample_rate) {
         ensure!(
@@ -41,7 +42,7 @@ pub fn run(options: &Options) -> Result<()> {
             "the signal is sampled at {signal} Hz and the filter at {filter} Hz; resample one of them"
         );
     }
-    let is_wav = options.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wav"));
+    let is_wav = output::has_ending(&options.output, "wav");
     let rate = is_wav
         .then(|| x.sample_rate.context("a WAV output takes its sample rate from the signal, which is not a WAV file"));
     let (rate, path) = (rate.transpose()?, &options.output);
@@ -51,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let y = options.convolve(&x, &weight, |value| value as f32)?;
     output::write_file(path, |file| match rate {
-        Some(rate) => wav::write(file, x.shape.iter().rev().skip(1).product(), rate, &y),
+        Some(rate) => wav::write(file, &x.shape, rate, &y),
         None if x.is_half => npy::write(file, &x.shape, y.into_iter().map(f16::from_f32).collect()),
         None => npy::write(file, &x.shape, y),
     })

@@ -1,7 +1,7 @@
 //! The `--device` option.
 
 use anyhow::Result;
-use ptxfft::{Device, Error};
+use ptxfft::{ClusterBarrier, Device, Error};
 use std::str::FromStr;
 
 #[derive(clap::Args)]
@@ -15,7 +15,8 @@ pub struct DeviceOption {
 pub enum Choice {
     Auto,
     Cpu,
-    Cuda(usize),
+    /// The first usable one, unless it has an ordinal.
+    Cuda(Option<usize>),
 }
 
 impl FromStr for Choice {
@@ -25,11 +26,11 @@ impl FromStr for Choice {
         match text {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
+            "cuda" => Ok(Self::Cuda(None)),
             _ => text
                 .strip_prefix("cuda:")
                 .and_then(|ordinal| ordinal.parse().ok())
-                .map(Self::Cuda)
+                .map(|ordinal| Self::Cuda(Some(ordinal)))
                 .ok_or("expected auto, cpu, cuda or cuda:K"),
         }
     }
@@ -40,12 +41,13 @@ impl DeviceOption {
     pub fn open(&self) -> Result<Device> {
         let (device, reason) = match self.device {
             Choice::Cpu => (Device::cpu(), String::new()),
-            Choice::Cuda(ordinal) => (Device::cuda(ordinal)?, String::new()),
-            Choice::Auto => match Device::cuda(0) {
+            Choice::Cuda(ordinal) => (ordinal.map_or_else(Device::first_gpu, Device::cuda)?, String::new()),
+            Choice::Auto => match Device::first_gpu() {
                 Err(error @ Error::NoGpu { .. }) => (Device::cpu(), format!("; {error}")),
                 gpu => (gpu?, String::new()),
             },
         };
+        let device = ClusterBarrier::from_environment()?.into_iter().fold(device, Device::with_cluster_barrier);
         eprintln!("device: {device}{reason}");
         Ok(device)
     }

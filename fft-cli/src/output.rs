@@ -1,8 +1,45 @@
 //! Output files, which appear whole or not at all.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use std::fs;
 use std::io::{BufWriter, Write};
-use std::{fs, path::Path};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Endings that promise a format.
+const ENDINGS: [&str; 7] = ["npy", "wav", "png", "flac", "mp3", "jpg", "jpeg"];
+
+pub fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
+}
+
+/// Refuses a name that promises another format than these, in which `what` can be written.
+pub fn check_name(path: &Path, what: &str, formats: &[&str]) -> Result<()> {
+    let is_false = ENDINGS.iter().any(|ending| has_ending(path, ending) && !formats.contains(ending));
+    ensure!(!is_false, "cannot write {}: {what} can only be a .{} file", path.display(), formats.join(" or ."));
+    Ok(())
+}
+
+/// The file that is being written, which a signal must remove.
+fn draft_path() -> MutexGuard<'static, Option<PathBuf>> {
+    static DRAFT: Mutex<Option<PathBuf>> = Mutex::new(None);
+    DRAFT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From now on, Ctrl-C and `kill` remove the draft before they end the process.
+#[cfg(unix)]
+fn remove_draft_on_signal() -> Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().spawn(move || {
+        for signal in &mut signals {
+            let draft = draft_path();
+            let _ = draft.as_ref().map(fs::remove_file);
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    })?;
+    Ok(())
+}
 
 /// Writes a file beside `path` and then renames it, so that a failure leaves what was there before.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -15,7 +52,14 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>)
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::metadata(folder).with_context(|| format!("folder {}", folder.display()))?;
+        let mut known = draft_path();
+        #[cfg(unix)]
+        if known.is_none() {
+            remove_draft_on_signal()?;
+        }
         let draft = tempfile::Builder::new().prefix(".ptxfft").make_in(folder, |path| fs::File::create_new(path))?;
+        *known = Some(draft.path().into());
+        drop(known);
         if let Some(existing) = existing {
             draft.as_file().set_permissions(existing.permissions())?;
         }

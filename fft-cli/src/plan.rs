@@ -4,7 +4,7 @@ use crate::described::{Action, Described};
 use crate::device::DeviceOption;
 use crate::output;
 use anyhow::Result;
-use ptxfft::{Fft, Format, Profile};
+use ptxfft::{ClusterBarrier, Fft, Format, Profile};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -24,10 +24,14 @@ pub struct Options {
 impl Action for Options {
     fn run<I: Format, O: Format>(&self, fft: Fft<I, O>) -> Result<()> {
         let blueprint = match self.sm {
-            Some(sm) => fft.blueprint(&Profile::for_sm(sm)?)?,
+            Some(sm) => {
+                let barrier = ClusterBarrier::from_environment()?;
+                fft.blueprint(&barrier.into_iter().fold(Profile::for_sm(sm)?, Profile::with_cluster_barrier))?
+            }
             None => fft.blueprint_for(&self.device.open()?)?,
         };
         if let Some(path) = &self.ptx {
+            output::check_name(path, "a kernel", &["ptx"])?;
             for (index, ptx) in blueprint.ptx()?.iter().enumerate() {
                 let path = if index == 0 { path.clone() } else { path.with_extension(format!("{}.ptx", index + 1)) };
                 output::write_file(&path, |file| Ok(file.write_all(ptx.as_bytes())?))?;

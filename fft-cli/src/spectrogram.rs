@@ -10,6 +10,12 @@ use std::path::PathBuf;
 
 const FRAME_SECONDS: f64 = 0.025;
 const HOP_SECONDS: f64 = 0.010;
+/// At a rate so low that a frame would be shorter, it has this many samples, and the picture at least as many columns.
+const SHORTEST_FRAME: usize = 128;
+/// Such frames overlap more where that brings the picture closer to this width.
+const GOOD_WIDTH: usize = 1000;
+/// The longest side that libpng opens.
+const LONGEST_SIDE: usize = 1_000_000;
 /// Colours span this many decibels below the loudest bin.
 const RANGE_DB: f32 = 80.0;
 /// Above any audio rate, and low enough that one frame is small.
@@ -31,12 +37,16 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    output::check_name(&options.output, "a picture", &["png"])?;
     let (samples, rate) = match &options.input {
         Some(path) => mono(Array::read(path)?)?,
         None => demo(),
     };
-    let [frame, hop] =
-        [FRAME_SECONDS, HOP_SECONDS].map(|seconds| ((seconds * f64::from(rate)).round() as usize).max(1));
+    let [frame, hop] = [FRAME_SECONDS, HOP_SECONDS].map(|seconds| (seconds * f64::from(rate)).round() as usize);
+    let (frame, hop, least_width) = match frame {
+        SHORTEST_FRAME.. => (frame, hop, 1),
+        _ => (SHORTEST_FRAME, (samples.len() / GOOD_WIDTH).clamp(1, SHORTEST_FRAME * 2 / 5), SHORTEST_FRAME),
+    };
     // A last frame that overhangs the recording is padded with zeros.
     let (frames, bins) = (samples.len().saturating_sub(frame).div_ceil(hop) + 1, frame / 2 + 1);
     let hann: Vec<_> = (0..frame).map(|index| (PI * index as f64 / frame as f64).sin().powi(2) as f32).collect();
@@ -50,18 +60,35 @@ pub fn run(options: &Options) -> Result<()> {
     let levels: Vec<_> =
         fft.run(&options.device.open()?, &windowed)?.iter().map(|bin| 20.0 * bin.norm().log10()).collect();
     let loudest = levels.iter().copied().fold(f32::MIN, f32::max);
-    let colour = |level: &f32| {
+    let colour = |level: f32| {
         colorous::MAGMA.eval_continuous((1.0 + (level - loudest) / RANGE_DB).clamp(0.0, 1.0).into()).into_array()
     };
-    let pixels: Vec<_> = levels.iter().flat_map(colour).collect();
+    let [width, height] = [frames.clamp(least_width, LONGEST_SIDE), bins.min(LONGEST_SIDE)];
+    let pixels: Vec<_> = resized(&levels, [frames, bins], [width, height]).flat_map(colour).collect();
     output::write_file(&options.output, |file| {
-        let mut encoder = png::Encoder::new(file, frames.try_into()?, bins.try_into()?);
+        let mut encoder = png::Encoder::new(file, width as u32, height as u32);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&pixels)?;
         Ok(writer.finish()?)
     })?;
-    output::print(format!("{}: {frames} frames of {frame} samples, 0 to {} Hz", options.output.display(), rate / 2))
+    output::print(format!(
+        "{}: {frames} frames of {frame} samples, 0 to {} Hz",
+        options.output.display(),
+        f64::from(rate) / 2.0
+    ))
+}
+
+/// Rows of levels at another width and height. A pixel has the loudest level that it covers.
+fn resized(levels: &[f32], from: [usize; 2], to: [usize; 2]) -> impl Iterator<Item = f32> {
+    let covered = move |axis: usize, pixel: usize| {
+        let [start, end] = [pixel, pixel + 1].map(|edge| edge * from[axis] / to[axis]);
+        start..end.max(start + 1)
+    };
+    (0..to[0] * to[1]).map(move |pixel| {
+        let rows = covered(1, pixel / to[0]).flat_map(|row| &levels[row * from[0]..][covered(0, pixel % to[0])]);
+        rows.copied().fold(f32::NEG_INFINITY, f32::max)
+    })
 }
 
 fn mono(array: Array) -> Result<(Vec<f32>, u32)> {

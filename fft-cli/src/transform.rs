@@ -2,8 +2,9 @@
 
 use crate::array::{Array, Values};
 use crate::device::DeviceOption;
-use crate::{npy, output};
+use crate::{npy, output, wav};
 use anyhow::{Result, bail};
+use fft_check::Sample;
 use npyz::AutoSerialize;
 use ptxfft::{Complex, Element, Fft, Format, Scalar};
 use std::path::PathBuf;
@@ -30,9 +31,12 @@ enum Norm {
 pub struct Options {
     /// A .npy or WAV file
     input: PathBuf,
-    /// The .npy file to write
+    /// The file to write: .npy, or for irfft WAV if its name ends in .wav
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
+    /// The sample rate of a WAV output
+    #[arg(long, value_name = "HZ")]
+    rate: Option<u32>,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
@@ -66,6 +70,15 @@ impl Settings {
 }
 
 pub fn run(kind: Kind, options: &Options) -> Result<()> {
+    match kind {
+        Kind::Irfft => output::check_name(&options.output, "a signal", &["npy", "wav"])?,
+        _ => output::check_name(&options.output, "a complex result", &["npy"])?,
+    }
+    match (output::has_ending(&options.output, "wav"), options.rate) {
+        (true, None) => bail!("a WAV output needs its sample rate, which a spectrum does not hold; give --rate"),
+        (false, Some(_)) => bail!("--rate is for an output whose name ends in .wav"),
+        _ => {}
+    }
     let array = Array::read(&options.input)?;
     let job = Job { kind, options, array: &array };
     match &array.values {
@@ -83,7 +96,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn real<T: Scalar + AutoSerialize + Default>(&self, values: &[T]) -> Result<()>
+    fn real<T: Scalar + Sample + AutoSerialize + Default>(&self, values: &[T]) -> Result<()>
     where
         Complex<T>: AutoSerialize,
     {
@@ -93,7 +106,7 @@ impl Job<'_> {
         }
     }
 
-    fn complex<T: Scalar + AutoSerialize>(&self, values: &[Complex<T>]) -> Result<()>
+    fn complex<T: Scalar + Sample + AutoSerialize>(&self, values: &[Complex<T>]) -> Result<()>
     where
         Complex<T>: AutoSerialize,
     {
@@ -105,10 +118,15 @@ impl Job<'_> {
         }
     }
 
-    fn finish<I: Element, O: Element + AutoSerialize>(&self, fft: Fft<I, O>, values: &[I]) -> Result<()> {
+    fn finish<I: Element, O: Sample + AutoSerialize>(&self, fft: Fft<I, O>, values: &[I]) -> Result<()> {
         let fft = self.options.settings.apply(fft).input_strides(&self.array.strides);
         let shape = fft.output_shape()?;
         let result = fft.run(&self.options.device.open()?, values)?;
-        output::write_file(&self.options.output, |file| npy::write(file, &shape, result))
+        output::write_file(&self.options.output, |file| match self.options.rate {
+            Some(rate) => {
+                wav::write(file, &shape, rate, &result.iter().map(|value| value.widen().re as f32).collect::<Vec<_>>())
+            }
+            None => npy::write(file, &shape, result),
+        })
     }
 }

@@ -75,16 +75,7 @@ fn a_tone_is_a_bright_line_at_its_frequency() {
         (0..8000).map(|index| (9000.0 * (std::f64::consts::TAU * f64::from(index) / 8.0).sin()) as i32).collect();
     folder.write_wav("tone.wav", 1, 16, &tone);
     assert!(folder.succeed("spectrogram tone.wav -o tone.png").contains("frames of 200 samples"));
-    let mut reader =
-        png::Decoder::new(std::io::Cursor::new(fs::read(folder.path("tone.png")).unwrap())).read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    let frame = reader.next_frame(&mut pixels).unwrap();
-    assert_eq!((frame.width, frame.height), (99, 101));
-    let brightest = pixels
-        .chunks(frame.line_size)
-        .enumerate()
-        .max_by_key(|(_, row)| row.iter().map(|&level| u32::from(level)).sum::<u32>());
-    assert_eq!(brightest.unwrap().0, 100 - 25, "1000 Hz is bin 25, counted from the bottom");
+    assert_eq!(folder.read_picture("tone.png"), (99, 101, 100 - 25), "1000 Hz is bin 25, counted from the bottom");
     assert!(folder.succeed("spectrogram --demo -o demo.png").contains("frames of 400 samples"));
 }
 

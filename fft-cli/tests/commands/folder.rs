@@ -60,6 +60,16 @@ impl Folder {
         samples.iter().for_each(|&sample| writer.write_sample(sample).unwrap());
     }
 
+    /// A picture's width, its height and its brightest row.
+    pub fn read_picture(&self, name: &str) -> (u32, u32, usize) {
+        let mut reader =
+            png::Decoder::new(std::io::Cursor::new(fs::read(self.path(name)).unwrap())).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut pixels).unwrap();
+        let rows = pixels.chunks(frame.line_size).map(|row| row.iter().map(|&level| u32::from(level)).sum::<u32>());
+        (frame.width, frame.height, rows.enumerate().max_by_key(|row| row.1).unwrap().0)
+    }
+
     pub fn read<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
         let file = npyz::NpyFile::new(fs::File::open(self.path(name)).unwrap()).unwrap();
         (file.shape().to_vec(), file.into_vec().unwrap())

@@ -7,3 +7,4 @@ mod folder;
 mod nufft;
 mod query;
 mod tune;
+mod wav;

@@ -52,7 +52,7 @@ fn main() -> Result<()> {
         return Ok(fs::write(path, tune::tune(&Device::cuda(0)?, &tune::common_cases(), 3)?)?);
     }
     let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
-    let (bench, options) = (&Bench::new(0)?, &options);
+    let (bench, options) = (&Bench::new(ptxfft::Device::first_gpu()?)?, &options);
     for benchmark in &load_cases(text.as_deref(), &options.group)? {
         let outcome = match &benchmark.subject {
             _ if start.elapsed().as_secs() >= options.seconds => break,
