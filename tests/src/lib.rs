@@ -10,7 +10,7 @@ use std::io::Write;
 pub fn device() -> Device {
     let device = Device::auto().unwrap();
     let is_required = std::env::var("PTXFFT_REQUIRE_GPU").is_ok_and(|value| value == "1");
-    assert!(device.is_gpu() || !is_required, "PTXFFT_REQUIRE_GPU=1, but {}", Device::cuda(0).unwrap_err());
+    assert!(device.is_gpu() || !is_required, "PTXFFT_REQUIRE_GPU=1, but {}", Device::first_gpu().unwrap_err());
     device
 }
 

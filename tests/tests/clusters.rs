@@ -63,3 +63,18 @@ fn only_the_part_with_a_large_prime_is_padded() {
     let plans = in_parallel(&cases, |case| case.check(&device).unwrap().plan);
     assert_mostly(&plans, "parts of their own", |plan| !plan.contains("Bluestein"));
 }
+
+#[test]
+fn the_safe_barrier_gives_the_same_bits() {
+    let (device, batch) = device_for_clusters(256);
+    let fft = ptxfft::Fft::<ptxfft::Complex32, _>::forward(&[batch, 200, 200]).axes(&[1, 2]);
+    let signal = fft_check::random_values(batch * 200 * 200, 1);
+    let [safe, fast] = [ptxfft::ClusterBarrier::Safe, ptxfft::ClusterBarrier::Fast].map(|barrier| {
+        let device = device.clone().with_cluster_barrier(barrier);
+        let ptx = fft.blueprint_for(&device).unwrap().ptx().unwrap().concat();
+        assert!(device.profile().sm() != 90 || ptx.contains("barrier.cluster"));
+        fft_tests::assemble(&ptx, device.profile().sm(), "a cluster");
+        fft.run(&device, &signal).unwrap()
+    });
+    assert!(safe == fast);
+}

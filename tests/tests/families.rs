@@ -69,6 +69,10 @@ fn non_uniform_transforms() {
         NufftCase::new(&[16, 16, 16], 2000, 1e-9),
         // Enough points for blocks to tally them.
         NufftCase::new(&[64, 64], 110_000, 1e-2),
+        NufftCase::new(&[64, 64], 110_000, 1e-7),
+        // Crowded tasks, and busy bins.
+        NufftCase { scatter: Scatter::Clump, ..NufftCase::new(&[16, 16, 16], 20_000, 1e-6) },
+        NufftCase { batch: 7, scatter: Scatter::Clump, ..NufftCase::new(&[40, 40], 9000, 1e-6) },
     ];
     for case in cases {
         case.check(&device).unwrap();

@@ -127,3 +127,15 @@ fn the_driver_takes_every_option_and_reports_back() -> Result<()> {
     assert!(matches!(&error, Error::Compile { log, .. } if log.contains("frobnicate")), "{error}");
     Ok(())
 }
+
+#[test]
+fn a_cast_that_would_be_misaligned_is_empty() {
+    let buffer = ptxfft::Device::cpu().zeros::<f32>(9).unwrap();
+    let from = |start: usize| buffer.array().slice(start, 8);
+    assert_eq!([0, 1, 2].map(|start| from(start).cast::<ptxfft::Complex32>().len()), [4, 0, 3]);
+    assert_eq!([0, 2, 4].map(|start| from(start).cast::<[f32; 4]>().len()), [2, 0, 1]);
+    assert_eq!([0, 1].map(|start| from(1).cast::<u8>().slice(start, 8).cast::<u16>().len()), [4, 0]);
+    #[allow(deprecated, reason = "programs that use it must still compile")]
+    let old = fft_kernels::device::Array::<f32>::new(buffer.address(), 9);
+    assert_eq!(old.len(), 9);
+}
