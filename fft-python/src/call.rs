@@ -1,15 +1,38 @@
 //! One call's stream and buffers. Host arrays are copied to and from a GPU; all others are used where they are.
 
 use crate::array::Array;
-use ptxfft::{Buffer, Device, Element, Result, Stream};
+use ptxfft::{Buffer, Device, Element, Result, Stream, bindings};
+use pyo3::prelude::*;
+use std::sync::Weak;
 
-/// A framework's current stream, and scratch from its allocator with 128 bytes to spare for alignment.
-pub type Queue = (usize, Option<Array>);
+/// The caller's stream, unless the arrays are the host's; and scratch from a framework's allocator, with 128 bytes to
+/// spare for alignment.
+pub type Queue = (Option<usize>, Option<Array>);
+
+/// A CUDA graph that a call went into.
+#[pyclass(frozen, module = "ptxfft._native")]
+pub struct Graph(Weak<()>);
+
+#[pymethods]
+impl Graph {
+    /// Whether it may still run.
+    fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
+/// The graph that the stream is capturing, if any.
+pub fn graph(stream: &Stream) -> Result<Option<Graph>> {
+    Ok(bindings::graph_lifetime(stream)?.map(Graph))
+}
 
 /// The stream, with a workspace of `bytes`, which is our own if the queue has none.
 pub fn stream(device: &Device, (raw, scratch): Queue, bytes: usize) -> Result<Stream> {
-    // SAFETY: the Python code vouches for the stream.
-    let mut stream = unsafe { Stream::from_raw(device, raw as _) };
+    let mut stream = match raw {
+        // SAFETY: the Python code vouches for the stream.
+        Some(raw) => unsafe { Stream::from_raw(device, raw as _) },
+        None => bindings::host_stream(device)?,
+    };
     match scratch {
         Some(scratch) => {
             let address = scratch.address.next_multiple_of(128);
@@ -47,11 +70,13 @@ impl Array {
         if self.is_copied(device) { device.zeros(self.len::<E>()) } else { self.read(device) }
     }
 
-    /// Gives a contiguous array what was written to its room.
-    pub fn finish<E: Element>(self, device: &Device, room: &Buffer<E>) -> Result<()> {
+    /// Gives a contiguous array what the stream wrote to its room.
+    pub fn finish<E: Element>(self, device: &Device, stream: &Stream, room: &Buffer<E>) -> Result<()> {
         if self.is_copied(device) && self.bytes > 0 {
             // SAFETY: the Python code vouches for the array, and the room is no longer.
-            room.copy_to(unsafe { std::slice::from_raw_parts_mut(self.address as *mut E, room.len()) })?;
+            bindings::download(room, stream, unsafe {
+                std::slice::from_raw_parts_mut(self.address as *mut E, room.len())
+            })?;
         }
         Ok(())
     }

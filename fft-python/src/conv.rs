@@ -1,9 +1,9 @@
 //! A causal convolution of contiguous arrays.
 
 use crate::array::Array;
-use crate::call::{self, Queue};
+use crate::call::{self, Graph, Queue};
 use crate::{device::Device, error::Result};
-use ptxfft::{Buffer, Conv, ConvGradients, ConvInputs, Error, Scalar};
+use ptxfft::{Buffer, Conv, ConvGradients, ConvInputs, Error, Scalar, Stream, bf16, f16};
 use pyo3::prelude::*;
 
 /// `x`, the weight, the two gates and the skip term; or the gradient of each.
@@ -20,7 +20,7 @@ struct Call {
 
 #[pyclass(frozen, module = "ptxfft._native")]
 pub struct ConvPlan {
-    run: Box<dyn Fn(Call) -> ptxfft::Result<bool> + Send + Sync>,
+    run: Box<dyn Fn(Call) -> ptxfft::Result<Option<Graph>> + Send + Sync>,
     #[pyo3(get)]
     workspace_bytes: usize,
     #[pyo3(get)]
@@ -34,6 +34,7 @@ pub struct ConvPlan {
 #[derive(FromPyObject)]
 struct Settings {
     dtype: String,
+    has_f32_filters: bool,
     x: [usize; 3],
     weight: [usize; 2],
     /// Whether it has each gate and the skip term.
@@ -41,8 +42,11 @@ struct Settings {
     trains: bool,
 }
 
-fn plan<T: Scalar>(device: &ptxfft::Device, settings: &Settings) -> Result<ConvPlan> {
-    let mut conv = Conv::<T>::new(settings.x, settings.weight).groups(settings.weight[0]);
+fn new<T: Scalar>(settings: &Settings) -> Conv<T> {
+    Conv::new(settings.x, settings.weight).groups(settings.weight[0])
+}
+
+fn plan<T: Scalar, W: Scalar>(mut conv: Conv<T, W>, device: &ptxfft::Device, settings: &Settings) -> Result<ConvPlan> {
     let [pre, post, skip] = settings.extras;
     for (is_wanted, option) in [pre, post, skip, settings.trains].into_iter().zip([
         Conv::pre_gate,
@@ -62,21 +66,58 @@ fn plan<T: Scalar>(device: &ptxfft::Device, settings: &Settings) -> Result<ConvP
     })
 }
 
-fn buffers<T: Scalar>(
-    arrays: Arguments,
-    open: impl Fn(Array) -> ptxfft::Result<Buffer<T>>,
-) -> ptxfft::Result<[Option<Buffer<T>>; 5]> {
-    let [x, weight, pre, post, skip] = arrays.map(|array| array.map(&open).transpose());
-    Ok([x?, weight?, pre?, post?, skip?])
+/// The same as [`Arguments`], on the device.
+struct Buffers<T, W> {
+    x: Buffer<T>,
+    weight: Buffer<W>,
+    pre: Option<Buffer<T>>,
+    post: Option<Buffer<T>>,
+    skip: Option<Buffer<W>>,
 }
 
-fn run<T: Scalar>(plan: &ptxfft::ConvPlan<T>, device: &ptxfft::Device, call: Call) -> ptxfft::Result<bool> {
-    let missing = || Error::Internal("a convolution lacks its signal or its weight".into());
-    let (mut stream, held) = (
-        call::stream(device, call.queue, plan.workspace_bytes())?,
-        buffers(call.inputs, |array| array.read::<T>(device))?,
-    );
-    let [Some(x), Some(weight), pre, post, skip] = &held else { return Err(missing()) };
+type Open<E> = fn(Array, &ptxfft::Device) -> ptxfft::Result<Buffer<E>>;
+
+impl<T: Scalar, W: Scalar> Buffers<T, W> {
+    fn new(arrays: Arguments, device: &ptxfft::Device, signal: Open<T>, filter: Open<W>) -> ptxfft::Result<Self> {
+        let [Some(x), Some(weight), pre, post, skip] = arrays else {
+            return Err(Error::Internal("a convolution lacks its signal or its weight".into()));
+        };
+        Ok(Self {
+            x: signal(x, device)?,
+            weight: filter(weight, device)?,
+            pre: pre.map(|array| signal(array, device)).transpose()?,
+            post: post.map(|array| signal(array, device)).transpose()?,
+            skip: skip.map(|array| filter(array, device)).transpose()?,
+        })
+    }
+
+    fn finish(
+        &self,
+        [x, weight, pre, post, skip]: Arguments,
+        device: &ptxfft::Device,
+        stream: &Stream,
+    ) -> ptxfft::Result<()> {
+        for (array, room) in
+            [x.zip(Some(&self.x)), pre.zip(self.pre.as_ref()), post.zip(self.post.as_ref())].into_iter().flatten()
+        {
+            array.finish(device, stream, room)?;
+        }
+        [weight.zip(Some(&self.weight)), skip.zip(self.skip.as_ref())]
+            .into_iter()
+            .flatten()
+            .try_for_each(|(array, room)| array.finish(device, stream, room))
+    }
+}
+
+fn run<T: Scalar, W: Scalar>(
+    plan: &ptxfft::ConvPlan<T, W>,
+    device: &ptxfft::Device,
+    call: Call,
+) -> ptxfft::Result<Option<Graph>> {
+    let workspace_bytes =
+        if call.reserve.is_some() { plan.blueprint().workspace_bytes_with_reserve() } else { plan.workspace_bytes() };
+    let mut stream = call::stream(device, call.queue, workspace_bytes)?;
+    let Buffers { x, weight, pre, post, skip } = &Buffers::new(call.inputs, device, Array::read, Array::read)?;
     let mut reserve =
         call.reserve.map(|memory| plan.reserve_in(memory.read(device)?, call.gradients.is_some())).transpose()?;
     if let (Some(reserve), None) = (&mut reserve, call.gradients) {
@@ -87,32 +128,34 @@ fn run<T: Scalar>(plan: &ptxfft::ConvPlan<T>, device: &ptxfft::Device, call: Cal
     inputs = post.iter().fold(inputs, ConvInputs::post_gate);
     inputs = skip.iter().fold(inputs, ConvInputs::skip);
     if let Some(arrays) = call.gradients {
-        let mut rooms = buffers(arrays, |array| array.write::<T>(device))?;
-        let [Some(x), Some(weight), pre, post, skip] = &mut rooms else { return Err(missing()) };
+        let mut rooms = Buffers::new(arrays, device, Array::write, Array::write)?;
+        let Buffers { x, weight, pre, post, skip } = &mut rooms;
         let mut gradients = pre.iter_mut().fold(ConvGradients::new(x, weight), ConvGradients::pre_gate);
         gradients = post.iter_mut().fold(gradients, ConvGradients::post_gate);
         gradients = skip.iter_mut().fold(gradients, ConvGradients::skip);
         plan.backward(&mut stream, inputs, &call.y.read(device)?, gradients)?;
-        arrays.iter().flatten().zip(rooms.iter().flatten()).try_for_each(|(array, room)| array.finish(device, room))?;
+        rooms.finish(arrays, device, &stream)?;
     } else {
         let mut room = call.y.write(device)?;
         plan.forward(&mut stream, inputs, &mut room)?;
-        call.y.finish(device, &room)?;
+        call.y.finish(device, &stream, &room)?;
     }
-    stream.is_capturing()
+    call::graph(&stream)
 }
 
 #[pymethods]
 impl ConvPlan {
     #[new]
     fn new(py: Python, device: &Device, settings: Settings) -> Result<Self> {
-        let plan = match &settings.dtype[..] {
-            "float64" => plan::<f64>,
-            "float16" => plan::<ptxfft::f16>,
-            "bfloat16" => plan::<ptxfft::bf16>,
-            _ => plan::<f32>,
-        };
-        py.detach(|| plan(&device.0, &settings))
+        let (device, settings) = (&device.0, &settings);
+        py.detach(|| match (&settings.dtype[..], settings.has_f32_filters) {
+            ("float64", _) => plan(new::<f64>(settings), device, settings),
+            ("float16", false) => plan(new::<f16>(settings), device, settings),
+            ("float16", true) => plan(new::<f16>(settings).f32_filters(), device, settings),
+            ("bfloat16", false) => plan(new::<bf16>(settings), device, settings),
+            ("bfloat16", true) => plan(new::<bf16>(settings).f32_filters(), device, settings),
+            _ => plan(new::<f32>(settings), device, settings),
+        })
     }
 
     /// A reserve must be on the plan's device. Going forward it is filled, and going backward it is read.
@@ -124,7 +167,7 @@ impl ConvPlan {
         reserve: Option<Array>,
         y: Array,
         gradients: Option<Arguments>,
-    ) -> Result<bool> {
+    ) -> Result<Option<Graph>> {
         Ok(py.detach(|| (self.run)(Call { queue, inputs, reserve, y, gradients }))?)
     }
 }

@@ -18,9 +18,11 @@ impl From<Failure> for PyErr {
     fn from(Failure(error): Failure) -> Self {
         match error {
             Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-            Error::NoGpu { .. } | Error::Driver { .. } | Error::Internal(_) => {
-                PyRuntimeError::new_err(error.to_string())
-            }
+            Error::NoGpu { .. }
+            | Error::OldDriver { .. }
+            | Error::Driver { .. }
+            | Error::Compile { .. }
+            | Error::Internal(_) => PyRuntimeError::new_err(error.to_string()),
             _ => PyValueError::new_err(error.to_string()),
         }
     }

@@ -1,12 +1,12 @@
 //! A transform from a strided array to a contiguous one.
 
 use crate::array::Array;
-use crate::call::{self, Queue};
+use crate::call::{self, Graph, Queue};
 use crate::{device::Device, error::Result};
 use ptxfft::{Complex, Element, Fft, Norm, Scalar};
 use pyo3::prelude::*;
 
-type Run = Box<dyn Fn(Queue, Array, Array) -> ptxfft::Result<bool> + Send + Sync>;
+type Run = Box<dyn Fn(Queue, Array, Array) -> ptxfft::Result<Option<Graph>> + Send + Sync>;
 
 #[pyclass(frozen, module = "ptxfft._native")]
 pub struct FftPlan {
@@ -44,8 +44,8 @@ fn plan<I: Element, O: Element>(
     let run = move |queue: Queue, input: Array, output: Array| {
         let (mut stream, mut room) = (call::stream(&device, queue, workspace_bytes)?, output.write(&device)?);
         plan.execute(&mut stream, &input.read(&device)?, &mut room)?;
-        output.finish(&device, &room)?;
-        stream.is_capturing()
+        output.finish(&device, &stream, &room)?;
+        call::graph(&stream)
     };
     Ok(FftPlan { run: Box::new(run), workspace_bytes, retained_bytes })
 }
@@ -78,8 +78,8 @@ impl FftPlan {
         py.detach(|| if is_double { by_kind::<f64> } else { by_kind::<f32> }(&device.0, &shape, &strides, &settings))
     }
 
-    /// Each plan's calls say whether they went into a CUDA graph.
-    fn run(&self, py: Python, queue: Queue, input: Array, output: Array) -> Result<bool> {
+    /// Each plan's calls give the CUDA graph that they went into, if any.
+    fn run(&self, py: Python, queue: Queue, input: Array, output: Array) -> Result<Option<Graph>> {
         Ok(py.detach(|| (self.run)(queue, input, output))?)
     }
 }

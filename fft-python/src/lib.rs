@@ -14,7 +14,9 @@ mod nufft;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{conv::ConvPlan, device::Device, device::Memory, fft::FftPlan, nufft::NufftPlan};
+    use super::device::{Device, Memory, current_gpu, driver_calls};
+    #[pymodule_export]
+    use super::{call::Graph, conv::ConvPlan, fft::FftPlan, nufft::NufftPlan};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

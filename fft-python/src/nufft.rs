@@ -1,9 +1,9 @@
 //! A non-uniform FFT of contiguous arrays. Its sorted points are in memory of the caller's, on the plan's device.
 
 use crate::array::Array;
-use crate::call::{self, Queue};
+use crate::call::{self, Graph, Queue};
 use crate::{device::Device, error::Result};
-use ptxfft::{Float, ModeOrder, Nufft};
+use ptxfft::{Error, Float, ModeOrder, Nufft};
 use pyo3::prelude::*;
 
 enum Call {
@@ -11,7 +11,7 @@ enum Call {
     Execute { is_forward: bool, input: Array, output: Array },
 }
 
-type Run = Box<dyn Fn(Queue, Array, Call) -> ptxfft::Result<bool> + Send + Sync>;
+type Run = Box<dyn Fn(Queue, Array, Call) -> ptxfft::Result<Option<Graph>> + Send + Sync>;
 
 #[pyclass(frozen, module = "ptxfft._native")]
 pub struct NufftPlan {
@@ -22,6 +22,9 @@ pub struct NufftPlan {
     points_bytes: usize,
     #[pyo3(get)]
     retained_bytes: usize,
+    /// The one that it reaches.
+    #[pyo3(get)]
+    tolerance: f64,
 }
 
 #[derive(FromPyObject)]
@@ -33,6 +36,8 @@ struct Settings {
     flips_sign: bool,
     is_fft_order: bool,
     oversampling: Option<f64>,
+    /// "raise", unless a tolerance that is out of reach becomes the best that there is.
+    out_of_reach: String,
 }
 
 fn plan<T: Float>(device: &ptxfft::Device, settings: &Settings, count: usize) -> Result<NufftPlan> {
@@ -42,7 +47,15 @@ fn plan<T: Float>(device: &ptxfft::Device, settings: &Settings, count: usize) ->
         .oversampling
         .into_iter()
         .fold(if settings.flips_sign { nufft.flip_sign() } else { nufft }, Nufft::oversampling);
-    let (plan, device) = (nufft.plan(device)?, device.clone());
+    let mut tolerance = settings.tolerance;
+    let plan = match nufft.plan(device) {
+        Err(Error::Tolerance { best, .. }) if settings.out_of_reach != "raise" => {
+            tolerance = best.parse().unwrap_or(tolerance);
+            nufft.tolerance(tolerance).plan(device)?
+        }
+        plan => plan?,
+    };
+    let device = device.clone();
     let (workspace_bytes, points_bytes, retained_bytes) =
         (plan.workspace_bytes(), plan.blueprint().points_bytes(), plan.retained_bytes());
     let run = move |queue: Queue, memory: Array, call: Call| {
@@ -62,12 +75,12 @@ fn plan<T: Float>(device: &ptxfft::Device, settings: &Settings, count: usize) ->
                     true => plan.forward(&mut stream, &points, &input, &mut room)?,
                     false => plan.adjoint(&mut stream, &points, &input, &mut room)?,
                 }
-                output.finish(&device, &room)?;
+                output.finish(&device, &stream, &room)?;
             }
         }
-        stream.is_capturing()
+        call::graph(&stream)
     };
-    Ok(NufftPlan { run: Box::new(run), workspace_bytes, points_bytes, retained_bytes })
+    Ok(NufftPlan { run: Box::new(run), workspace_bytes, points_bytes, retained_bytes, tolerance })
 }
 
 #[pymethods]
@@ -77,7 +90,14 @@ impl NufftPlan {
         py.detach(|| if settings.is_double { plan::<f64> } else { plan::<f32> }(&device.0, &settings, count))
     }
 
-    fn set_points(&self, py: Python, queue: Queue, points: Array, coordinates: Array, is_double: bool) -> Result<bool> {
+    fn set_points(
+        &self,
+        py: Python,
+        queue: Queue,
+        points: Array,
+        coordinates: Array,
+        is_double: bool,
+    ) -> Result<Option<Graph>> {
         Ok(py.detach(|| (self.run)(queue, points, Call::SetPoints { coordinates, is_double }))?)
     }
 
@@ -89,7 +109,7 @@ impl NufftPlan {
         is_forward: bool,
         input: Array,
         output: Array,
-    ) -> Result<bool> {
+    ) -> Result<Option<Graph>> {
         Ok(py.detach(|| (self.run)(queue, points, Call::Execute { is_forward, input, output }))?)
     }
 }

@@ -24,7 +24,6 @@ class Counted:
 def _backend(request):
     before = CALLS["served"]
     scipy.fft.set_global_backend(Counted)
-    scipy.fft.register_backend("scipy")
     yield
     if CALLS["served"] > before:
         SERVED.add(request.node.nodeid)

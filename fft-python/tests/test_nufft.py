@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import ptxfft
 import pytest
@@ -44,6 +46,41 @@ def test_a_plan_keeps_its_points():
         assert error(plan.execute_adjoint(c), np.tensordot(c, waves(points, (8, 11), -1), (1, 2))) < 2e-4
 
 
+def test_the_peers_keywords_and_tuning_options():
+    x, c = RANDOM.uniform(-3, 3, 20), noise(20)
+    tuning = {"gpu_method": 2, "gpu_sort": 0, "spread_sort": 1, "gpu_spreadinterponly": 0, "gpu_device_id": 0}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        plan = ptxfft.Plan(nufft_type=1, n_modes=(9,), gpu_stream=0, **tuning)
+        plan.setpts(x)
+        for found in (plan.execute(data=c), ptxfft.nufft1d1(x=x, data=c, n_modes=9, **tuning)):
+            assert error(found, waves(x[None], (9,), 1) @ c) < 2e-6
+    assert error(ptxfft.nufft1d2(x, data=c), c @ waves(x[None], (20,), -1)) < 2e-6
+    for name in ("colour", "gpu_colour", "spread_colour"):
+        with pytest.warns(UserWarning, match=name) as caught:
+            ptxfft.Plan(1, 4, **{name: 1})
+        assert caught[0].filename == __file__
+
+
+def test_allow_eps_too_small():
+    x, c = RANDOM.uniform(-3, 3, 50), noise(50).astype(np.complex64)
+    with pytest.warns(RuntimeWarning, match=r"so \de-07 is used"):
+        found = ptxfft.nufft1d1(x, c, 64, eps=1e-12, allow_eps_too_small=1)
+    assert error(found, waves(x[None], (64,), 1) @ c) < 2e-6
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "eps")
+        ptxfft.nufft1d1(x, c, 64, eps=1e-12, allow_eps_too_small=1, showwarn=0)
+
+
+def test_options_count_for_tensors_with_gradients():
+    c = pytest.importorskip("torch").ones(3, requires_grad=True)
+    with pytest.raises(ValueError, match="the best is"):
+        ptxfft.nufft1d1(c.detach(), c, 1000, upsampfac=1.25)
+    for call in (lambda: ptxfft.nufft1d1(c.detach(), c, 4, device="cuda:99"), lambda: ptxfft.fft(c, device="cuda:99")):
+        with pytest.raises(RuntimeError, match="no usable GPU"):
+            call()
+
+
 def test_no_points():
     assert not ptxfft.nufft1d1([], [], 4).any() and ptxfft.nufft1d2([], np.ones(4)).shape == (0,)
 
@@ -54,6 +91,15 @@ def test_no_points():
         (lambda: ptxfft.Plan(3, 1), ValueError, "1 or 2"),
         (lambda: ptxfft.Plan(1, (4, 0)), ValueError, "at least one mode"),
         (lambda: ptxfft.Plan(1, 4, mode_order=1), TypeError, "no option"),
+        (lambda: ptxfft.nufft1d1([0.0], [1j], 16, gpu_spreadinterponly=1), ValueError, "gpu_spreadinterponly"),
+        (lambda: ptxfft.Plan(2, 16, spreadinterponly=1), ValueError, "spreadinterponly"),
+        (lambda: ptxfft.Plan(1, 4, gpu_device_id=1, device="cpu"), ValueError, "gpu_device_id"),
+        (lambda: ptxfft.nufft1d1([0.0], [1j], 4, gpu_device_id=99), RuntimeError, "no usable GPU"),
+        (lambda: ptxfft.nufft1d1([0.0], [1j], 4, gpu_stream=16, device="cpu"), ValueError, "gpu_stream"),
+        (lambda: ptxfft.Plan(1, 4, gpu_stream="default"), TypeError, "gpu_stream"),
+        (lambda: ptxfft.Plan(1, 4, n_modes=4), TypeError, "exactly one"),
+        (lambda: ptxfft.Plan(1, 4, n_trans=1.0), TypeError, "integer"),
+        (lambda: ptxfft.nufft1d2([0.0]), TypeError, "exactly one"),
         (lambda: ptxfft.nufft1d1([0.0], [1j]), ValueError, "n_modes"),
         (lambda: ptxfft.nufft1d1([0.0, 1.0], [1j], 4), ValueError, "must have"),
         (lambda: ptxfft.nufft2d1([0.0], [0.0, 1.0], [1j], 4), ValueError, "equally long"),

@@ -108,6 +108,41 @@ def test_exceptions_are_numpys(name, array, options, kind):
             getattr(library, name)(array, **options)
 
 
+def test_one_calls_arguments_do_not_spoil_anothers():
+    ptxfft.clear_cache()
+    for array in (np.ones(4), np.ones(4, complex)):
+        for _ in range(2):
+            for options in ({"n": True}, {"n": 1.0}, {"axis": -1.0}):
+                with pytest.raises(TypeError):
+                    ptxfft.fft(array, **options)
+            assert ptxfft.fft(array, n=1).shape == (1,) and ptxfft.fft(array).shape == (4,)
+
+
+def test_shifts_and_frequencies():
+    a = np.arange(60).reshape(3, 4, 5)
+    for name in ("fftshift", "ifftshift"):
+        for array, axes in [(a, None), (a, 2), (a, [0, -1]), ([1, 2, 3], None), (a, ())]:
+            assert np.array_equal(
+                getattr(ptxfft, name)(array, axes), getattr(np.fft, name)(array, axes or None) if axes != () else a
+            )
+    assert ptxfft.fftfreq(4, 0.5).tolist() == [0, 0.5, -1, -0.5] and ptxfft.rfftfreq(5).tolist() == [0, 0.2, 0.4]
+    with pytest.raises(IndexError):
+        ptxfft.fftshift(a, 3)
+    with pytest.raises(ValueError, match="cpu"):
+        ptxfft.fftfreq(4, device="cuda")
+
+
+def test_next_fast_len():
+    smooth = [n for n in range(1, 1300) if 210**11 % n == 0]
+    for target in range(2, 1200):
+        assert ptxfft.next_fast_len(target) == min(n for n in smooth if n >= target)
+        assert ptxfft.next_fast_len(target, real=True) == min(n for n in smooth if n >= target and n % 2 == 0)
+    assert [ptxfft.next_fast_len(n, True) for n in (0, 1, (1 << 40) - 1)] == [0, 1, 1 << 40]
+    for target in (-1, 1 << 70):
+        with pytest.raises(ValueError, match="from 0 to"):
+            ptxfft.next_fast_len(target)
+
+
 def test_limits_and_devices():
     for options, kind in [
         ({"n": 1 << 70}, ValueError),
@@ -177,3 +212,20 @@ def test_scipy_backend():
         same(*pair)
     with scipy.fft.set_backend(ptxfft):
         assert scipy.fft.dct(np.ones(4))[0] == 8
+
+
+def test_as_the_global_backend_it_leaves_the_rest_to_others():
+    script = """
+import numpy, ptxfft, pytest, scipy.fft
+scipy.fft.set_global_backend(ptxfft)
+assert scipy.fft.dct(numpy.ones(4))[0] == 8 and scipy.fft.fft(numpy.ones(4, numpy.longdouble))[0] == 4
+assert not ptxfft._plans._plans and scipy.fft.fft([1, 2])[0] == 3 and ptxfft._plans._plans
+with scipy.fft.set_backend(ptxfft, only=True), pytest.raises(NotImplementedError):
+    scipy.fft.dct(numpy.ones(4))
+class Later:
+    __ua_domain__ = ptxfft.__ua_domain__
+    __ua_function__ = staticmethod(lambda method, *_: "later" if method.__name__ == "dst" else NotImplemented)
+scipy.fft.register_backend(Later)
+assert scipy.fft.dst([1]) == "later" and scipy.fft.idct([8.0, 0, 0, 0])[0] == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -155,6 +155,21 @@ def test_autocast(device):
     assert torch.autograd.grad(y.sum(), weight)[0].dtype == torch.float32
 
 
+def test_f32_filters_are_not_rounded(device):
+    x, weight = torch.full((1, 1, 64), 1e3, device=device), torch.full((1, 40), 1e-8, device=device, requires_grad=True)
+    with torch.autocast(device, torch.float16):
+        y = ops.fft_causal_conv1d(x, weight)
+    assert y.dtype == torch.float16 and y[0, 0, -1].item() == pytest.approx(4e-4, rel=1e-3)
+
+    inputs = conv_inputs(device, 100, torch.float32)
+    mixed = [tensor.detach().bfloat16().requires_grad_() if tensor.ndim == 3 else tensor for tensor in inputs]
+    exact = [tensor.detach().double().requires_grad_() for tensor in mixed]
+    found, wanted = step(lambda *x: gated(*x).float().sum(), mixed), step(lambda *x: direct_conv(*x).sum(), exact)
+    for tensor, gradient, right in zip(mixed, found[1], wanted[1], strict=True):
+        assert gradient.dtype == tensor.dtype
+        assert (gradient - right).norm() < (2**-8 if tensor.ndim == 3 else 1e-6) * right.norm()
+
+
 def test_a_captured_graph_outlives_the_cache(cuda):
     inputs = [random(cuda, 9, 1), *conv_inputs(cuda, 100)]
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()

@@ -6,6 +6,7 @@ The transforms follow `numpy.fft`, and the non-uniform ones `finufft`. This modu
 
 from ._devices import CpuDeviceWarning
 from ._fft import fft, fft2, fftn, hfft, ifft, ifft2, ifftn, ihfft, irfft, irfft2, irfftn, rfft, rfft2, rfftn
+from ._helpers import fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq
 from ._native import VERSION as __version__
 from ._nufft import Plan, nufft1d1, nufft1d2, nufft2d1, nufft2d2, nufft3d1, nufft3d2
 from ._plans import clear_cache
@@ -20,15 +21,19 @@ __all__ = [
     "clear_cache",
     "fft",
     "fft2",
+    "fftfreq",
     "fftn",
+    "fftshift",
     "hfft",
     "ifft",
     "ifft2",
     "ifftn",
+    "ifftshift",
     "ihfft",
     "irfft",
     "irfft2",
     "irfftn",
+    "next_fast_len",
     "nufft1d1",
     "nufft1d2",
     "nufft2d1",
@@ -37,5 +42,6 @@ __all__ = [
     "nufft3d2",
     "rfft",
     "rfft2",
+    "rfftfreq",
     "rfftn",
 ]

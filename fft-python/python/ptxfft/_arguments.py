@@ -8,6 +8,9 @@ from numpy.exceptions import AxisError
 
 # The norm with which the opposite direction is scaled as much.
 OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
+# The transform that a Hermitian one is, but for a conjugate and the norm.
+HERMITIAN = {"hfft": "irfft", "ihfft": "rfft"}
+MOST_ELEMENTS = 1 << 40
 
 
 class Transform(NamedTuple):
@@ -32,8 +35,19 @@ class Transform(NamedTuple):
         return steps if self.kind == "irfft" else steps[::-1]
 
 
-def _integer(number: Any) -> int:
-    return number if isinstance(number, int) else operator.index(number)
+def integer(number: Any) -> int:
+    """A plain integer; or one of PyTorch's symbolic ones, which asking for its value would fix."""
+    if isinstance(number, bool):
+        raise TypeError(f"an integer is needed, not {number}")
+    is_kept = isinstance(number, int) or type(number).__name__ == "SymInt"
+    return number if is_kept else operator.index(number)
+
+
+def place_of_axis(given: Any, rank: int) -> int:
+    axis = operator.index(given)
+    if not -rank <= axis < rank:
+        raise AxisError(axis, rank)
+    return axis % rank
 
 
 def describe(kind: str, shape: Sequence[int], s: Any, axes: Any, norm: Any, whole: int | None = -1) -> Transform:
@@ -49,15 +63,13 @@ def describe(kind: str, shape: Sequence[int], s: Any, axes: Any, norm: Any, whol
         raise IndexError("a real transform needs at least one axis")
     places, lengths = [], []
     for position, given in enumerate(axes):
-        axis, length = _integer(given), None if s is None else s[position]
-        if not -rank <= axis < rank:
-            raise AxisError(axis, rank)
+        axis, length = place_of_axis(given, rank), None if s is None else s[position]
         if length is None:
             length = 2 * (shape[axis] - 1) if kind == "irfft" and position == len(axes) - 1 else shape[axis]
         else:
-            length = shape[axis] if _integer(length) == whole else _integer(length)
+            length = shape[axis] if integer(length) == whole else integer(length)
         if length < 1:
             raise ValueError(f"invalid number of data points ({length}) on axis {axis}: a transform needs at least 1")
-        places.append(axis % rank)
+        places.append(axis)
         lengths.append(length)
     return Transform(kind, tuple(places), tuple(lengths), norm or "backward")

@@ -7,7 +7,7 @@ import numpy
 
 from ._arguments import OPPOSITE
 from ._frameworks import Array, framework_of
-from ._transform import call
+from ._transform import call, traced
 
 
 def into(out: Array | None, result: Array) -> Array:
@@ -33,6 +33,8 @@ def _narrowed(a: Any, signal: Array) -> Array:
 def hermitian(is_inverse: bool, a: Any, s: Any, axes: Any, norm: Any, device: object, whole: int | None = -1) -> Array:
     """The transform of a signal with a real spectrum, or its inverse."""
     framework, norm = framework_of(a), OPPOSITE.get("backward" if norm is None else norm, norm)
+    if framework.is_traced(a):
+        return traced("rfft" if is_inverse else "irfft", a, s, axes, norm, device, whole, conjugates=True)
     if is_inverse:
         return framework.adopt(call("rfft", a, s, axes, norm, device, whole).conj())
     a = framework.adopt(a)

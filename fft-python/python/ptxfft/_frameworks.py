@@ -1,10 +1,14 @@
 """What is needed of each array library. None but NumPy is imported until one of its arrays turns up."""
 
+import contextlib
 import importlib
-from collections.abc import Sequence
+import types
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy
+
+from . import _native
 
 Array = Any
 
@@ -13,6 +17,8 @@ class Framework:
     """NumPy, and what the others share with it."""
 
     library: Any = numpy
+    # Whether memory that is freed during a capture stays the graph's.
+    has_graph_pools = False
 
     def adopt(self, array: Any) -> Array:
         """The array, in a form whose memory can be used as it is."""
@@ -27,8 +33,8 @@ class Framework:
         return None
 
     def layout(self, array: Array) -> object:
-        """All that a plan depends on, found quickly."""
-        return array.dtype, array.shape, array.strides
+        """All that a plan depends on, found quickly. The current GPU computes for a host array."""
+        return array.dtype, array.shape, array.strides, _native.current_gpu()
 
     def strides(self, array: Array) -> Sequence[int]:
         return [stride // array.itemsize for stride in array.strides]
@@ -38,6 +44,10 @@ class Framework:
 
     def stream(self, ordinal: int) -> int:
         return 0
+
+    def on_stream(self, stream: int, ordinal: int) -> contextlib.AbstractContextManager[object]:
+        """Makes a stream of a GPU the current one."""
+        return contextlib.nullcontext()
 
     def dtype(self, name: str) -> object:
         return numpy.dtype(name)
@@ -49,7 +59,8 @@ class Framework:
         """The array in this type, and contiguous."""
         return array.astype(name, order="C", copy=False)
 
-    def needs_gradient(self, array: Array) -> bool:
+    def is_traced(self, array: Array) -> bool:
+        """Whether the array carries a derivative or a batch, or lacks values, so that only an operator can take it."""
         return False
 
 
@@ -76,6 +87,17 @@ class CuPy(Framework):
     def stream(self, ordinal: int) -> int:
         return int(self.library.cuda.get_current_stream(ordinal).ptr)
 
+    @contextlib.contextmanager
+    def on_stream(self, stream: int, ordinal: int) -> Iterator[None]:
+        cuda = self.library.cuda
+        with cuda.Device(ordinal):
+            if hasattr(cuda.Stream, "from_external"):
+                wrapped = cuda.Stream.from_external(types.SimpleNamespace(__cuda_stream__=lambda: (0, stream)))
+            else:
+                wrapped = cuda.ExternalStream(stream, ordinal)
+            with wrapped:
+                yield
+
     def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
         if like.data.device_id == self.library.cuda.runtime.getDevice():
             return self.library.ndarray(shape, dtype)
@@ -84,10 +106,13 @@ class CuPy(Framework):
 
 
 class Torch(Framework):
+    has_graph_pools = True
+
     def __init__(self) -> None:
         import torch
 
         self.library, self._to_dlpack = torch, importlib.import_module("torch.utils.dlpack").to_dlpack
+        self._forward = torch.autograd.forward_ad
         # The public way makes an object, which takes longer than a launch.
         self._stream = getattr(
             torch._C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
@@ -105,7 +130,8 @@ class Torch(Framework):
         return int(array.get_device()) if array.is_cuda else None
 
     def layout(self, array: Array) -> object:
-        return array.dtype, array.shape, array.stride(), array.is_cpu, array.get_device()
+        gpu = _native.current_gpu() if array.is_cpu else array.get_device()
+        return array.dtype, array.shape, array.stride(), array.is_cuda, array.is_cpu, gpu
 
     def strides(self, array: Array) -> Sequence[int]:
         return tuple(array.stride())
@@ -117,6 +143,10 @@ class Torch(Framework):
         stream: int = self._stream(ordinal)
         return stream
 
+    def on_stream(self, stream: int, ordinal: int) -> Any:
+        cuda = self.library.cuda
+        return cuda.stream(cuda.ExternalStream(stream, ordinal) if stream else cuda.default_stream(ordinal))
+
     def dtype(self, name: str) -> object:
         return getattr(self.library, name)
 
@@ -126,8 +156,14 @@ class Torch(Framework):
     def convert(self, array: Array, name: str) -> Array:
         return array.to(self.dtype(name)).contiguous()
 
-    def needs_gradient(self, array: Array) -> bool:
-        return bool(array.requires_grad and self.library.is_grad_enabled())
+    def is_traced(self, array: Array) -> bool:
+        torch = self.library
+        return bool(
+            (array.requires_grad and torch.is_grad_enabled())
+            or torch._C._are_functorch_transforms_active()
+            or array.is_meta
+            or (self._forward._current_level >= 0 and self._forward.unpack_dual(array).tangent is not None)
+        )
 
 
 _BY_NAME = {"torch.Tensor": Torch, "cupy.ndarray": CuPy}

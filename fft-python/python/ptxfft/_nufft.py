@@ -1,60 +1,17 @@
-"""Non-uniform FFTs of types 1 and 2, with `finufft`'s names and arguments."""
+"""Non-uniform FFTs of types 1 and 2, with the names and arguments of `finufft` and `cufinufft`."""
 
+import contextlib
 import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
-from . import _native, _plans
+from . import _nufft_options
 from ._devices import Place, place_of
 from ._fft import into
 from ._frameworks import Array, framework_of, is_double
-
-# Options of finufft and cufinufft that only steer their own algorithms.
-_IGNORED = ("nthreads", "debug", "fftw", "maxbatchsize", "showwarn", "chkbnds")
-_IGNORED_PREFIXES = ("spread_", "gpu_")
-
-
-class Settings(NamedTuple):
-    is_double: bool
-    modes: tuple[int, ...]
-    batch: int
-    tolerance: float
-    flips_sign: bool
-    is_fft_order: bool
-    oversampling: float | None
-
-
-class Sorted:
-    """A plan with its points, which are the rows of a contiguous array of singles or doubles."""
-
-    def __init__(self, settings: Settings, points: Array, device: object = None) -> None:
-        self.settings, self.count = settings, len(points)
-        self.place: Place = place_of(points, device)
-        place, framework = self.place, self.place.framework
-        key = (settings, self.count, place.ordinal)
-        self.plan = plan = _plans.get(key, place, lambda: _native.NufftPlan(place.device, settings, self.count))
-        self.memory = place.allocate(points, plan.points_bytes)
-        queue, is_wide = place.queue(points, plan.workspace_bytes), framework.type_name(points) == "float64"
-        if plan.set_points(queue, self.memory, framework.export(points), is_wide):
-            _plans.pin(plan)
-
-    def execute(self, is_forward: bool, data: Array) -> Array:
-        """`data` is one image or row of samples, or has the batch as its first axis."""
-        settings, (framework, home, _) = self.settings, self.place
-        if framework_of(data) is not framework or framework.ordinal(data) != home:
-            raise TypeError("the data must be of the same array library as the points, and on the same device")
-        source, target = (settings.modes, (self.count,)) if is_forward else ((self.count,), settings.modes)
-        shape, name = tuple(data.shape), "complex128" if settings.is_double else "complex64"
-        if shape != (settings.batch, *source) and (shape != source or settings.batch != 1):
-            raise ValueError(f"the data has shape {shape}, and must have {(settings.batch, *source)}")
-        data = framework.convert(data, name)
-        result = framework.empty(data, (*shape[: -len(source)], *target), framework.dtype(name))
-        queue = self.place.queue(data, self.plan.workspace_bytes)
-        if self.plan.execute(queue, self.memory, is_forward, framework.export(data), framework.export(result)):
-            _plans.pin(self.plan)
-        return result
+from ._sorted_points import Settings, SortedPoints
 
 
 def _adopt(array: Any) -> Array:
@@ -64,11 +21,25 @@ def _adopt(array: Any) -> Array:
     return array
 
 
+def _is_traced(array: Array) -> bool:
+    return framework_of(array).is_traced(array)
+
+
+def _either(value: Any, name: str, other: str, options: dict[str, Any]) -> Any:
+    """An argument that `finufft` and `cufinufft` have different names for."""
+    alternative = options.pop(other, None)
+    if (value is None) == (alternative is None):
+        raise TypeError(f"exactly one of {name!r} and {other!r} is needed")
+    return alternative if value is None else value
+
+
 def _stack(coordinates: Sequence[Any]) -> Array:
     columns = [_adopt(column) for column in coordinates]
     framework = framework_of(columns[0])
     if any(column.ndim != 1 or column.shape != columns[0].shape for column in columns):
         raise ValueError(f"the coordinates must be equally long vectors, not {[tuple(x.shape) for x in columns]}")
+    if any(framework_of(column) is not framework and _is_traced(column) for column in columns):
+        raise TypeError("a coordinate that carries a derivative needs the others to be tensors too")
     names = [framework_of(column).type_name(column) for column in columns]
     if any(name.startswith("complex") for name in names):
         raise TypeError("the coordinates must be real")
@@ -81,12 +52,13 @@ class Plan:
 
     Type 1 gives `f[k] = sum over j of c[j] exp(isign i k . x[j])`, and type 2 the same sum over k. `isign` is +1 for
     type 1 and -1 for type 2 unless given. `modeord=1` puts mode 0 first, and `upsampfac` fixes the oversampling.
+    The manual's Python page says what becomes of the peers' other options.
     """
 
     def __init__(
         self,
         nufft_type: int,
-        n_modes_or_dim: int | Sequence[int],
+        n_modes_or_dim: int | Sequence[int] | None = None,
         n_trans: int = 1,
         eps: float = 1e-6,
         isign: int | None = None,
@@ -95,22 +67,30 @@ class Plan:
         modeord: int = 0,
         upsampfac: float | None = None,
         device: object = None,
-        **ignored: object,
+        **options: Any,
     ) -> None:
         if nufft_type not in (1, 2):
             raise ValueError(f"the type must be 1 or 2, not {nufft_type}")
-        if unknown := [name for name in ignored if name not in _IGNORED and not name.startswith(_IGNORED_PREFIXES)]:
-            raise TypeError(f"there is no option {unknown[0]!r}")
-        modes = tuple(map(operator.index, numpy.atleast_1d(n_modes_or_dim)))
+        n_modes = _either(n_modes_or_dim, "n_modes_or_dim", "n_modes", options)
+        self._options = _nufft_options.parse({"modeord": modeord, "upsampfac": upsampfac, "device": device, **options})
+        modes, n_trans = tuple(map(operator.index, numpy.atleast_1d(n_modes))), operator.index(n_trans)
         if not 1 <= len(modes) <= 3 or min(*modes, n_trans + 1) < 1 or max(*modes, n_trans) >= 1 << 32:
             raise ValueError(
                 f"1 to 3 axes of at least one mode and a batch of 0 or more are needed, not {modes} and {n_trans}"
             )
         name = str(dtype).removeprefix("torch.") if str(dtype).startswith("torch.") else numpy.dtype(dtype).name
-        flips_sign = isign is not None and (isign >= 0) == (nufft_type == 2)
-        self._settings = Settings(is_double(name), modes, n_trans, eps, flips_sign, bool(modeord), upsampfac or None)
-        self._is_forward, self._device = nufft_type == 2, device
-        self._sorted: Sorted | None = None
+        self._settings = Settings(
+            is_double(name),
+            modes,
+            n_trans,
+            float(eps),
+            isign is not None and bool(isign >= 0) == (nufft_type == 2),
+            self._options.is_fft_order,
+            self._options.oversampling,
+            self._options.out_of_reach,
+        )
+        self._is_forward = bool(nufft_type == 2)
+        self._sorted: SortedPoints | None = None
         self.type, self.dim, self.n_modes, self.n_trans = nufft_type, len(modes), modes, n_trans
         self.dtype = numpy.dtype("complex128" if self._settings.is_double else "complex64")
 
@@ -119,7 +99,8 @@ class Plan:
         given = [column for column in (x, y, z) if column is not None]
         if len(given) != len(self._settings.modes):
             raise ValueError(f"the modes have {len(self._settings.modes)} axes, and the points {len(given)}")
-        self._sorted = Sorted(self._settings, _constant(_stack(given)), self._device)
+        with self._on_stream(given[0]):
+            self._sort(_constant(_stack(given)))
 
     def execute(self, data: Any, out: Array | None = None) -> Array:
         """The transform of `data`, which has `n_trans` as its first axis unless that is 1."""
@@ -132,12 +113,43 @@ class Plan:
     def _run(self, is_forward: bool, data: Any, out: Array | None) -> Array:
         if self._sorted is None:
             raise RuntimeError("the plan has no points yet: `setpts` gives them")
-        return into(out, self._sorted.execute(is_forward, _constant(_adopt(data))))
+        with self._on_stream(data):
+            return into(out, self._sorted.execute(is_forward, _constant(_adopt(data))))
+
+    def _on_stream(self, array: Any) -> contextlib.AbstractContextManager[object]:
+        """Puts the array library's own part of a call on `gpu_stream` too."""
+        framework, stream = framework_of(array), self._options.stream
+        home = None if stream is None else framework.ordinal(array)
+        return contextlib.nullcontext() if stream is None or home is None else framework.on_stream(stream, home)
+
+    def _place(self, points: Array) -> Place:
+        place = place_of(points, self._options.device)
+        if self._options.stream and place.ordinal is None:
+            raise ValueError("gpu_stream cannot be honoured on the CPU device")
+        return place._replace(stream=self._options.stream)
+
+    def _sort(self, points: Array) -> SortedPoints:
+        self._sorted = SortedPoints(self._settings, points, self._place(points))
+        return self._sorted
+
+    def _run_once(self, coordinates: Sequence[Any], data: Any, out: Array | None) -> Array:
+        with self._on_stream(data):
+            points, data = _stack(coordinates), _adopt(data)
+            if not (_is_traced(points) or _is_traced(data)):
+                return into(out, self._sort(points).execute(self._is_forward, data))
+            if framework_of(points) is not framework_of(data):
+                raise TypeError("the points and the data must both be tensors if either carries a derivative")
+            if self._options.stream and not data.is_cuda:
+                raise ValueError("gpu_stream cannot be honoured for host tensors that carry a derivative")
+            from .torch._nufft import differentiable
+
+            data = data.to(framework_of(data).dtype(self.dtype.name))
+            return into(out, differentiable(points, data, self._is_forward, self._settings, self._options.device))
 
 
 def _constant(array: Array) -> Array:
-    if framework_of(array).needs_gradient(array):
-        raise TypeError("a Plan has no gradients; detach the tensor, or use ptxfft.torch")
+    if _is_traced(array):
+        raise TypeError("a Plan has no gradients, tangents or batching rule; detach the tensor, or use ptxfft.torch")
     return array
 
 
@@ -151,8 +163,9 @@ def _once(
     isign: int,
     options: dict[str, Any],
 ) -> Array:
-    data, points, rank = _adopt(data), _stack(coordinates), len(coordinates)
+    data, rank = _either(data, "c" if nufft_type == 1 else "f", "data", options), len(coordinates)
     framework, own_axes = framework_of(data), 1 if nufft_type == 1 else rank
+    data = numpy.asarray(data) if framework.library is numpy else data
     if data.ndim - own_axes not in (0, 1):
         raise ValueError(f"the data has shape {tuple(data.shape)}, and needs {own_axes} axes, or one more for a batch")
     if n_modes is None:
@@ -172,16 +185,12 @@ def _once(
         "complex128" if is_double(framework.type_name(data)) else "complex64",
         **options,
     )
-    if framework.needs_gradient(data) or framework_of(points).needs_gradient(points):
-        from .torch._nufft import differentiable
-
-        return into(out, differentiable(points, data, nufft_type == 2, modes, eps, isign, options.get("modeord", 0)))
-    return into(out, Sorted(plan._settings, points, plan._device).execute(nufft_type == 2, data))
+    return plan._run_once(coordinates, data, out)
 
 
 def nufft1d1(
     x: Any,
-    c: Any,
+    c: Any = None,
     n_modes: int | Sequence[int] | None = None,
     out: Array | None = None,
     eps: float = 1e-6,
@@ -192,7 +201,9 @@ def nufft1d1(
     return _once(1, [x], c, n_modes, out, eps, isign, options)
 
 
-def nufft1d2(x: Any, f: Any, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any) -> Array:
+def nufft1d2(
+    x: Any, f: Any = None, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any
+) -> Array:
     """From modes to samples at points, in 1D. The options are those of `Plan`."""
     return _once(2, [x], f, None, out, eps, isign, options)
 
@@ -200,7 +211,7 @@ def nufft1d2(x: Any, f: Any, out: Array | None = None, eps: float = 1e-6, isign:
 def nufft2d1(
     x: Any,
     y: Any,
-    c: Any,
+    c: Any = None,
     n_modes: int | Sequence[int] | None = None,
     out: Array | None = None,
     eps: float = 1e-6,
@@ -212,7 +223,7 @@ def nufft2d1(
 
 
 def nufft2d2(
-    x: Any, y: Any, f: Any, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any
+    x: Any, y: Any, f: Any = None, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any
 ) -> Array:
     """From modes to samples at points, in 2D. The options are those of `Plan`."""
     return _once(2, [x, y], f, None, out, eps, isign, options)
@@ -222,7 +233,7 @@ def nufft3d1(
     x: Any,
     y: Any,
     z: Any,
-    c: Any,
+    c: Any = None,
     n_modes: int | Sequence[int] | None = None,
     out: Array | None = None,
     eps: float = 1e-6,
@@ -234,7 +245,7 @@ def nufft3d1(
 
 
 def nufft3d2(
-    x: Any, y: Any, z: Any, f: Any, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any
+    x: Any, y: Any, z: Any, f: Any = None, out: Array | None = None, eps: float = 1e-6, isign: int = -1, **options: Any
 ) -> Array:
     """From modes to samples at points, in 3D. The options are those of `Plan`."""
     return _once(2, [x, y, z], f, None, out, eps, isign, options)

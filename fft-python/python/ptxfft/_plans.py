@@ -1,11 +1,11 @@
 """The cache of plans."""
 
-import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
+from . import _graphs
 from ._devices import Place
 
 MOST_PLANS = 128
@@ -22,15 +22,13 @@ _P = TypeVar("_P", bound=_Plan)
 # Each plan, and when it was last used.
 _plans: dict[Hashable, list[Any]] = {}
 _clock = itertools.count()
-_in_graphs: dict[int, object] = {}
 _lock = threading.Lock()
 
 
 def find(key: Hashable) -> Any:
-    """The plan, or None."""
-    try:
-        entry = _plans[key]
-    except (KeyError, TypeError):
+    """The plan, or None. Keys hold only checked arguments, since True, 1 and 1.0 are all equal."""
+    entry = _plans.get(key)
+    if entry is None:
         return None
     entry[1] = next(_clock)
     return entry[0]
@@ -48,8 +46,8 @@ def get(key: Hashable, place: Place, make: Callable[[], _P]) -> _P:
 
 
 def remember(key: Hashable, plan: _Plan) -> None:
-    """A key that cannot be hashed is passed over."""
-    with _lock, contextlib.suppress(TypeError):
+    _graphs.release_unused()
+    with _lock:
         _plans[key] = [plan, next(_clock)]
         while len(_plans) > MOST_PLANS or sum(entry[0].retained_bytes for entry in _plans.values()) > MOST_BYTES:
             if len(_plans) == 1:
@@ -57,12 +55,8 @@ def remember(key: Hashable, plan: _Plan) -> None:
             del _plans[min(_plans.items(), key=lambda item: item[1][1])[0]]
 
 
-def pin(plan: object) -> None:
-    """Keeps a plan for good, since a CUDA graph points to its kernels and tables."""
-    _in_graphs[id(plan)] = plan
-
-
 def clear_cache() -> None:
-    """Drops the cached plans, except any that a CUDA graph has captured."""
+    """Drops the cached plans, except those that a live CUDA graph has captured."""
+    _graphs.release_unused()
     with _lock:
         _plans.clear()

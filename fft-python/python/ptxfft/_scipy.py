@@ -1,11 +1,12 @@
 """The backend for `scipy.fft`. What it does not do, it leaves to the next backend."""
 
+import functools
 import os
 import re
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import describe
+from ._arguments import HERMITIAN, describe
 from ._fft import hermitian
 from ._frameworks import Array, framework_of
 from ._transform import call, type_names
@@ -13,7 +14,6 @@ from ._transform import call, type_names
 __ua_domain__ = "numpy.scipy.fft"
 
 _NAME = re.compile(r"(i?[rh]?fft)([2n]?)")
-_KINDS = {"hfft": "irfft", "ihfft": "rfft"}
 
 
 def _listed(numbers: Any) -> Any:
@@ -40,27 +40,55 @@ def _options(norm: Any = None, overwrite_x: bool = False, workers: Any = None, *
     return (norm,)
 
 
+class _LastResort:
+    """SciPy's own code, after every other backend. `set_global_backend` takes away its usual place."""
+
+    __ua_domain__ = __ua_domain__
+
+    @classmethod
+    def __ua_function__(cls, method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Array:
+        import scipy.fft
+
+        try:
+            with scipy.fft.skip_backend(cls):
+                return method(*args, **kwargs)
+        except NotImplementedError:
+            return _by_scipy(method, args, kwargs)
+
+
+def _by_scipy(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Array:
+    import scipy.fft
+
+    with scipy.fft.set_backend("scipy", only=True):
+        return method(*args, **kwargs)
+
+
+@functools.cache
+def _pass_on() -> Any:
+    import scipy.fft
+
+    scipy.fft.register_backend(_LastResort)
+    return NotImplemented
+
+
 def __ua_function__(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Array:
     match = _NAME.fullmatch(method.__name__)
     if not match:
-        return NotImplemented
-    name, kind = match[1], _KINDS.get(match[1], match[1])
+        return _pass_on()
+    name, kind = match[1], HERMITIAN.get(match[1], match[1])
     try:
         x, s, axes, whole, norm = {"": _one_axis, "2": _two_axes, "n": _any_axes}[match[2]](*args, **kwargs)
         framework = framework_of(x)
         x = framework.adopt(x)
         if framework.type_name(x) in ("float128", "complex256", "object"):
-            return NotImplemented
+            return _pass_on()
         type_names(kind, framework.type_name(x))
         transform = describe(kind, x.shape, s, axes, norm, whole)
         if len(set(transform.axes)) < len(transform.axes):
             raise ValueError("SciPy takes no axis twice")
     except (ValueError, TypeError, IndexError):
         # SciPy's own code then raises the exception that its users expect.
-        import scipy.fft
-
-        with scipy.fft.set_backend("scipy", only=True):
-            return method(*args, **kwargs)
-    if name in _KINDS:
+        return _by_scipy(method, args, kwargs)
+    if name in HERMITIAN:
         return hermitian(name == "ihfft", x, transform.lengths, transform.axes, norm, None)
     return call(kind, x, transform.lengths, transform.axes, norm, None)

@@ -1,16 +1,16 @@
 """Runs a transform on any library's array."""
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _native, _plans
-from ._arguments import Transform, describe
+from ._arguments import MOST_ELEMENTS, Transform, describe, integer
 from ._devices import Place, place_of
 from ._frameworks import Array, framework_of, is_double
 
 MOST_AXES = 8
-MOST_ELEMENTS = 1 << 40
 
 
 class _Ready(NamedTuple):
@@ -27,28 +27,38 @@ class _Ready(NamedTuple):
         plan, place, shape, dtype, workspace_bytes, _ = self
         framework = place.framework
         result = framework.empty(array, shape, dtype)
-        if plan.run(place.queue(array, workspace_bytes), framework.export(array), framework.export(result)):
-            _plans.pin(plan)
+        queue = place.queue(array, workspace_bytes)
+        if graph := plan.run(queue, framework.export(array), framework.export(result)):
+            place.keep_for(graph, plan, queue, array, result)
         return result
 
 
 def call(kind: str, array: Any, s: Any, axes: Any, norm: Any, device: object, whole: int | None = -1) -> Array:
-    """A transform with NumPy's arguments. A call that is like an earlier one skips their checks."""
+    """A transform with NumPy's arguments. A call that is like an earlier one checks only their types."""
     framework = framework_of(array)
     array = framework.adopt(array)
-    if framework.needs_gradient(array):
-        from .torch._fft import differentiable
-
-        place_of(array, device)
-        return differentiable(array, describe(kind, array.shape, s, axes, norm, whole))
-    s, axes = None if s is None else tuple(s), None if axes is None else tuple(axes)
-    # A float equals the integer that it must not stand for.
-    types = (s == (None,) and axes == (-1,)) or tuple(map(type, (s or ()) + (axes or ())))
-    key = (kind, framework.layout(array), s, axes, norm, device, whole, types)
+    if framework.is_traced(array):
+        return traced(kind, array, s, axes, norm, device, whole)
+    device = None if device is None else str(device)
+    s = None if s is None else tuple([None if length is None else integer(length) for length in s])
+    axes = None if axes is None else tuple(map(operator.index, axes))
+    key = (kind, framework.layout(array), s, axes, None if norm is None else str(norm), device, whole)
     ready = _plans.find(key)
     if ready is not None:
         return ready.run(array)
     return run(array, describe(kind, array.shape, s, axes, norm, whole), device, key)
+
+
+def traced(
+    kind: str, tensor: Any, s: Any, axes: Any, norm: Any, device: object, whole: int | None, conjugates: bool = False
+) -> Array:
+    """The same by PyTorch's operator."""
+    from .torch._transform import differentiable
+
+    framework = framework_of(tensor)
+    tensor = tensor.to(framework.dtype(type_names(kind, framework.type_name(tensor))[0]))
+    transform = describe(kind, tensor.shape, s, axes, norm, whole)
+    return differentiable(tensor, transform, None if device is None else str(device), conjugates)
 
 
 def type_names(kind: str, type_name: str) -> tuple[str, str]:

@@ -1,19 +1,51 @@
-"""PyTorch operators with gradients, which work under `torch.compile`, autocast and CUDA graph capture."""
+"""All of `torch.fft`, the causal convolution and non-uniform FFTs, as PyTorch operators.
+
+They have derivatives in both modes and to any order, and work under `torch.func`, `torch.compile`, `torch.export`,
+autocast and CUDA graph capture. The shifts and the frequencies transform nothing, and are PyTorch's own.
+"""
+
+from torch.fft import fftfreq, fftshift, ifftshift, rfftfreq
 
 from ._conv import fft_causal_conv1d
-from ._fft import fft, fft2, fftn, hfft, ifft, ifft2, ifftn, ihfft, irfft, irfft2, irfftn, rfft, rfft2, rfftn
+from ._fft import (
+    fft,
+    fft2,
+    fftn,
+    hfft,
+    hfft2,
+    hfftn,
+    ifft,
+    ifft2,
+    ifftn,
+    ihfft,
+    ihfft2,
+    ihfftn,
+    irfft,
+    irfft2,
+    irfftn,
+    rfft,
+    rfft2,
+    rfftn,
+)
 from ._nufft import nufft_type1, nufft_type2
 
 __all__ = [
     "fft",
     "fft2",
     "fft_causal_conv1d",
+    "fftfreq",
     "fftn",
+    "fftshift",
     "hfft",
+    "hfft2",
+    "hfftn",
     "ifft",
     "ifft2",
     "ifftn",
+    "ifftshift",
     "ihfft",
+    "ihfft2",
+    "ihfftn",
     "irfft",
     "irfft2",
     "irfftn",
@@ -21,5 +53,6 @@ __all__ = [
     "nufft_type2",
     "rfft",
     "rfft2",
+    "rfftfreq",
     "rfftn",
 ]

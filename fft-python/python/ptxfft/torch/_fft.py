@@ -1,153 +1,166 @@
-"""`torch.fft`'s functions. Half-precision input is transformed in single precision."""
+"""`torch.fft`'s transforms. Half-precision input is transformed in single precision."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import _transform
-from .._arguments import OPPOSITE, Transform, describe
-from .._frameworks import framework_of
+from .._arguments import HERMITIAN, OPPOSITE, describe
+from ._transform import differentiable
+
+Numbers = int | Sequence[int] | None
 
 
-@torch.library.custom_op("ptxfft::transform", mutates_args=())
-def _operator(x: Tensor, kind: str, axes: Sequence[int], lengths: Sequence[int], norm: str) -> Tensor:
-    result: Tensor = _transform.run(framework_of(x).adopt(x), Transform(kind, tuple(axes), tuple(lengths), norm))
-    return result
+def _into(out: Tensor, result: Tensor) -> Tensor:
+    if not (out.is_complex() if result.is_complex() else out.is_floating_point()) or out.device != result.device:
+        raise RuntimeError(f"out holds {out.dtype} on {out.device}, and the result {result.dtype} on {result.device}")
+    if out.shape != result.shape:
+        if out.numel():
+            warnings.warn(f"out was resized from {tuple(out.shape)} to {tuple(result.shape)}", stacklevel=4)
+        out.resize_(result.shape)
+    return out.copy_(result)
 
 
-@_operator.register_fake
-def _describe(x: Tensor, kind: str, axes: Sequence[int], lengths: Sequence[int], norm: str) -> Tensor:
-    dtype = x.dtype.to_real() if kind == "irfft" else x.dtype.to_complex()
-    return x.new_empty(Transform(kind, tuple(axes), tuple(lengths), norm).output_shape(x.shape), dtype=dtype)
+def _listed(numbers: Any) -> Any:
+    is_one = isinstance(numbers, int | torch.SymInt) or getattr(numbers, "ndim", None) == 0
+    return (numbers,) if is_one else numbers
 
 
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.shape, ctx.settings = inputs[0].shape, inputs[1:]
+def _run(name: str, x: Tensor, s: Any, dim: Any, norm: str | None, out: Tensor | None, is_1d: bool = False) -> Tensor:
+    if name in HERMITIAN:
+        norm = OPPOSITE.get("backward" if norm is None else norm, norm)
+    if is_1d:
+        transform = describe(HERMITIAN.get(name, name), x.shape, (s,), (dim,), norm, None)
+    else:
+        lengths = None if s is None else [None if length == -1 else length for length in _listed(s)]
+        transform = describe(HERMITIAN.get(name, name), x.shape, lengths, _listed(dim), norm, None)
+    result = differentiable(x, transform, None, name in HERMITIAN)
+    return result if out is None else _into(out, result)
 
 
-def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None, None]:
-    kind, axes, lengths, norm = ctx.settings
-    adjoint = {"fft": "ifft", "ifft": "fft", "rfft": "irfft", "irfft": "rfft"}[kind]
-    if kind in ("rfft", "irfft"):
-        # Each bin but the first and an even length's last also stands for its mirror image.
-        bins = torch.arange(lengths[-1] // 2 + 1, device=gradient.device)
-        counts = (1 + ((bins > 0) & (2 * bins < lengths[-1]))).view(-1, *[1] * (gradient.ndim - 1 - axes[-1]))
-        gradient = gradient / counts if kind == "rfft" else gradient
-    result = _operator(gradient, adjoint, axes, lengths, OPPOSITE[norm])
-    result = result * counts if kind == "irfft" else result
-    changes = [change for axis in reversed(range(result.ndim)) for change in (0, ctx.shape[axis] - result.shape[axis])]
-    if any(changes):
-        result = torch.nn.functional.pad(result, changes)
-    return result, None, None, None, None
-
-
-_operator.register_autograd(_backward, setup_context=_remember)
-
-
-def differentiable(x: Tensor, transform: Transform) -> Tensor:
-    if transform.kind == "rfft" and x.is_complex():
-        raise TypeError(f"a real transform cannot take a tensor of {x.dtype}")
-    if len(set(transform.axes)) < len(transform.axes):
-        for step in transform.steps():
-            x = differentiable(x, step)
-        return x
-    is_wide = x.dtype in (torch.float64, torch.complex128)
-    real, complex_ = (torch.float64, torch.complex128) if is_wide else (torch.float32, torch.complex64)
-    x = x.to(real if transform.kind == "rfft" else complex_)
-    return (
-        _operator(x, transform.kind, transform.axes, transform.lengths, transform.norm) if transform.axes else x.clone()
-    )
-
-
-def _along_several(
-    kind: str, x: Tensor, s: Sequence[int] | None, dim: int | Sequence[int] | None, norm: str | None
+def fft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
-    return differentiable(x, describe(kind, x.shape, s, (dim,) if isinstance(dim, int) else dim, norm))
-
-
-def fft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
     """The discrete Fourier transform, along one dimension."""
-    return differentiable(input, describe("fft", input.shape, (n,), (dim,), norm, None))
+    return _run("fft", input, n, dim, norm, out, is_1d=True)
 
 
 def fft2(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The discrete Fourier transform, along two dimensions."""
-    return _along_several("fft", input, s, dim, norm)
+    return _run("fft", input, s, dim, norm, out)
 
 
 def fftn(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The discrete Fourier transform, along any dimensions."""
-    return _along_several("fft", input, s, dim, norm)
+    return _run("fft", input, s, dim, norm, out)
 
 
-def ifft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
+def ifft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """The inverse transform, along one dimension."""
-    return differentiable(input, describe("ifft", input.shape, (n,), (dim,), norm, None))
+    return _run("ifft", input, n, dim, norm, out, is_1d=True)
 
 
 def ifft2(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The inverse transform, along two dimensions."""
-    return _along_several("ifft", input, s, dim, norm)
+    return _run("ifft", input, s, dim, norm, out)
 
 
 def ifftn(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The inverse transform, along any dimensions."""
-    return _along_several("ifft", input, s, dim, norm)
+    return _run("ifft", input, s, dim, norm, out)
 
 
-def rfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
+def rfft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """The transform of real data, along one dimension."""
-    return differentiable(input, describe("rfft", input.shape, (n,), (dim,), norm, None))
+    return _run("rfft", input, n, dim, norm, out, is_1d=True)
 
 
 def rfft2(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The transform of real data, along two dimensions."""
-    return _along_several("rfft", input, s, dim, norm)
+    return _run("rfft", input, s, dim, norm, out)
 
 
 def rfftn(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The transform of real data, along any dimensions."""
-    return _along_several("rfft", input, s, dim, norm)
+    return _run("rfft", input, s, dim, norm, out)
 
 
-def irfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
+def irfft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """The real signal that has this half spectrum, along one dimension."""
-    return differentiable(input, describe("irfft", input.shape, (n,), (dim,), norm, None))
+    return _run("irfft", input, n, dim, norm, out, is_1d=True)
 
 
 def irfft2(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = (-2, -1), norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The real signal that has this half spectrum, along two dimensions."""
-    return _along_several("irfft", input, s, dim, norm)
+    return _run("irfft", input, s, dim, norm, out)
 
 
 def irfftn(
-    input: Tensor, s: Sequence[int] | None = None, dim: int | Sequence[int] | None = None, norm: str | None = None
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The real signal that has this half spectrum, along any dimensions."""
-    return _along_several("irfft", input, s, dim, norm)
+    return _run("irfft", input, s, dim, norm, out)
 
 
-def hfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
-    """The real spectrum of a Hermitian signal, from its first half."""
-    return irfft(input.conj_physical(), n, dim, OPPOSITE.get(norm or "backward", norm))
+def hfft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The real spectrum of the Hermitian signal that has this first half, along one dimension."""
+    return _run("hfft", input, n, dim, norm, out, is_1d=True)
 
 
-def ihfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> Tensor:
-    """The first half of the Hermitian signal that has this real spectrum."""
-    return rfft(input, n, dim, OPPOSITE.get(norm or "backward", norm)).conj_physical()
+def hfft2(
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The real spectrum of the Hermitian signal that has this first half, along two dimensions."""
+    return _run("hfft", input, s, dim, norm, out)
+
+
+def hfftn(
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The real spectrum of the Hermitian signal that has this first half, along any dimensions."""
+    return _run("hfft", input, s, dim, norm, out)
+
+
+def ihfft(
+    input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The first half of the Hermitian signal that has this real spectrum, along one dimension."""
+    return _run("ihfft", input, n, dim, norm, out, is_1d=True)
+
+
+def ihfft2(
+    input: Tensor, s: Numbers = None, dim: Numbers = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The first half of the Hermitian signal that has this real spectrum, along two dimensions."""
+    return _run("ihfft", input, s, dim, norm, out)
+
+
+def ihfftn(
+    input: Tensor, s: Numbers = None, dim: Numbers = None, norm: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """The first half of the Hermitian signal that has this real spectrum, along any dimensions."""
+    return _run("ihfft", input, s, dim, norm, out)

@@ -1,0 +1,99 @@
+"""The operator behind every FFT."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _transform
+from .._arguments import OPPOSITE, Transform
+from .._frameworks import framework_of
+from ._operator import Rules, Tensors, define
+
+_ADJOINT = {"fft": "ifft", "ifft": "fft", "rfft": "irfft", "irfft": "rfft"}
+
+
+class _Transform(Rules):
+    """A real transform that `conjugates` its complex side is a Hermitian one."""
+
+    schema = (
+        "transform(Tensor x, str kind, SymInt[] axes, SymInt[] lengths, str norm, str? device=None,"
+        " bool conjugates=False) -> Tensor"
+    )
+    tensor_count = 1
+    is_linear = True
+
+    @staticmethod
+    def compute(
+        x: Tensor,
+        kind: str,
+        axes: Sequence[int],
+        lengths: Sequence[int],
+        norm: str,
+        device: str | None = None,
+        conjugates: bool = False,
+    ) -> Any:
+        x = framework_of(x).adopt(x.conj() if conjugates else x)
+        result = _transform.run(x, Transform(kind, tuple(axes), tuple(lengths), norm), device)
+        return result.conj_physical_() if conjugates and kind == "rfft" else result
+
+    @staticmethod
+    def describe(x: Tensor, kind: str, axes: Sequence[int], lengths: Sequence[int], norm: str, *_: object) -> Tensor:
+        dtype = x.dtype.to_real() if kind == "irfft" else x.dtype.to_complex()
+        return x.new_empty(Transform(kind, tuple(axes), tuple(lengths), norm).output_shape(x.shape), dtype=dtype)
+
+    @staticmethod
+    def push(tangents: Tensors, shape: Sequence[int], *settings: Any) -> Any:
+        return _operator(tangents[0], *settings)
+
+    @staticmethod
+    def pull(
+        gradients: Sequence[Tensor],
+        wanted: object,
+        shape: Sequence[int],
+        kind: str,
+        axes: Sequence[int],
+        lengths: Sequence[int],
+        norm: str,
+        *rest: Any,
+    ) -> Tensors:
+        gradient = gradients[0]
+        if kind in ("rfft", "irfft"):
+            # Each bin but the first and an even length's last also stands for its mirror image.
+            bins = torch.arange(lengths[-1] // 2 + 1, device=gradient.device)
+            counts = (1 + ((bins > 0) & (2 * bins < lengths[-1]))).view(-1, *[1] * (gradient.ndim - 1 - axes[-1]))
+            gradient = gradient / counts if kind == "rfft" else gradient
+        result = _operator(gradient, _ADJOINT[kind], axes, lengths, OPPOSITE[norm], *rest)
+        result = result * counts if kind == "irfft" else result
+        changes = [change for axis in reversed(range(result.ndim)) for change in (0, shape[axis] - result.shape[axis])]
+        return (torch.nn.functional.pad(result, changes) if any(changes) else result,)
+
+    @staticmethod
+    def batch(info: object, dims: Sequence[int], x: Tensor, kind: str, axes: Sequence[int], *rest: Any) -> Any:
+        return _operator(x.movedim(dims[0], 0), kind, [axis + 1 for axis in axes], *rest), 0
+
+
+_operator = define(_Transform)
+
+
+def is_double(x: Tensor) -> bool:
+    """Whether PyTorch computes with this tensor in double precision."""
+    dtype = x.dtype if x.is_floating_point() or x.is_complex() else torch.get_default_dtype()
+    return dtype in (torch.float64, torch.complex128)
+
+
+def differentiable(x: Tensor, transform: Transform, device: str | None = None, conjugates: bool = False) -> Tensor:
+    if transform.kind == "rfft" and x.is_complex():
+        raise TypeError(f"a real transform cannot take a tensor of {x.dtype}")
+    if len(set(transform.axes)) < len(transform.axes):
+        x = x.conj() if conjugates else x
+        for step in transform.steps():
+            x = differentiable(x, step, device)
+        return x.conj().resolve_conj() if conjugates else x
+    real, complex_ = (torch.float64, torch.complex128) if is_double(x) else (torch.float32, torch.complex64)
+    x = x.to(real if transform.kind == "rfft" else complex_)
+    if not transform.axes:
+        return x.clone()
+    result: Tensor = _operator(x, *transform, device, conjugates)
+    return result
