@@ -8,7 +8,8 @@ from models import Mixer, OurMixer, hyena_step
 def captured(step: Step) -> Step:
     if DEVICE == "cpu":
         return step
-    # The step has run once, so its plans are made.
+    # Plans cannot be made during a capture.
+    step()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         results = step()

@@ -121,7 +121,7 @@ fn warm_calls_only_queue_work_and_drops_wait_for_nothing() {
         assert_eq!(warm, ["cuCtxGetCurrent", "cuCtxSetCurrent", "cuLaunchKernel", "cuMemsetD8Async"]);
 
         // SAFETY: the fake driver takes any handle.
-        let foreign = calls(|| drop(unsafe { Stream::from_raw(&device, std::ptr::dangling_mut()) }));
+        let foreign = calls(|| drop(unsafe { Stream::from_raw(&device, std::ptr::without_provenance_mut(0x77)) }));
         assert!(foreign.contains(&"cuEventRecord"), "{foreign:?}");
         let dropping = calls(|| drop((fft, conv, nufft, input, output, points, stream)));
         assert!(dropping.contains(&"cuStreamWaitEvent") && dropping.contains(&"cuMemFreeAsync"), "{dropping:?}");

@@ -145,9 +145,10 @@ impl Backend for Gpu {
     }
 
     unsafe fn leave_stream(&self, stream: usize, is_watched: bool) {
-        let entered = self.context.enter_relaxed();
         let work = &mut self.memory.state().work;
-        if entered.is_ok() {
+        if pending::is_default(stream) {
+            work.default_is_unmarked = true;
+        } else if let Ok(_entered) = self.context.enter_relaxed() {
             // SAFETY: the caller vouches for the stream.
             unsafe { work.mark(stream) };
         }

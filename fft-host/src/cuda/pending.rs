@@ -1,17 +1,24 @@
 //! Which queued work may still use a dropped buffer or module. The context must be current, and the thread relaxed.
 //!
-//! A stream that a `Stream` wraps is known to be live, so an event can be put in it when something is dropped. Any
-//! other may be destroyed at any time, so it gets its event as soon as we are done with it.
+//! A stream that a `Stream` wraps is known to be live, so an event can be put in it when something is dropped. So is the
+//! default stream. Any other may be destroyed at any time, so it gets its event as soon as we are done with it.
 
 use super::driver::{self, Handle, NOT_READY, SUCCESS};
 use super::streams::is_capturing;
 use cust::event::EventFlags;
 use std::collections::VecDeque;
 
+/// The null stream, and `CU_STREAM_LEGACY`.
+pub fn is_default(stream: Handle) -> bool {
+    stream <= 1
+}
+
 #[derive(Default)]
 pub struct PendingWork {
     /// A stream is here once for each `Stream` that wraps it.
     streams: Vec<Handle>,
+    /// Whether the default stream has had work since its last event.
+    pub default_is_unmarked: bool,
     /// The oldest is first.
     events: VecDeque<Handle>,
 }
@@ -66,6 +73,8 @@ impl PendingWork {
         // SAFETY: watched streams are live, the events are ours, and the caller vouches for the follower.
         unsafe {
             let mut is_whole = (0..self.streams.len()).all(|index| self.mark(self.streams[index]));
+            self.default_is_unmarked = self.default_is_unmarked && !self.mark(0);
+            is_whole &= !self.default_is_unmarked;
             for event in self.events.drain(..) {
                 is_whole &= driver::cuStreamWaitEvent(follower, event, 0) == SUCCESS;
                 let _ = driver::cuEventDestroy_v2(event);

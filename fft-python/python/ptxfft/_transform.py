@@ -49,6 +49,15 @@ def call(kind: str, array: Any, s: Any, axes: Any, norm: Any, device: object, wh
     return run(array, describe(kind, array.shape, s, axes, norm, whole), device, key)
 
 
+def described(array: Array, transform: Transform, device: str | None) -> Array:
+    """A transform whose arguments are checked already."""
+    framework = framework_of(array)
+    array = framework.adopt(array)
+    key = (transform, framework.layout(array), device)
+    ready = _plans.find(key)
+    return run(array, transform, device, key) if ready is None else ready.run(array)
+
+
 def traced(
     kind: str, tensor: Any, s: Any, axes: Any, norm: Any, device: object, whole: int | None, conjugates: bool = False
 ) -> Array:

@@ -2,7 +2,8 @@
 
 `torch.library.custom_op` has no forward mode, and gives zeros for it. So the derivatives here sit where those of
 PyTorch's own operators do, at the dispatcher's autograd key, and serve `torch.func`, compiled graphs and exported
-programs alike.
+programs alike. A call on ordinary tensors that nothing is tracing passes the dispatcher by, which saves most of the
+host's time.
 """
 
 from collections.abc import Callable, Sequence
@@ -68,6 +69,38 @@ class _Derivatives(torch.autograd.function._SingleLevelFunction):
             return ctx.rules.push(tangents[2 : 2 + ctx.rules.tensor_count], *primals, *ctx.settings)
 
 
+def _ordinary_keys() -> frozenset[int]:
+    """The dispatch keys of a dense tensor on the CPU or a GPU, made in inference mode or not."""
+    key, found = torch._C.DispatchKey, set()
+    for device in ("CPU", "CUDA"):
+        bare = torch._C.DispatchKeySet(getattr(key, device)).add(getattr(key, f"Autocast{device}"))
+        found |= {bare.raw_repr(), bare.add(key.ADInplaceOrView).add(getattr(key, f"Autograd{device}")).raw_repr()}
+    return frozenset(found)
+
+
+_ORDINARY = _ordinary_keys()
+# The keys that a thread adds to every call when no mode, tracer or transform is at work.
+_UNTRACED = torch._C.DispatchKeySet(torch._C.DispatchKey.BackendSelect).add(torch._C.DispatchKey.ADInplaceOrView)
+_IN_INFERENCE = _UNTRACED.remove(torch._C.DispatchKey.ADInplaceOrView)
+_QUIET = frozenset((_UNTRACED.raw_repr(), _IN_INFERENCE.raw_repr()))
+
+
+def is_eager(tensors: Tensors) -> bool:
+    """Whether the dispatcher would do nothing with these tensors but differentiate and compute."""
+    if torch.compiler.is_compiling() or torch._C._dispatch_tls_local_include_set().raw_repr() not in _QUIET:
+        return False
+    for tensor in tensors:
+        if tensor is not None and torch._C._dispatch_keys(tensor).raw_repr() not in _ORDINARY:
+            return False
+    return True
+
+
+def may_need_derivatives(tensors: Tensors) -> bool:
+    if forward_ad._current_level >= 0:
+        return True
+    return torch.is_grad_enabled() and any([tensor is not None and tensor.requires_grad for tensor in tensors])
+
+
 def define(rules: type[Rules]) -> Any:
     name = _LIBRARY.define(rules.schema, tags=(torch.Tag.pt2_compliant_tag,))
     operator = getattr(torch.ops.ptxfft, name).default
@@ -91,7 +124,16 @@ def define(rules: type[Rules]) -> Any:
     _LIBRARY.impl(name, differentiate, "Autograd", with_keyset=True)
     torch.library.register_fake(operator, rules.describe, lib=_LIBRARY)
     torch.library.register_vmap(operator, rules.batch, lib=_LIBRARY)
-    return operator
+
+    def run(*arguments: Any) -> Any:
+        tensors = arguments[: rules.tensor_count]
+        if not is_eager(tensors):
+            return operator(*arguments)
+        if not may_need_derivatives(tensors):
+            return rules.compute(*arguments)
+        return _Derivatives.apply(rules, lambda: rules.compute(*arguments), *arguments)  # type: ignore[attr-defined]
+
+    return run
 
 
 def total(terms: Sequence[Tensor | None]) -> Tensor | None:

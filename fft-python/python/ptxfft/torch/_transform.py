@@ -8,7 +8,6 @@ from torch import Tensor
 
 from .. import _transform
 from .._arguments import OPPOSITE, Transform
-from .._frameworks import framework_of
 from ._operator import Rules, Tensors, define
 
 _ADJOINT = {"fft": "ifft", "ifft": "fft", "rfft": "irfft", "irfft": "rfft"}
@@ -34,8 +33,8 @@ class _Transform(Rules):
         device: str | None = None,
         conjugates: bool = False,
     ) -> Any:
-        x = framework_of(x).adopt(x.conj() if conjugates else x)
-        result = _transform.run(x, Transform(kind, tuple(axes), tuple(lengths), norm), device)
+        transform = Transform(kind, tuple(axes), tuple(lengths), norm)
+        result = _transform.described(x.conj() if conjugates else x, transform, device)
         return result.conj_physical_() if conjugates and kind == "rfft" else result
 
     @staticmethod
@@ -92,7 +91,8 @@ def differentiable(x: Tensor, transform: Transform, device: str | None = None, c
             x = differentiable(x, step, device)
         return x.conj().resolve_conj() if conjugates else x
     real, complex_ = (torch.float64, torch.complex128) if is_double(x) else (torch.float32, torch.complex64)
-    x = x.to(real if transform.kind == "rfft" else complex_)
+    dtype = real if transform.kind == "rfft" else complex_
+    x = x if x.dtype == dtype else x.to(dtype)
     if not transform.axes:
         return x.clone()
     result: Tensor = _operator(x, *transform, device, conjugates)
