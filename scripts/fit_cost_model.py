@@ -1,11 +1,14 @@
-"""Fits the planner's cost model to measured times, and rewrites fft-host/src/planner/weights.rs.
+"""Fits the planner's cost model to the times in benches/measurements, and rewrites its weights. It needs no GPU.
 
 The first fit is to the times, above all to their differences within a case. The second also minimises the regret:
 how much slower the recipe that the model would choose is than the fastest one measured.
 """
 
 import argparse
+import gzip
 import json
+import re
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +18,39 @@ from scipy.optimize import least_squares
 
 Floats = NDArray[np.floating[Any]]
 
-WEIGHTS = Path(__file__).parent.parent / "fft-host/src/planner/weights.rs"
+ROOT = Path(__file__).parent.parent
+WEIGHTS = ROOT / "fft-planner/src/cost/weights.rs"
+WEIGHT = re.compile(r"^    (\w+): (\w+) = ([\d.e+-]+);$", re.MULTILINE)
+RESOURCES = ["Issue", "Pipe", "L2", "Memory", "Latency", "Serial"]
+# The weights are in cycles of an H100, whose copies move so many bytes.
 CYCLES_PER_MS = 1.755e6
-OVERLAPPING = ["Issue", "Pipe", "L2", "Memory", "Latency"]
+BYTES_PER_MS = 2.98e9
+
+
+def recounted(path: Path) -> list[dict[str, Any]]:
+    """A sweep's lines, with the counts that the model makes of each recipe today."""
+    command = "cargo run --quiet --package fft-benches --features tuning --bin sweep -- --terms".split()
+    text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    printed = subprocess.run(command, cwd=ROOT, input=text, stdout=subprocess.PIPE, check=True).stdout
+    return [json.loads(line) for line in printed.splitlines()]
 
 
 class Samples:
     """Timed recipes, each of one case and made of one or more launches."""
 
     def __init__(self, rows: list[dict[str, Any]]) -> None:
-        launches = [launch for row in rows for launch in row["launches"]]
-        self.terms = launches[0]
-        self.counts = np.array([[term[2] for term in launch] for launch in launches])
+        self.terms, resources, cycles = zip(*WEIGHT.findall(WEIGHTS.read_text()), strict=True)
+        self.start = np.log([float(number) for number in cycles])
+        self.charges = np.array([[own == resource for resource in RESOURCES] for own in resources])
         self.recipe = np.array([index for index, row in enumerate(rows) for _ in row["launches"]])
-        self.charges = np.array([[term[0] == name for name in [*OVERLAPPING, "Serial"]] for term in self.terms])
-        names = [f"{row['group']} {row['shape']} {row.get('dtype', '')}".rstrip() for row in rows]
+        self.counts = np.zeros((len(self.recipe), len(self.terms)))
+        columns = {name: column for column, name in enumerate(self.terms)}
+        for counts, launch in zip(self.counts, (launch for row in rows for launch in row["launches"]), strict=True):
+            for name, count in launch:
+                counts[columns[name]] += count
+        slowness = np.array([BYTES_PER_MS / row["bytes_per_ms"] for row in rows])
+        self.counts[:, self.charges[:, RESOURCES.index("Memory")]] *= slowness[self.recipe, None]
+        names = [f"{row['case']} at {row['bytes_per_ms']:.3g}" for row in rows]
         self.names, self.case = np.unique(names, return_inverse=True)
         self.log_ms = np.log([row["ms"] for row in rows])
         self.excess = self.above_least(self.log_ms)
@@ -59,7 +80,7 @@ class Samples:
 
 def fit(samples: Samples, free: list[int]) -> Floats:
     """The logarithms of all the weights, after fitting those with these numbers."""
-    start = np.log([term[3] for term in samples.terms])
+    start = samples.start
     spread = np.eye(len(start))[:, free]
 
     def residuals(changes: Floats, softness: float) -> Floats:
@@ -74,27 +95,33 @@ def fit(samples: Samples, free: list[int]) -> Floats:
     return np.asarray(start + spread @ changes)
 
 
+def report(samples: Samples, log_weights: Floats, when: str) -> None:
+    predicted = samples.predict(log_weights)
+    regret = samples.regret(predicted, 1e-9)
+    error = np.median(np.abs(predicted - samples.log_ms))
+    print(f"{when}: mean regret {np.exp(regret.mean()):.3f}, median error of a time {np.expm1(error):.1%}; worst:")
+    for case in np.argsort(-regret)[:6]:
+        print(f"  {samples.names[case]}: {np.exp(regret[case]):.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="+", type=Path, help="output of `sweep`; see docs/architecture.md")
-    parser.add_argument("--only", action="append", metavar="TERM", help="fit the terms of this name, and keep the rest")
+    parser.add_argument("sweeps", nargs="*", type=Path, help="output of `sweep`, in place of benches/measurements")
+    parser.add_argument("--only", action="append", metavar="NAME", help="fit this weight, and keep the rest")
+    parser.add_argument("--dry-run", action="store_true", help="report the fit, and leave the weights as they are")
     options = parser.parse_args()
-    rows = [json.loads(line) for path in options.sweeps for line in path.read_text().splitlines()]
-    samples = Samples([row for row in rows if row["label"] in ("choice", "other") and row.get("launches")])
-    names = [term[1] for term in samples.terms]
-    if unknown := set(options.only or []) - set(names):
-        parser.error(f"the sweeps have no terms named {sorted(unknown)}")
-    log_weights = fit(samples, [number for number, name in enumerate(names) if name in (options.only or names)])
-    regret = np.exp(samples.regret(samples.predict(log_weights), 1e-9))
-    print(f"{len(samples.case)} recipes of {len(regret)} cases; mean regret {np.exp(np.log(regret).mean()):.3f}")
-    print("worst:", ", ".join(f"{samples.names[case]} {regret[case]:.2f}" for case in np.argsort(-regret)[:12]))
-    pairs = zip(np.exp(log_weights), samples.terms, strict=True)
-    lines = "".join(f"    {weight:.3e}, // {term[0]}: {term[1]}\n" for weight, term in pairs)
-    WEIGHTS.write_text(
-        "//! Generated by `scripts/fit_cost_model.py` from times on an H100. Do not edit.\n\n"
-        "/// Cycles for one of each count in `cost::terms`.\n#[rustfmt::skip]\n"
-        f"pub const WEIGHTS: [f64; {len(samples.terms)}] = [\n{lines}];\n"
-    )
+    rows = [row for path in options.sweeps or (ROOT / "benches/measurements").glob("*.gz") for row in recounted(path)]
+    samples = Samples([row for row in rows if row["label"] in ("choice", "other")])
+    if unknown := set(options.only or []) - set(samples.terms):
+        parser.error(f"there are no weights named {sorted(unknown)}")
+    print(f"{len(samples.case)} recipes of {len(samples.names)} cases")
+    report(samples, samples.start, "before")
+    log_weights = fit(samples, [samples.terms.index(name) for name in options.only or samples.terms])
+    report(samples, log_weights, "after")
+    if not options.dry_run:
+        fitted = dict(zip(samples.terms, np.exp(log_weights), strict=True))
+        text = WEIGHT.sub(lambda line: f"    {line[1]}: {line[2]} = {fitted[line[1]]:.3e};", WEIGHTS.read_text())
+        WEIGHTS.write_text(text)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter};
 use ptxfft::{ConvPath, Norm};
 use serde::Deserialize;
 
-const OWN_CASES: &str = include_str!("../cases.json");
+/// The project's own file.
+pub const OWN_CASES: &str = include_str!("../cases.json");
 
 #[derive(Deserialize)]
 struct File {

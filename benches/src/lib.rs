@@ -10,7 +10,7 @@ mod nufft;
 mod random;
 mod report;
 
-pub use cases::{Benchmark, Subject, load_cases};
+pub use cases::{Benchmark, OWN_CASES, Subject, load_cases};
 pub use conv::ConvWorkload;
 pub use fft::Workload;
 pub use measure::{Bench, RANDOM_ELEMENTS};

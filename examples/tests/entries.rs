@@ -168,7 +168,7 @@ fn linked_modules_assemble_with_every_array_in_registers() {
 
 #[test]
 fn the_cpu_device_reports_a_launch_that_is_not_as_the_traits_say() -> Result<()> {
-    let (device, entry) = (Device::cpu(), query(67).ffts_per_block(1).query().unwrap());
+    let (device, entry) = (Device::emulator(), query(67).ffts_per_block(1).query().unwrap());
     let (traits, workspace, data) = (entry.traits(), entry.create_workspace(&device)?, device.zeros::<f32>(134)?);
     let (kernel, [lanes, ..]) =
         (Module::load(&device, &linked(&entry), &JitOptions::new())?.kernel(&SINGLE)?, traits.block_dim.unwrap());

@@ -10,7 +10,11 @@ fn the_examples_run_on_the_best_device() {
         (env!("CARGO_BIN_EXE_any_length"), &[], "Bluestein at 2048"),
         (env!("CARGO_BIN_EXE_any_length"), &["360"], "Direct at 360"),
     ] {
-        let run = Command::new(program).args(arguments).output().unwrap();
+        let run = Command::new(program)
+            .args(arguments)
+            .env("PTXFFT_DEVICE", if fft_tests::device().is_gpu() { "cuda" } else { "emulator" })
+            .output()
+            .unwrap();
         let text = String::from_utf8([run.stdout, run.stderr].concat()).unwrap();
         assert!(
             run.status.success() && text.contains(words) && text.contains(&fft_tests::device().to_string()),

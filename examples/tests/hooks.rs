@@ -54,8 +54,8 @@ fn every_kind_and_layout() -> Result<()> {
 #[test]
 fn several_passes() -> Result<()> {
     agrees(Fft::<Complex32, _>::forward(&[3, 1 << 16]), &device())?;
-    agrees(Fft::<f32, _>::real_forward(&[2, 36000]), &Device::cpu_like(tiny_gpu()))?;
-    let small = Device::cpu_like(tiny_gpu().with_l2_bytes(30_000));
+    agrees(Fft::<f32, _>::real_forward(&[2, 36000]), &Device::emulator_like(tiny_gpu()))?;
+    let small = Device::emulator_like(tiny_gpu().with_l2_bytes(30_000));
     let fft = Fft::<Complex32, _>::forward(&[5, 16384]);
     assert!(format!("{:?}", fft.plan_with_hooks(&small, PTX, None, Some(&DETECT))?).contains("at a time"));
     agrees(fft, &small)

@@ -1,7 +1,8 @@
 //! A transform as plain data.
 
 use crate::sample::Sample;
-use ptxfft::{Complex, Fft, Format, Norm, Scalar, bf16, f16};
+use ptxfft::bindings::{self, Storage, Untyped};
+use ptxfft::{Complex, Fft, Norm, Scalar, bf16, f16};
 
 /// The transforms, by NumPy's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,17 @@ pub enum Precision {
     F64,
     F16,
     Bf16,
+}
+
+impl Precision {
+    pub(crate) fn storage(self) -> Storage {
+        match self {
+            Self::F32 => Storage::F32,
+            Self::F64 => Storage::F64,
+            Self::F16 => Storage::F16,
+            Self::Bf16 => Storage::Bf16,
+        }
+    }
 }
 
 /// Whether a length, which must not be 0, has no prime factor above 13.
@@ -140,7 +152,18 @@ impl Case {
         }
     }
 
-    pub(crate) fn configure<I: Format, O: Format>(&self, fft: Fft<I, O>) -> Fft<I, O> {
+    /// The case's transform, with no static types.
+    pub fn fft(&self) -> Fft<Untyped, Untyped> {
+        let kind = match self.kind {
+            Kind::Fft => bindings::Kind::Forward,
+            Kind::Ifft => bindings::Kind::Inverse,
+            Kind::Rfft => bindings::Kind::RealForward,
+            Kind::Irfft => bindings::Kind::RealInverse,
+        };
+        self.configure(Fft::untyped(kind, &self.shape, self.precision.storage(), self.planar))
+    }
+
+    fn configure<I, O>(&self, fft: Fft<I, O>) -> Fft<I, O> {
         let axes: Vec<_> = self.axes.iter().map(|&axis| axis as isize).collect();
         let mut fft = fft.axes(&axes).lengths(&self.lengths).norm(self.norm);
         for (list, set) in [(&self.read, Fft::read_only as fn(_, &[usize]) -> _), (&self.crop, Fft::crop)] {

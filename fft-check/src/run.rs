@@ -4,7 +4,8 @@ use crate::case::{Case, Kind, Precision};
 use crate::reference::Array;
 use crate::sample::{Sample, poison, random_values};
 use anyhow::{Context, Result, ensure};
-use ptxfft::{Buffer, Complex, Complex64, Device, Fft, Format, Plan, Scalar, bf16, f16};
+use ptxfft::bindings::{Executable, Operand, TRANSFORM};
+use ptxfft::{Buffer, Complex64, Device, bf16, f16};
 
 /// How a case went.
 #[derive(Clone, Debug)]
@@ -87,51 +88,26 @@ impl Case {
         outcome.with_context(|| format!("{self:?}"))
     }
 
-    fn measure_as<T: Sample + Scalar<Scalar = T>>(&self, device: &Device) -> Result<Outcome> {
-        let (shape, at) = (&self.shape[..], self.start()..);
-        // Borrows one buffer as reals or as complex numbers, or both as the two parts.
-        macro_rules! borrow {
-            (real, $buffers:ident, $how:ident) => {
-                $buffers[0].$how(at.clone())?
-            };
-            (complex, $buffers:ident, $how:ident) => {
-                $buffers[0].$how(at.clone())?.cast::<Complex<T>>()
-            };
-            (planar, $buffers:ident, $how:ident) => {{
-                let [re, im] = $buffers;
-                (re.$how(at.clone())?, im.$how(at.clone())?)
-            }};
-        }
-        macro_rules! run {
-            ($fft:expr, $from:ident, $to:ident) => {
-                self.judge::<T, _, _>(device, $fft, |plan, input, output| {
-                    let stream = &mut plan.stream()?;
-                    match self.in_place {
-                        true => plan.execute_in_place(stream, borrow!($from, output, slice_mut)),
-                        false => plan.execute(stream, borrow!($from, input, slice), borrow!($to, output, slice_mut)),
-                    }
-                })
-            };
-        }
-        match (self.kind, self.planar) {
-            (Kind::Fft, false) => run!(Fft::forward(shape), complex, complex),
-            (Kind::Ifft, false) => run!(Fft::inverse(shape), complex, complex),
-            (Kind::Rfft, false) => run!(Fft::real_forward(shape), real, complex),
-            (Kind::Irfft, false) => run!(Fft::real_inverse(shape), complex, real),
-            (Kind::Fft, true) => run!(Fft::forward(shape).planar_input().planar_output(), planar, planar),
-            (Kind::Ifft, true) => run!(Fft::inverse(shape).planar_input().planar_output(), planar, planar),
-            (Kind::Rfft, true) => run!(Fft::real_forward(shape).planar_output(), real, planar),
-            (Kind::Irfft, true) => run!(Fft::real_inverse(shape).planar_input(), planar, real),
-        }
+    /// Transforms from one pair of buffers to the other, or within the second. Planar sides use both of a pair.
+    fn execute<T: Sample>(&self, plan: &Executable, input: &[Buffer<T>; 2], output: &mut [Buffer<T>; 2]) -> Result<()> {
+        let array = |buffer: &Buffer<T>| {
+            let address = buffer.address() + (self.start() * size_of::<T>()) as u64;
+            Some(Operand {
+                address,
+                bytes: buffer.len().checked_sub(self.start())? * size_of::<T>(),
+                is_on_host: false,
+            })
+        };
+        let input = if self.in_place { &*output } else { input };
+        let [from, to] = [(&input[1], Kind::Rfft), (&output[1], Kind::Irfft)]
+            .map(|(imaginary, real)| array(imaginary).filter(|_| self.kind != real));
+        // SAFETY: the buffers are borrowed, and apart unless the plan is in place.
+        Ok(unsafe { plan.run(&mut plan.stream()?, TRANSFORM, &[array(&input[0]), array(&output[0]), from, to]) }?)
     }
 
-    fn judge<T: Sample, I: Format, O: Format>(
-        &self,
-        device: &Device,
-        fft: Fft<I, O>,
-        execute: impl Fn(&Plan<I, O>, &[Buffer<T>; 2], &mut [Buffer<T>; 2]) -> ptxfft::Result<()>,
-    ) -> Result<Outcome> {
-        let (plan, output_shape) = (self.configure(fft).plan(device)?, self.output_shape());
+    fn measure_as<T: Sample>(&self, device: &Device) -> Result<Outcome> {
+        let plan = self.fft().plan(device)?;
+        let output_shape = self.output_shape();
         ensure!(plan.output_shape() == output_shape, "the output's shape is {:?}", plan.output_shape());
         let (from, to) = (Side::new(self, &self.shape, 0), Side::new(self, &output_shape, 1));
         let lens = if self.in_place { [from.len.max(to.len); 2] } else { [from.len, to.len] };
@@ -148,7 +124,7 @@ impl Case {
         let input_buffers = upload(&input)?;
         let run = || {
             let mut buffers = upload(before)?;
-            execute(&plan, &input_buffers, &mut buffers).with_context(|| plan.to_string())?;
+            self.execute(plan.untyped(), &input_buffers, &mut buffers).with_context(|| plan.to_string())?;
             download(&buffers)
         };
         let output = run()?;

@@ -1,11 +1,11 @@
 //! `ptxfft bench`.
 
-use crate::device::{Choice, DeviceOption};
+use crate::device::DeviceOption;
 use crate::output::print;
 use anyhow::{Context, Result, bail, ensure};
 use fft_benches::{Bench, Report, load_cases, random_benchmarks};
 use indicatif::ProgressBar;
-use ptxfft::Device;
+use ptxfft::{Device, bindings::DeviceName};
 use std::{fs, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -36,10 +36,12 @@ pub fn run(options: &Options) -> Result<()> {
         Some(count) => random_benchmarks(count.into(), options.seed),
         None => load_cases(options.cases.as_ref().map(read).transpose()?.as_deref(), &options.group)?,
     };
-    let device = match options.device.device {
-        Choice::Cpu => bail!("the benchmark needs a GPU, not the CPU device"),
-        Choice::Auto | Choice::Cuda(None) => Device::first_gpu(),
-        Choice::Cuda(Some(ordinal)) => Device::cuda(ordinal),
+    let device = match options.device.device.resolved()? {
+        DeviceName::Cpu | DeviceName::Emulator => {
+            bail!("the benchmark needs a GPU, not the CPU device or the emulator")
+        }
+        DeviceName::Auto | DeviceName::Cuda(None) => Device::first_gpu(),
+        DeviceName::Cuda(Some(ordinal)) => Device::cuda(ordinal),
     };
     let bench = device.map_err(Into::into).and_then(Bench::new).context("the benchmark needs a GPU and cuFFT")?;
     eprintln!("device: {}, which copies {:.2} TB/s", bench.device, bench.bytes_per_ms / 1e9);

@@ -1,8 +1,8 @@
 //! A transform that is described on the command line, with no array.
 
 use crate::transform::{Kind, Settings};
-use anyhow::Result;
-use ptxfft::{Complex, Fft, Format, Scalar, bf16, f16};
+use ptxfft::Fft;
+use ptxfft::bindings::{self, Storage, Untyped};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Dtype {
@@ -27,28 +27,20 @@ pub struct Described {
     settings: Settings,
 }
 
-/// What a command does with the transform, whatever its types.
-pub trait Action {
-    fn run<I: Format, O: Format>(&self, fft: Fft<I, O>) -> Result<()>;
-}
-
 impl Described {
-    pub fn run(&self, action: &impl Action) -> Result<()> {
-        match self.dtype {
-            Dtype::F32 => self.run_as::<f32>(action),
-            Dtype::F64 => self.run_as::<f64>(action),
-            Dtype::F16 => self.run_as::<f16>(action),
-            Dtype::Bf16 => self.run_as::<bf16>(action),
-        }
-    }
-
-    fn run_as<T: Scalar>(&self, action: &impl Action) -> Result<()> {
-        let Self { shape, settings, .. } = self;
-        match self.kind {
-            Kind::Fft => action.run(settings.apply(Fft::<Complex<T>, _>::forward(shape))),
-            Kind::Ifft => action.run(settings.apply(Fft::<Complex<T>, _>::inverse(shape))),
-            Kind::Rfft => action.run(settings.apply(Fft::<T, _>::real_forward(shape))),
-            Kind::Irfft => action.run(settings.apply(Fft::<_, T>::real_inverse(shape))),
-        }
+    pub fn fft(&self) -> Fft<Untyped, Untyped> {
+        let storage = match self.dtype {
+            Dtype::F32 => Storage::F32,
+            Dtype::F64 => Storage::F64,
+            Dtype::F16 => Storage::F16,
+            Dtype::Bf16 => Storage::Bf16,
+        };
+        let kind = match self.kind {
+            Kind::Fft => bindings::Kind::Forward,
+            Kind::Ifft => bindings::Kind::Inverse,
+            Kind::Rfft => bindings::Kind::RealForward,
+            Kind::Irfft => bindings::Kind::RealInverse,
+        };
+        self.settings.apply(Fft::untyped(kind, &self.shape, storage, false))
     }
 }

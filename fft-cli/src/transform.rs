@@ -6,7 +6,7 @@ use crate::{npy, output, wav};
 use anyhow::{Result, bail};
 use fft_check::Sample;
 use npyz::AutoSerialize;
-use ptxfft::{Complex, Element, Fft, Format, Scalar};
+use ptxfft::{Complex, Element, Fft, Scalar};
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -58,7 +58,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn apply<I: Format, O: Format>(&self, fft: Fft<I, O>) -> Fft<I, O> {
+    pub fn apply<I, O>(&self, fft: Fft<I, O>) -> Fft<I, O> {
         let last: Vec<_> = (-(self.lengths.len().max(1) as isize)..0).collect();
         let fft = fft.axes(if self.axes.is_empty() { &last } else { &self.axes }).norm(match self.norm {
             Norm::Backward => ptxfft::Norm::Backward,

@@ -2,6 +2,7 @@
 
 use crate::{Direct, Embedded, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
+use core::hash::{Hash, Hasher};
 
 /// The most passes that share one launch.
 pub const MAX_FUSED_PASSES: usize = 7;
@@ -94,6 +95,12 @@ pub struct Program {
     pub embedded: Embedded,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`]. Or see [`Gridding::terms`].
     pub roots: List<[f64; 2], 768>,
+}
+
+impl Hash for Program {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(bytemuck::bytes_of(self));
+    }
 }
 
 impl Program {

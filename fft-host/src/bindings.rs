@@ -1,16 +1,27 @@
-//! What the project's own language bindings and tests need beyond the API. Not a stable interface.
+//! What the project's own command, language bindings and tests need beyond the API. Not a stable interface.
+//!
+//! They know element types only at run time. So they describe with builders of [`Untyped`], and make calls by name on
+//! the [`Executable`] that is under every typed plan.
 
-use crate::{Buffer, Device, Element, Result, Stream};
-use std::sync::Weak;
+use crate::backend::emulator::{Emulator, Mode};
+use crate::{Device, Profile, Result, Stream};
+use std::sync::{Arc, Weak};
+
+#[cfg(feature = "cuda")]
+pub use crate::backend::cuda::{call_counts as driver_calls, discover::current as current_gpu};
+pub use crate::runtime::{device_name::DeviceName, executable::Executable, staging::Operand};
+pub use crate::transforms::{Untyped, fft::Kind};
+pub use fft_common::Storage;
+pub use fft_planner::fft::CALL as TRANSFORM;
+
+/// The emulator, running each kernel's specialised PTX and not its Rust. It takes no hooks.
+pub fn ptx_emulator(profile: Profile) -> Device {
+    Device::new(Arc::new(Emulator { profile: profile.0, mode: Mode::Ptx }))
+}
 
 /// The stream for a call on host arrays, which keeps clear of the user's streams and their captures.
 pub fn host_stream(device: &Device) -> Result<Stream> {
-    Stream::for_host_call(&device.backend, 0)
-}
-
-/// Copies a buffer to the host after one stream's work, and waits for no other stream.
-pub fn download<E: Element>(buffer: &Buffer<E>, stream: &Stream, values: &mut [E]) -> Result<()> {
-    buffer.download(stream, values)
+    Stream::for_host_call(device.backend(), 0)
 }
 
 /// If the stream is capturing, a reference that dangles once the graph, its copies and their launches are all gone.
@@ -19,10 +30,7 @@ pub fn graph_lifetime(stream: &Stream) -> Result<Option<Weak<()>>> {
     stream.is_capturing()?.then(|| unsafe { stream.backend.graph_lifetime(stream.raw) }).transpose()
 }
 
-/// The GPU's ordinal, or `None` for the CPU device.
+/// The GPU's ordinal, or `None` for any other device.
 pub fn ordinal(device: &Device) -> Option<usize> {
-    device.backend.place()
+    device.backend().place()
 }
-
-#[cfg(feature = "cuda")]
-pub use crate::cuda::{call_counts as driver_calls, discover::current as current_gpu};

@@ -60,7 +60,7 @@ pub enum Error {
 
     #[error("the {path} path takes at most {limit} taps here, and the filter has {taps}")]
     #[non_exhaustive]
-    TooManyTaps { path: crate::ConvPath, taps: u64, limit: u64 },
+    TooManyTaps { path: crate::conv_path::ConvPath, taps: u64, limit: u64 },
 
     #[error("the plan needs the {what}, and the call has none")]
     #[non_exhaustive]
@@ -158,4 +158,43 @@ pub enum Error {
     #[error("the NVIDIA driver is for CUDA {found}, and ptxfft needs one for CUDA {needed} or later on this GPU")]
     #[non_exhaustive]
     OldDriver { found: String, needed: String },
+
+    #[error("ptxfft cannot plan during a CUDA graph's capture; make the same call once before it")]
+    PlanningInCapture,
+}
+
+/// Puts the failures of the crates below into our own terms. `From` would spoil the inference of types in users' code.
+pub(crate) trait Explain<T> {
+    fn explained(self) -> Result<T>;
+}
+
+impl<T> Explain<T> for std::result::Result<T, fft_planner::Error> {
+    fn explained(self) -> Result<T> {
+        use fft_planner::Error::*;
+        self.map_err(|error| match error {
+            TooLarge { what, limit } => Error::TooLarge { what, limit },
+            Unsupported { what, given, least } => Error::Unsupported { what, given, least },
+            Tolerance { asked, best } => {
+                let unit = 10f64.powi(best.log10().floor() as i32);
+                Error::Tolerance { asked: format!("{asked:e}"), best: format!("{:.0e}", (best / unit).ceil() * unit) }
+            }
+            OutOfMemory { needed } => Error::OutOfMemory { device: "the host".into(), needed },
+            Internal(cause) => Error::Internal(cause),
+        })
+    }
+}
+
+impl<T> Explain<T> for std::result::Result<T, fft_ptx::Error> {
+    fn explained(self) -> Result<T> {
+        use fft_ptx::Error::*;
+        self.map_err(|error| match error {
+            BadPtx(cause) => Error::BadPtx { cause },
+            NoHook(name) => Error::NoSymbol { what: "hook", name },
+            TooFewTransforms { given, needed } => Error::WrongCount { what: "transforms", given, needed },
+            ShortStorage { given, needed } => {
+                Error::WrongLength { what: "kernel's storage", given: given as u64, needed: needed as u64 }
+            }
+            Internal(cause) => Error::Internal(cause),
+        })
+    }
 }

@@ -18,53 +18,35 @@
 //! causal convolutions, and [`Nufft`] and [`NufftPlan`] for non-uniform FFTs. [`catalogue`] and [`module`] put FFTs
 //! inside your own kernels.
 
-mod autotune;
+// Each folder uses only those before it: backend, runtime, tuning, transforms, user_kernels.
 mod backend;
 #[doc(hidden)]
 pub mod bindings;
-mod blueprint;
-mod buffer;
-mod builder;
-pub mod catalogue;
-mod conv;
-mod cpu;
-#[cfg(feature = "cuda")]
-mod cuda;
-mod device;
+mod conv_path;
 mod element;
 mod error;
-mod executable;
-mod hooked;
-mod link;
-mod loaded;
-pub mod module;
-mod nufft;
-mod one_call;
-mod plan;
-mod plan_cache;
-mod planner;
 mod profile;
-mod request;
-mod stream;
+mod runtime;
+mod transforms;
 #[cfg(feature = "unstable-tuning")]
 #[doc(hidden)]
 pub mod tuning;
+#[cfg(not(feature = "unstable-tuning"))]
+mod tuning;
+mod user_kernels;
 
-pub use autotune::{Effort, Tuned};
-pub use blueprint::Blueprint;
-pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
-pub use builder::{Fft, Norm};
-pub use conv::{Conv, ConvBlueprint, ConvGradients, ConvInputs, ConvPlan, History, Reserve};
-pub use device::Device;
+pub use conv_path::ConvPath;
 pub use element::{Element, Float, Format, Planar, Scalar};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
-pub use hooked::HookedPlan;
-pub use nufft::{Nufft, NufftBlueprint, NufftPlan, Points, Sampling, Toeplitz};
 pub use num_complex::{Complex, Complex32, Complex64};
-pub use one_call::{fft, ifft, irfft, rfft};
-pub use plan::{Plan, RawCall};
-pub use planner::conv::ConvPath;
-pub use planner::nufft::{ModeOrder, Units};
 pub use profile::{ClusterBarrier, Profile};
-pub use stream::Stream;
+pub use runtime::buffer::{Buffer, Input, Output, Slice, SliceMut};
+pub use runtime::device::Device;
+pub use runtime::stream::Stream;
+pub use transforms::conv::{Conv, ConvBlueprint, ConvGradients, ConvInputs, ConvPlan, History, Reserve};
+pub use transforms::fft::{Blueprint, Fft, Norm, Plan, RawCall, fft, ifft, irfft, rfft};
+pub use transforms::nufft::{ModeOrder, Nufft, NufftBlueprint, NufftPlan, Points, Sampling, Toeplitz, Units};
+pub use tuning::{Effort, Tuned};
+pub use user_kernels::hooked::HookedPlan;
+pub use user_kernels::{catalogue, module};

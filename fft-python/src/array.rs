@@ -1,16 +1,13 @@
 //! Where another library's array is.
 
 use crate::device::Memory;
+use ptxfft::bindings::Operand;
 use pyo3::prelude::*;
 use std::ffi::c_void;
 
 /// The bytes from an array's lowest element to the end of its highest.
 #[derive(Clone, Copy)]
-pub struct Array {
-    pub address: u64,
-    pub bytes: usize,
-    pub is_on_gpu: bool,
-}
+pub struct Array(pub Operand);
 
 /// DLPack's `DLTensor`, which starts what a capsule named `dltensor` points to.
 #[repr(C)]
@@ -45,11 +42,11 @@ impl Tensor {
             let reach = (len - 1).max(0) * stride.wrapping_mul(element);
             (lowest, highest, dense) = (lowest + reach.min(0), highest + reach.max(0), dense.saturating_mul(len));
         }
-        Array {
+        Array(Operand {
             address: (self.data as u64 + self.byte_offset).wrapping_add_signed(lowest),
             bytes: if dense == 0 { 0 } else { (highest - lowest + element) as usize },
-            is_on_gpu: ON_GPU.contains(&self.device_type),
-        }
+            is_on_host: !ON_GPU.contains(&self.device_type),
+        })
     }
 }
 
@@ -68,9 +65,9 @@ impl FromPyObject<'_, '_> for Array {
             }
         }
         if let Ok(memory) = object.cast::<Memory>() {
-            let Memory { buffer, is_on_gpu } = memory.get();
-            return Ok(Self { address: buffer.address(), bytes: 4 * buffer.len(), is_on_gpu: *is_on_gpu });
+            let Memory(buffer) = memory.get();
+            return Ok(Self(Operand { address: buffer.address(), bytes: 4 * buffer.len(), is_on_host: false }));
         }
-        object.extract().map(|(address, bytes)| Self { address, bytes, is_on_gpu: false })
+        object.extract().map(|(address, bytes)| Self(Operand { address, bytes, is_on_host: true }))
     }
 }

@@ -8,35 +8,33 @@ use pyo3::prelude::*;
 pub struct Device(pub ptxfft::Device);
 
 #[pyclass(frozen, module = "ptxfft._native")]
-pub struct Memory {
-    pub buffer: ptxfft::Buffer<f32>,
-    pub is_on_gpu: bool,
-}
+pub struct Memory(pub ptxfft::Buffer<f32>);
 
 #[pymethods]
 impl Device {
-    /// A GPU by its ordinal, or the CPU device for `None`.
     #[new]
-    fn new(py: Python, ordinal: Option<usize>) -> Result<Self> {
-        Ok(Self(py.detach(|| ordinal.map_or_else(|| Ok(ptxfft::Device::cpu()), ptxfft::Device::cuda))?))
+    fn new(py: Python, name: &str) -> Result<Self> {
+        Ok(Self(py.detach(|| ptxfft::Device::named(name.parse()?))?))
     }
 
-    /// The first GPU that can be used, and its ordinal.
-    #[staticmethod]
-    fn first_gpu(py: Python) -> Result<(Self, Option<usize>)> {
-        let device = py.detach(ptxfft::Device::first_gpu)?;
-        let ordinal = bindings::ordinal(&device);
-        Ok((Self(device), ordinal))
+    #[getter]
+    fn ordinal(&self) -> Option<usize> {
+        bindings::ordinal(&self.0)
     }
 
     fn allocate(&self, py: Python, bytes: usize) -> Result<Memory> {
-        Ok(Memory { buffer: py.detach(|| self.0.zeros(bytes.div_ceil(4)))?, is_on_gpu: self.0.is_gpu() })
+        Ok(Memory(py.detach(|| self.0.zeros(bytes.div_ceil(4)))?))
     }
 
-    fn is_capturing(&self, stream: usize) -> Result<bool> {
-        // SAFETY: the stream is a framework's current one for this device.
-        Ok(unsafe { ptxfft::Stream::from_raw(&self.0, stream as _) }.is_capturing()?)
+    fn clear_cache(&self, py: Python) {
+        py.detach(|| self.0.clear_cache());
     }
+}
+
+/// What `PTXFFT_DEVICE` names, or "auto".
+#[pyfunction]
+pub fn default_device() -> Result<String> {
+    Ok(bindings::DeviceName::Auto.resolved()?.to_string())
 }
 
 /// The GPU that PyTorch, CuPy or any other user of CUDA has made this thread's current one.

@@ -22,6 +22,7 @@ impl From<Failure> for PyErr {
             | Error::OldDriver { .. }
             | Error::Driver { .. }
             | Error::Compile { .. }
+            | Error::PlanningInCapture
             | Error::Internal(_) => PyRuntimeError::new_err(error.to_string()),
             _ => PyValueError::new_err(error.to_string()),
         }

@@ -4,19 +4,19 @@
 //! that a call writes.
 
 mod array;
-mod call;
-mod conv;
 mod device;
 mod error;
-mod fft;
-mod nufft;
+mod plan;
+mod products;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::device::{Device, Memory, current_gpu, driver_calls};
+    use super::device::{Device, Memory, current_gpu, default_device, driver_calls};
     #[pymodule_export]
-    use super::{call::Graph, conv::ConvPlan, fft::FftPlan, nufft::NufftPlan};
+    use super::plan::{Graph, Plan};
+    #[pymodule_export]
+    use super::products::{conv_plan, fft_plan, nufft_plan};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -77,7 +77,7 @@ def test_host_arrays_go_to_the_current_gpu(with_fake):
 import ctypes, numpy, ptxfft
 def used(call):
     call()
-    return list(ptxfft._plans._plans.values())[-1][0].place.ordinal
+    return list(ptxfft._plans._plans.values())[-1].place.ordinal
 driver = ctypes.CDLL("libcuda.so.1")
 for context in (0, 3, 1):
     driver.cuCtxSetCurrent(context)

@@ -76,6 +76,7 @@ functions! {
     }
     cuDriverGetVersion(version: *mut u32) { *version = number("FAKE_VERSION", "13000") }
     cuGetErrorString(_code: u32, text: *mut *const c_char) { *text = c"fake failure".as_ptr() }
+    cuDeviceTotalMem_v2(bytes: *mut usize) { *bytes = 8 << 30 }
     cuDeviceGetCount(count: *mut u32) { *count = gpus().len() as u32 }
     cuDeviceGet(device: *mut u32, ordinal: u32) { *device = ordinal }
     cuDeviceGetName(name: *mut u8) { write_text(name, &setting("FAKE_NAME", "NVIDIA H100 80GB HBM3")) }

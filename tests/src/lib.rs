@@ -1,14 +1,14 @@
 //! What the tests share: the choice of device.
 //!
-//! Tests run on the GPU where there is one and on the CPU device otherwise. `PTXFFT_REQUIRE_GPU=1` makes a missing
+//! Tests run on the GPU where there is one and on the emulator otherwise. `PTXFFT_REQUIRE_GPU=1` makes a missing
 //! GPU a failure.
 
 use ptxfft::{Device, Profile};
 use std::io::Write;
 
-/// The GPU, or else the CPU device.
+/// The GPU, or else the emulator.
 pub fn device() -> Device {
-    let device = Device::auto().unwrap();
+    let device = Some(Device::auto().unwrap()).filter(Device::is_gpu).unwrap_or_else(Device::emulator);
     let is_required = std::env::var("PTXFFT_REQUIRE_GPU").is_ok_and(|value| value == "1");
     assert!(device.is_gpu() || !is_required, "PTXFFT_REQUIRE_GPU=1, but {}", Device::first_gpu().unwrap_err());
     device
@@ -42,15 +42,15 @@ pub fn assemble(ptx: &str, sm: u32, what: &str) {
     assert!(run.status.success() && log.is_empty(), "sm_{sm}: {log}\n{what}");
 }
 
-/// A GPU so small that transforms of a size that the CPU device can afford need every multi-pass mechanism.
+/// A GPU so small that transforms of a size that the emulator can afford need every multi-pass mechanism.
 pub fn tiny_gpu() -> Profile {
     Profile::for_sm(75).unwrap().with_l2_bytes(2 << 20).with_multiprocessors(1)
 }
 
-/// The GPU and a `batch` that fills it, or else a CPU device with clusters and a batch that fills that.
+/// The GPU and a `batch` that fills it, or else an emulator with clusters and a batch that fills that.
 pub fn device_for_clusters(batch: usize) -> (Device, usize) {
     let small = Profile::for_sm(90).unwrap().with_l2_bytes(256 << 10).with_multiprocessors(1);
-    Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::cpu_like(small), 2), |gpu| (gpu, batch))
+    Some(device()).filter(Device::is_gpu).map_or_else(|| (Device::emulator_like(small), 2), |gpu| (gpu, batch))
 }
 
 /// Runs the examples in the manual.

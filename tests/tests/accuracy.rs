@@ -51,7 +51,7 @@ fn every_size_of_shared_memory() {
         let profile = Profile::for_sm(sm).unwrap();
         assert_eq!(profile.shared_bytes(), kib << 10);
         check_all(
-            &Device::cpu_like(profile),
+            &Device::emulator_like(profile),
             &[360, 4093, 6007, 8191, 8192, 12288, 15015, 16384],
             &Kind::ALL,
             Precision::F32,

@@ -12,7 +12,7 @@ fn check_all(device: &Device, cases: &[ConvCase]) -> Vec<String> {
 
 #[test]
 fn random_cases() {
-    let (device, tiny) = (device(), Device::cpu_like(tiny_gpu()));
+    let (device, tiny) = (device(), Device::emulator_like(tiny_gpu()));
     let most = if device.is_gpu() { 3_000_000 } else { 20_000 };
     check_all(&device, &(0..150).map(|seed| random_conv_case(seed, most)).collect::<Vec<_>>());
     if !device.is_gpu() {
@@ -69,7 +69,7 @@ fn tensor_cores() {
 
 #[test]
 fn passes_that_share_a_launch_and_jobs_of_several_turns() {
-    let device = Some(device()).filter(Device::is_gpu).unwrap_or_else(|| Device::cpu_like(tiny_gpu()));
+    let device = Some(device()).filter(Device::is_gpu).unwrap_or_else(|| Device::emulator_like(tiny_gpu()));
     // A GPU's rows must be too long for a cluster.
     let (dim, wide, longer) = if device.is_gpu() { (24, 768, 16) } else { (6, 24, 1) };
     let long = |shape| ConvCase { path: Some(ConvPath::Long), ..ConvCase::new(shape).with_everything() };
@@ -90,7 +90,7 @@ fn passes_that_share_a_launch_and_jobs_of_several_turns() {
 #[test]
 fn jobs_too_many_for_the_workspace_go_in_pieces() {
     let case = ConvCase { groups: 2, ..ConvCase::new([2, 4, 9000, 6000]).with_everything() };
-    let plan = &check_all(&Device::cpu_like(tiny_gpu().with_l2_bytes(64 << 10)), &[case])[0];
+    let plan = &check_all(&Device::emulator_like(tiny_gpu().with_l2_bytes(64 << 10)), &[case])[0];
     assert!(plan.contains("at a time"), "{plan}");
 }
 

@@ -104,7 +104,7 @@ fn bad_calls_write_nothing() -> Result<()> {
     assert!(matches!(forward(inputs.skip(&ones)), Error::NotPlanned { option: "skip", .. }));
     assert!(matches!(forward(ConvInputs::new(ones.slice(1..)?, &ones)), Error::WrongLength { needed: 1200, .. }));
     if device.is_gpu() {
-        assert!(matches!(forward(ConvInputs::new(&ones, &Device::cpu().zeros(400)?)), Error::WrongDevice { .. }));
+        assert!(matches!(forward(ConvInputs::new(&ones, &Device::emulator().zeros(400)?)), Error::WrongDevice { .. }));
     }
     assert!(matches!(plan.forward(&mut device.stream()?, inputs, &mut y), Err(Error::WorkspaceTooSmall { .. })));
     let backward = plan.backward(&mut stream, inputs, &ones, ConvGradients::new(&mut y, &mut spare));

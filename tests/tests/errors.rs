@@ -102,7 +102,7 @@ fn too_little_memory() {
 #[test]
 fn the_wrong_device() {
     let Some(gpu) = gpu_or_skip("the_wrong_device") else { return };
-    let (cpu, plan) = (Device::cpu(), forward(&[4]).plan(&gpu).unwrap());
+    let (cpu, plan) = (Device::emulator(), forward(&[4]).plan(&gpu).unwrap());
     let (mut stream, mut output) = (gpu.stream().unwrap(), gpu.zeros(4).unwrap());
     refused!(plan.execute(&mut stream, &cpu.zeros(4).unwrap(), &mut output), WrongDevice, "input belongs to cpu");
     refused!(plan.execute(&mut cpu.stream().unwrap(), &gpu.zeros(4).unwrap(), &mut output), WrongDevice, "stream");

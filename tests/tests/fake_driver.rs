@@ -123,7 +123,10 @@ fn warm_calls_only_queue_work_and_drops_wait_for_nothing() {
         // SAFETY: the fake driver takes any handle.
         let foreign = calls(|| drop(unsafe { Stream::from_raw(&device, std::ptr::without_provenance_mut(0x77)) }));
         assert!(foreign.contains(&"cuEventRecord"), "{foreign:?}");
-        let dropping = calls(|| drop((fft, conv, nufft, input, output, points, stream)));
+        let dropping = calls(|| {
+            drop((fft, conv, nufft, input, output, points, stream));
+            device.clear_cache();
+        });
         assert!(dropping.contains(&"cuStreamWaitEvent") && dropping.contains(&"cuMemFreeAsync"), "{dropping:?}");
         let waits = |name: &&str| name.contains("Synchronize") || ["cuMemFree_v2", "cuModuleUnload"].contains(name);
         assert!(!dropping.iter().any(waits), "{dropping:?}");

@@ -51,7 +51,7 @@ fn occupancy_counts_whole_warps_and_is_zero_for_what_cannot_fit() -> Result<()> 
         blocks.map(|(threads, registers, shared)| h100.active_blocks(threads, registers, shared)),
         [32, 21, 3, 0, 2, 0, 0, 0]
     );
-    let function = Module::load(&Device::cpu_like(turing), COUNTER, &JitOptions::new())?.function("count")?;
+    let function = Module::load(&Device::emulator_like(turing), COUNTER, &JitOptions::new())?.function("count")?;
     assert_eq!(
         [function.occupancy(33, 0)?, function.occupancy(33, 40_000)?, function.occupancy(2000, 0)?],
         [1.0, 1.0 / 16.0, 0.0]
@@ -130,7 +130,7 @@ fn the_driver_takes_every_option_and_reports_back() -> Result<()> {
 
 #[test]
 fn a_cast_that_would_be_misaligned_is_empty() {
-    let buffer = ptxfft::Device::cpu().zeros::<f32>(9).unwrap();
+    let buffer = ptxfft::Device::emulator().zeros::<f32>(9).unwrap();
     let from = |start: usize| buffer.array().slice(start, 8);
     assert_eq!([0, 1, 2].map(|start| from(start).cast::<ptxfft::Complex32>().len()), [4, 0, 3]);
     assert_eq!([0, 2, 4].map(|start| from(start).cast::<[f32; 4]>().len()), [2, 0, 1]);

@@ -29,7 +29,10 @@ fn random_settings() {
 
 #[test]
 fn random_settings_on_a_small_gpu() {
-    check_all(&(40..52).map(|seed| random_nufft_case(seed, 2000)).collect::<Vec<_>>(), &Device::cpu_like(tiny_gpu()));
+    check_all(
+        &(40..52).map(|seed| random_nufft_case(seed, 2000)).collect::<Vec<_>>(),
+        &Device::emulator_like(tiny_gpu()),
+    );
 }
 
 #[test]
@@ -38,14 +41,14 @@ fn crowded_bins_and_several_chunks() {
         |modes: &[usize], batch| NufftCase { scatter: Scatter::Clump, batch, ..NufftCase::new(modes, 5000, 1e-2) };
     check_all(&[crowded(&[3000], 1), crowded(&[40, 40], 7), crowded(&[16, 16, 16], 1)], &device());
     NufftCase { batch: 3, ..NufftCase::new(&[70, 33], 9000, 1e-10) }.check(&device()).unwrap();
-    let plan = NufftCase::new(&[20, 20], 100_000, 1e-1).check(&Device::cpu_like(tiny_gpu())).unwrap().plan;
+    let plan = NufftCase::new(&[20, 20], 100_000, 1e-1).check(&Device::emulator_like(tiny_gpu())).unwrap().plan;
     assert!(plan.contains("in 2 chunks"), "{plan}");
 }
 
 #[test]
 fn tallies_and_wide_records_take_turns_in_shared_memory() {
     // A GPU this small tallies even so few points.
-    NufftCase::new(&[300, 200], 9000, 1e-8).check(&Device::cpu_like(tiny_gpu())).unwrap();
+    NufftCase::new(&[300, 200], 9000, 1e-8).check(&Device::emulator_like(tiny_gpu())).unwrap();
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn neighbouring_places_on_either_side_of_the_threshold() {
 #[test]
 fn batches_in_several_stacks_and_points_in_several_chunks() {
     Crowd { batch: 7, ..Crowd::new(SHAPES[1], 2, 1.0, 6000) }.check::<f32>(&device(), 1e-6);
-    let small = Device::cpu_like(tiny_gpu().with_l2_bytes(64 << 10));
+    let small = Device::emulator_like(tiny_gpu().with_l2_bytes(64 << 10));
     let plan = Nufft::<f32>::new(SHAPES[0], 100_000).blueprint(small.profile()).unwrap().to_string();
     assert!(!plan.contains("in 1 chunks"), "{plan}");
     Crowd::new(SHAPES[0], 1, 0.0, 100_000).check::<f32>(&small, 1e-6);

@@ -95,7 +95,7 @@ fn single_precision_with_very_many_modes() -> Result<()> {
 #[test]
 fn a_tolerance_out_of_reach_names_one_that_is_not() {
     fn best<T: ptxfft::Float>(nufft: Nufft<T>) -> f64 {
-        let Err(Error::Tolerance { best, .. }) = nufft.tolerance(1e-17).blueprint(Device::cpu().profile()) else {
+        let Err(Error::Tolerance { best, .. }) = nufft.tolerance(1e-17).blueprint(Device::emulator().profile()) else {
             panic!()
         };
         best.parse().unwrap()
@@ -123,7 +123,7 @@ fn bad_descriptions_are_refused() {
         (nufft(&[2], 1).tolerance(0.0), "between 0 and 1"),
         (nufft(&[2], 1).oversampling(1.0), "from 1.25 to 2"),
     ] {
-        let error = nufft.blueprint(Device::cpu().profile()).unwrap_err().to_string();
+        let error = nufft.blueprint(Device::emulator().profile()).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
 }

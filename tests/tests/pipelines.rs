@@ -14,7 +14,7 @@ fn passes_that_share_a_launch() {
     let gpu = Some(device()).filter(Device::is_gpu);
     // Large enough to overflow L2, or nothing is fused.
     let (points, long) = if gpu.is_some() { (1 << 23, 4) } else { (1 << 19, 1) };
-    let device = gpu.unwrap_or_else(|| Device::cpu_like(tiny_gpu()));
+    let device = gpu.unwrap_or_else(|| Device::emulator_like(tiny_gpu()));
     let case = |kind: Kind, lengths: &[usize]| {
         let lengths = [&[lengths[0] * long], &lengths[1..]].concat();
         Case::new(kind, points / lengths.iter().product::<usize>() + 3, &lengths)
@@ -39,7 +39,7 @@ fn passes_that_share_a_launch() {
 
 #[test]
 fn a_batch_too_large_for_its_workspace_goes_in_pieces() {
-    let device = Device::cpu_like(tiny_gpu().with_l2_bytes(32 << 10));
+    let device = Device::emulator_like(tiny_gpu().with_l2_bytes(32 << 10));
     let reversed = Case { strides: [Some(vec![-5003, 1]), None], ..Case::new(Kind::Fft, 7, &[5003]) };
     for case in
         [reversed, Case::new(Kind::Irfft, 7, &[30000]), Case { in_place: true, ..Case::new(Kind::Fft, 7, &[16384]) }]

@@ -1,6 +1,7 @@
 //! A convolution as plain data.
 
 use crate::{Precision, Sample};
+use ptxfft::bindings::Untyped;
 use ptxfft::{Conv, ConvPath, Scalar, bf16, f16};
 
 /// The settings of a [`Conv`].
@@ -82,7 +83,21 @@ impl ConvCase {
 
     /// The case's [`Conv`], in any type.
     pub fn conv<T: Scalar>(&self) -> Conv<T> {
-        let conv = Conv::new([self.batch, self.dim, self.len], [self.groups, self.taps]).groups(self.groups);
+        self.configure(Conv::new([self.batch, self.dim, self.len], [self.groups, self.taps]))
+    }
+
+    /// The same in its own type, which is not static.
+    pub fn untyped(&self) -> Conv<Untyped> {
+        self.configure(Conv::untyped(
+            [self.batch, self.dim, self.len],
+            [self.groups, self.taps],
+            self.precision.storage(),
+            false,
+        ))
+    }
+
+    fn configure<T: Copy>(&self, conv: Conv<T>) -> Conv<T> {
+        let conv = conv.groups(self.groups);
         let switches = [Conv::pre_gate as fn(_) -> _, Conv::post_gate, Conv::skip, Conv::with_backward];
         let wanted = [self.pre_gate, self.post_gate, self.skip, self.backward];
         let conv = switches.into_iter().zip(wanted).filter(|switch| switch.1).fold(conv, |conv, (set, _)| set(conv));

@@ -35,6 +35,9 @@ impl Folder {
 
     fn finish(&self, command: &mut Command, arguments: &str) -> (i32, String) {
         let command = command.current_dir(&self.0).env("PTXFFT_TUNING_FILE", self.path("tuning.json"));
+        if !fft_tests::device().is_gpu() {
+            command.env("PTXFFT_DEVICE", "emulator");
+        }
         let run = command.args(arguments.split(' ')).output().unwrap();
         (run.status.code().unwrap_or(-1), String::from_utf8([run.stdout, run.stderr].concat()).unwrap())
     }

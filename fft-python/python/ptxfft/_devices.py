@@ -16,23 +16,26 @@ class CpuDeviceWarning(RuntimeWarning):
     """There is no GPU, so host arrays go to the slow CPU device. It is given once, and `device="cpu"` avoids it."""
 
 
-_devices: dict[int | None, _native.Device] = {}
+_devices: dict[str, _native.Device] = {}
+_default = functools.cache(_native.default_device)
 
 
-def _open(ordinal: int | None) -> _native.Device:
-    return _devices.get(ordinal) or _devices.setdefault(ordinal, _native.Device(ordinal))
+def _open(name: str) -> _native.Device:
+    return _devices.get(name) or _devices.setdefault(name, _native.Device(name))
+
+
+def opened() -> list[_native.Device]:
+    return list(_devices.values())
 
 
 @functools.cache
-def _usable_gpu(preferred: int | None) -> int | str:
+def _usable_gpu(preferred: int | None) -> _native.Device | str:
     """That GPU if it can be used, else the first that can, else why there is none."""
     try:
         if preferred is not None:
-            _open(preferred)
-            return preferred
-        device, ordinal = _native.Device.first_gpu()
-        _devices.setdefault(ordinal, device)
-        return ordinal
+            return _open(f"cuda:{preferred}")
+        device = _native.Device("cuda")
+        return _devices.setdefault(f"cuda:{device.ordinal}", device)
     except RuntimeError as error:
         if not str(error).startswith("no usable GPU") or os.environ.get("PTXFFT_REQUIRE_GPU") == "1":
             raise
@@ -40,7 +43,7 @@ def _usable_gpu(preferred: int | None) -> int | str:
 
 
 def has_gpu() -> bool:
-    return isinstance(_usable_gpu(_native.current_gpu()), int)
+    return not isinstance(_usable_gpu(_native.current_gpu()), str)
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -55,17 +58,20 @@ def _warn_once(cause: str) -> None:
 
 
 class Place(NamedTuple):
-    """A call's array library, the GPU that its arrays are on, if any, and the GPU that computes, if any."""
+    """A call's array library, the GPU that its arrays are on, if any, and the device that computes."""
 
     framework: Framework
     home: int | None
-    ordinal: int | None
+    device: _native.Device
     # For host arrays, a stream to use in place of our own.
     stream: int | None = None
 
     @property
-    def device(self) -> _native.Device:
-        return _open(self.ordinal)
+    def ordinal(self) -> int | None:
+        return self.device.ordinal
+
+    def current_stream(self) -> int | None:
+        return None if self.home is None else self.framework.stream(self.home)
 
     def queue(self, like: Array, workspace_bytes: int) -> tuple[int | None, object]:
         """The library's current stream, and scratch from its allocator, which orders any reuse on that stream."""
@@ -84,29 +90,25 @@ class Place(NamedTuple):
         """Keeps a plan while a graph points to it, and the call's arrays unless their allocator does."""
         _graphs.keep(graph, plan, *(() if self.framework.has_graph_pools else temporaries))
 
-    def is_capturing(self) -> bool:
-        return self.home is not None and self.device.is_capturing(self.framework.stream(self.home))
-
 
 def place_of(array: Array, device: object = None) -> Place:
     framework = framework_of(array)
     home = framework.ordinal(array)
-    if home is not None and (device is None or device == "auto"):
-        return Place(framework, home, home)
-    if device is None or device == "auto":
-        gpu = _usable_gpu(_native.current_gpu())
-        if isinstance(gpu, str):
-            _warn_once(gpu)
-        return Place(framework, None, None if isinstance(gpu, str) else gpu)
-    match = re.fullmatch(r"cpu|cuda(?::(\d{1,4}))?", str(device))
-    if not match:
-        raise ValueError(f"the device must be 'auto', 'cpu', 'cuda' or 'cuda:K', not {device!r}")
-    ordinal = int(match[1]) if match[1] else None if match[0] == "cpu" else home
-    if ordinal is None and match[0] == "cuda":
-        gpu = _usable_gpu(_native.current_gpu())
-        if isinstance(gpu, str):
-            raise RuntimeError(gpu)
-        ordinal = gpu
-    if home not in (None, ordinal):
-        raise ValueError(f"the array is on cuda:{home}, and cannot be used on {device}; move it first")
-    return Place(framework, home, ordinal)
+    name = "auto" if device is None else str(device)
+    if not re.fullmatch(r"auto|cpu|emulator|cuda(:\d{1,4})?", name):
+        raise ValueError(f"the device must be 'auto', 'cpu', 'emulator', 'cuda' or 'cuda:K', not {device!r}")
+    name = f"cuda:{int(name[5:])}" if ":" in name else name
+    if home is not None:
+        if name not in ("auto", "cuda", f"cuda:{home}"):
+            raise ValueError(f"the array is on cuda:{home}, and cannot be used on {device}; move it first")
+        return Place(framework, home, _open(f"cuda:{home}"))
+    name = _default() if name == "auto" else name
+    if name not in ("auto", "cuda"):
+        return Place(framework, None, _open(name))
+    gpu = _usable_gpu(_native.current_gpu())
+    if not isinstance(gpu, str):
+        return Place(framework, None, gpu)
+    if name == "cuda":
+        raise RuntimeError(gpu)
+    _warn_once(gpu)
+    return Place(framework, None, _open("cpu"))

@@ -1,4 +1,4 @@
-"""`numpy.fft`'s functions, with one more argument: `device` is "auto", "cpu", "cuda" or "cuda:K"."""
+"""`numpy.fft`'s functions, with one more argument: `device` is "auto", "cpu", "emulator", "cuda" or "cuda:K"."""
 
 from collections.abc import Sequence
 from typing import Any

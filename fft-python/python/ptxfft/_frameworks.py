@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import sys
 import types
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -179,6 +180,14 @@ def framework_of(array: object) -> Framework:
         kind = next((_BY_NAME[name] for name in names if name in _BY_NAME), Framework)
         framework = _BY_TYPE[type(array)] = _INSTANCES.setdefault(kind, kind())
     return framework
+
+
+def free_unused_memory() -> None:
+    """Has the libraries that are in use hand back the GPU memory that they keep for later."""
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
+    if cupy := sys.modules.get("cupy"):
+        cupy.get_default_memory_pool().free_all_blocks()
 
 
 def is_double(type_name: str) -> bool:

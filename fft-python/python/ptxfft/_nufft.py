@@ -128,15 +128,15 @@ class Plan:
             raise ValueError("gpu_stream cannot be honoured on the CPU device")
         return place._replace(stream=self._options.stream)
 
-    def _sort(self, points: Array) -> SortedPoints:
-        self._sorted = SortedPoints(self._settings, points, self._place(points))
+    def _sort(self, points: Array, directions: Sequence[bool] = (True, False)) -> SortedPoints:
+        self._sorted = SortedPoints(self._settings, points, self._place(points), directions)
         return self._sorted
 
     def _run_once(self, coordinates: Sequence[Any], data: Any, out: Array | None) -> Array:
         with self._on_stream(data):
             points, data = _stack(coordinates), _adopt(data)
             if not (_is_traced(points) or _is_traced(data)):
-                return into(out, self._sort(points).execute(self._is_forward, data))
+                return into(out, self._sort(points, [self._is_forward]).execute(self._is_forward, data))
             if framework_of(points) is not framework_of(data):
                 raise TypeError("the points and the data must both be tensors if either carries a derivative")
             if self._options.stream and not data.is_cuda:

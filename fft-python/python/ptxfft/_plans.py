@@ -1,58 +1,51 @@
-"""The cache of plans."""
+"""A short way from a call's arguments to its plan. Each device's own cache decides which plans are kept."""
 
-import itertools
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
-from . import _graphs
-from ._devices import Place
+from . import _devices, _frameworks, _graphs, _native
 
 MOST_PLANS = 128
-MOST_BYTES = 256 << 20
 
 
-class _Plan(Protocol):
+class _Ready(Protocol):
     @property
-    def retained_bytes(self) -> int: ...
+    def plan(self) -> _native.Plan: ...
 
 
-_P = TypeVar("_P", bound=_Plan)
+_R = TypeVar("_R", bound=_Ready)
+_T = TypeVar("_T")
 
-# Each plan, and when it was last used.
-_plans: dict[Hashable, list[Any]] = {}
-_clock = itertools.count()
+_plans: dict[Hashable, Any] = {}
 _lock = threading.Lock()
 
-
-def find(key: Hashable) -> Any:
-    """The plan, or None. Keys hold only checked arguments, since True, 1 and 1.0 are all equal."""
-    entry = _plans.get(key)
-    if entry is None:
-        return None
-    entry[1] = next(_clock)
-    return entry[0]
+# Keys hold only checked arguments, since True, 1 and 1.0 are all equal.
+find = _plans.get
 
 
-def get(key: Hashable, place: Place, make: Callable[[], _P]) -> _P:
-    """The cached plan, or else a new one. The newest is kept however large it is."""
-    plan: _P | None = find(key)
-    if plan is None:
-        if place.is_capturing():
-            raise RuntimeError("ptxfft cannot plan during a CUDA graph's capture; make the same call once before it")
-        plan = make()
-        remember(key, plan)
-    return plan
+def get(key: Hashable, make: Callable[[], _R]) -> _R:
+    ready: _R | None = find(key)
+    if ready is None:
+        ready = with_room(make)
+        _graphs.release_unused()
+        with _lock:
+            _plans[key] = ready
+            for old in [old for old, known in _plans.items() if not known.plan.is_cached()]:
+                del _plans[old]
+            while len(_plans) > MOST_PLANS:
+                del _plans[next(iter(_plans))]
+    return ready
 
 
-def remember(key: Hashable, plan: _Plan) -> None:
-    _graphs.release_unused()
-    with _lock:
-        _plans[key] = [plan, next(_clock)]
-        while len(_plans) > MOST_PLANS or sum(entry[0].retained_bytes for entry in _plans.values()) > MOST_BYTES:
-            if len(_plans) == 1:
-                break
-            del _plans[min(_plans.items(), key=lambda item: item[1][1])[0]]
+def with_room(work: Callable[[], _T]) -> _T:
+    """If memory runs out, tries again once the array libraries, and then our own caches, have freed what they can."""
+    for make_room in (_frameworks.free_unused_memory, clear_cache):
+        try:
+            return work()
+        except MemoryError:
+            make_room()
+    return work()
 
 
 def clear_cache() -> None:
@@ -60,3 +53,5 @@ def clear_cache() -> None:
     _graphs.release_unused()
     with _lock:
         _plans.clear()
+    for device in _devices.opened():
+        device.clear_cache()

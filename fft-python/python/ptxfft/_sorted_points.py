@@ -1,10 +1,13 @@
 """A non-uniform FFT's plan with its points, on any library's arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _native, _plans
 from ._devices import Place, warn
 from ._frameworks import Array, framework_of
+
+_CALLS = {True: "forward", False: "adjoint"}
 
 
 class Settings(NamedTuple):
@@ -18,18 +21,30 @@ class Settings(NamedTuple):
     out_of_reach: str
 
 
-class SortedPoints:
-    """The points are the rows of a contiguous array of singles or doubles."""
+class _Ready(NamedTuple):
+    plan: _native.Plan
+    tolerance: float
 
-    def __init__(self, settings: Settings, points: Array, place: Place) -> None:
+
+class SortedPoints:
+    """The points are the rows of a contiguous array of singles or doubles. `directions` are the calls to come."""
+
+    def __init__(self, settings: Settings, points: Array, place: Place, directions: Sequence[bool]) -> None:
         self.settings, self.count, self.place = settings, len(points), place
-        key = (settings, self.count, place.ordinal)
-        self.plan = plan = _plans.get(key, place, lambda: _native.NufftPlan(place.device, settings, self.count))
-        if plan.tolerance != settings.tolerance and settings.out_of_reach == "warn":
-            warn(f"eps={settings.tolerance:g} is out of reach here, so {plan.tolerance:g} is used", RuntimeWarning)
-        self.memory = place.allocate(points, plan.points_bytes)
-        queue, is_double = place.queue(points, plan.workspace_bytes), place.framework.type_name(points) == "float64"
-        if graph := plan.set_points(queue, self.memory, place.framework.export(points), is_double):
+        sort = "sort f64" if place.framework.type_name(points) == "float64" else "sort f32"
+        calls = (sort, *[_CALLS[is_forward] for is_forward in directions])
+
+        def make() -> _Ready:
+            plan, tolerance = _native.nufft_plan(place.device, place.current_stream(), settings, self.count)
+            plan.prepare(calls)
+            return _Ready(plan, tolerance)
+
+        self.plan, tolerance = _plans.get((settings, self.count, place.device, calls), make)
+        if tolerance != settings.tolerance and settings.out_of_reach == "warn":
+            warn(f"eps={settings.tolerance:g} is out of reach here, so {tolerance:g} is used", RuntimeWarning)
+        self.memory = place.allocate(points, self.plan.kept_bytes)
+        queue = place.queue(points, self.plan.workspace_bytes(sort))
+        if graph := self.plan.run(sort, queue, (self.memory, place.framework.export(points))):
             place.keep_for(graph, self, queue, points)
 
     def execute(self, is_forward: bool, data: Array) -> Array:
@@ -43,7 +58,8 @@ class SortedPoints:
             raise ValueError(f"the data has shape {shape}, and must have {(settings.batch, *source)}")
         data = framework.convert(data, name)
         result = framework.empty(data, (*shape[: -len(source)], *target), framework.dtype(name))
-        queue = place.queue(data, self.plan.workspace_bytes)
-        if graph := self.plan.execute(queue, self.memory, is_forward, framework.export(data), framework.export(result)):
+        call = _CALLS[is_forward]
+        queue = place.queue(data, self.plan.workspace_bytes(call))
+        if graph := self.plan.run(call, queue, (self.memory, framework.export(data), framework.export(result))):
             place.keep_for(graph, self, queue, data, result)
         return result

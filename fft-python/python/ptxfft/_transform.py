@@ -11,24 +11,24 @@ from ._devices import Place, place_of
 from ._frameworks import Array, framework_of, is_double
 
 MOST_AXES = 8
+CALL = "transform"
 
 
 class _Ready(NamedTuple):
     """A plan for an array that needs no conversion."""
 
-    plan: _native.FftPlan
+    plan: _native.Plan
     place: Place
     shape: tuple[int, ...]
     dtype: object
     workspace_bytes: int
-    retained_bytes: int
 
     def run(self, array: Array) -> Array:
-        plan, place, shape, dtype, workspace_bytes, _ = self
+        plan, place, shape, dtype, workspace_bytes = self
         framework = place.framework
         result = framework.empty(array, shape, dtype)
         queue = place.queue(array, workspace_bytes)
-        if graph := plan.run(queue, framework.export(array), framework.export(result)):
+        if graph := plan.run(CALL, queue, (framework.export(array), framework.export(result))):
             place.keep_for(graph, plan, queue, array, result)
         return result
 
@@ -97,10 +97,13 @@ def run(array: Array, transform: Transform, device: object = None, alias: object
         array, alias = framework.convert(array, taken), None
 
     def plan() -> _Ready:
-        plan = _native.FftPlan(place.device, is_double(taken), tuple(array.shape), framework.strides(array), transform)
-        return _Ready(plan, place, shape, framework.dtype(given), plan.workspace_bytes, plan.retained_bytes)
+        layout = (taken, tuple(array.shape), framework.strides(array))
+        plan = _native.fft_plan(place.device, place.current_stream(), layout, transform)
+        plan.prepare([CALL])
+        return _Ready(plan, place, shape, framework.dtype(given), plan.workspace_bytes(CALL))
 
-    return _plans.get(alias or (transform, framework.layout(array), place), place, plan).run(array)
+    ready = _plans.get(alias or (transform, framework.layout(array), place), plan)
+    return _plans.with_room(lambda: ready.run(array))
 
 
 def _axis_by_axis(array: Array, transform: Transform, device: object) -> Array:

@@ -3,14 +3,16 @@
 mod conv;
 mod fft;
 mod nufft;
+mod race;
+mod record;
 mod tune;
 
 use anyhow::Result;
 use clap::Parser;
-use fft_benches::{Bench, Subject, load_cases};
+use fft_benches::{Bench, OWN_CASES, Subject, load_cases};
 use fft_check::{Precision, Scatter};
 use ptxfft::Device;
-use std::{fs, path::PathBuf, time::Instant};
+use std::{fs, io, path::PathBuf, time::Instant};
 
 #[derive(Parser)]
 struct Options {
@@ -41,10 +43,17 @@ struct Options {
     /// Instead, autotune the common lengths and write the table to ship
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
+    /// Instead, read an earlier sweep from standard input and print it with the counts of today's cost model; needs no GPU
+    #[arg(long)]
+    terms: bool,
 }
 
 fn main() -> Result<()> {
-    let (options, start) = (Options::parse(), Instant::now());
+    let options = &Options::parse();
+    let start = Instant::now();
+    if options.terms {
+        return record::print_with_terms(&io::read_to_string(io::stdin())?);
+    }
     if let Some(count) = options.random {
         return tune::tune(&Device::cuda(0)?, &tune::random_cases(count, 1), 1).map(drop);
     }
@@ -52,8 +61,10 @@ fn main() -> Result<()> {
         return Ok(fs::write(path, tune::tune(&Device::cuda(0)?, &tune::common_cases(), 3)?)?);
     }
     let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
-    let (bench, options) = (&Bench::new(ptxfft::Device::first_gpu()?)?, &options);
+    let bench = &Bench::new(Device::first_gpu()?)?;
+    record::print_heading(bench, text.as_deref().unwrap_or(OWN_CASES))?;
     for benchmark in &load_cases(text.as_deref(), &options.group)? {
+        let race = race::Race { bench, benchmark, options };
         let outcome = match &benchmark.subject {
             _ if start.elapsed().as_secs() >= options.seconds => break,
             _ if options.dtype.as_ref().is_some_and(|dtype| *dtype != benchmark.dtype) => continue,
@@ -62,25 +73,12 @@ fn main() -> Result<()> {
                 nufft::sweep::<f64>(bench, benchmark, case)
             }
             Subject::Nufft { case, .. } => nufft::sweep::<f32>(bench, benchmark, case),
-            Subject::Fft(case) => case.visit(fft::Sweep { bench, benchmark, case, options }),
-            Subject::Conv(case) => case.visit(conv::Sweep { bench, benchmark, case, options }),
+            Subject::Fft(case) => case.visit(fft::Sweep(race, case)),
+            Subject::Conv(case) => case.visit(conv::Sweep(race, case)),
         };
         if let Err(error) = outcome {
             eprintln!("{} {:?}: {error:#}", benchmark.group, benchmark.shape);
         }
     }
     Ok(())
-}
-
-impl Options {
-    /// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
-    fn sample<R: PartialEq>(&self, choice: R, mut rest: Vec<R>, cycles: fn(&R) -> f64) -> Vec<(String, R)> {
-        rest.retain(|recipe| *recipe != choice && cycles(recipe) < 1.35 * cycles(&choice));
-        let (mut picks, mut random) = (vec![("choice".into(), choice)], fastrand::Rng::with_seed(1));
-        for draw in 1..(self.best + self.others).min(rest.len() + 1) {
-            let index = if draw < self.best { 0 } else { (rest.len() as f64 * random.f64().powi(2)) as usize };
-            picks.push(("other".into(), rest.remove(index)));
-        }
-        picks
-    }
 }

@@ -3,21 +3,18 @@
 use anyhow::Result;
 use fft_benches::{Bench, Benchmark, NufftWorkload, RANDOM_ELEMENTS};
 use fft_check::{NufftCase, NufftOperands, Sample, Scatter, in_parallel};
-use ptxfft::tuning::{self, Layout};
+use ptxfft::tuning::Layout;
 use ptxfft::{Float, Nufft};
 
 /// Times both directions, on uniform points and on spokes.
 pub fn sweep<T: Sample + Float>(bench: &Bench, benchmark: &Benchmark, case: &NufftCase) -> Result<()> {
     let (device, cases) =
         (&bench.device, [Scatter::Uniform, Scatter::Radial].map(|scatter| NufftCase { scatter, ..case.clone() }));
-    let all = variations(&case.nufft::<T>(), tuning::nufft_layout(&case.nufft::<T>(), device.profile(), None)?, bench);
+    let all = variations(&case.nufft::<T>(), case.nufft::<T>().layout(device.profile(), None)?, bench);
     let (plans, operands) = std::thread::scope(|scope| {
         let operands =
             scope.spawn(|| in_parallel(&[0, 1], |&index| NufftOperands::<T>::random(&cases[index], RANDOM_ELEMENTS)));
-        (
-            in_parallel(&all, |(_, nufft, layout)| tuning::nufft_plan(nufft, device, layout)),
-            operands.join().expect("no panic"),
-        )
+        (in_parallel(&all, |(_, nufft, layout)| nufft.plan_with(device, layout)), operands.join().expect("no panic"))
     });
     for operands in &operands[..case.modes.len().min(2)] {
         let mut workload = NufftWorkload::new(bench, operands)?;
@@ -38,12 +35,12 @@ pub fn sweep<T: Sample + Float>(bench: &Bench, benchmark: &Benchmark, case: &Nuf
 fn variations<T: Float>(nufft: &Nufft<T>, choice: Layout, bench: &Bench) -> Vec<(String, Nufft<T>, Layout)> {
     let (profile, mut all) = (bench.device.profile(), vec![("choice".to_owned(), nufft.clone(), choice.clone())]);
     for nufft in [1.25, 1.5, 2.0].map(|factor| nufft.clone().oversampling(factor)) {
-        all.extend(tuning::nufft_layout(&nufft, profile, None).map(|layout| ("oversampling".into(), nufft, layout)));
+        all.extend(nufft.layout(profile, None).map(|layout| ("oversampling".into(), nufft, layout)));
     }
     let mut vary = |label: &str, change: &dyn Fn(&mut Layout), reshapes: bool| {
         let mut layout = choice.clone();
         change(&mut layout);
-        let layout = if reshapes { tuning::nufft_layout(nufft, profile, Some(&layout)) } else { Ok(layout) };
+        let layout = if reshapes { nufft.layout(profile, Some(&layout)) } else { Ok(layout) };
         all.extend(layout.ok().filter(|layout| *layout != choice).map(|layout| (label.into(), nufft.clone(), layout)));
     };
     let last = choice.bins.len() - 1;

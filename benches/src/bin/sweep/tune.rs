@@ -1,10 +1,10 @@
 //! Autotunes many transforms, to judge the cost model's choices or to make the shipped table.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fft_benches::lengths_from_draw;
-use fft_check::{Case, Kind, Precision, Sample, Visitor, in_parallel};
-use ptxfft::tuning::{Trial, shipped_table};
-use ptxfft::{Device, Fft};
+use fft_check::{Case, Kind, Precision, in_parallel};
+use ptxfft::Device;
+use ptxfft::tuning::shipped_table;
 
 /// A batch has about this many points.
 const POINTS: usize = 1 << 26;
@@ -34,29 +34,19 @@ pub fn random_cases(count: usize, seed: u64) -> Vec<Case> {
     (0..count).map(draw).collect()
 }
 
-struct Prepare<'a>(&'a Device, usize);
-
-impl Visitor for Prepare<'_> {
-    type Output = ptxfft::Result<Trial>;
-
-    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
-        Trial::new(&fft, self.0, self.1, &|_, _| {})
-    }
-}
-
 /// Prints a line for each case, and gives the table of the winners.
 pub fn tune(device: &Device, cases: &[Case], reach: usize) -> Result<String> {
     let (mut winners, mut logs) = (Vec::new(), 0.0);
     for cases in cases.chunks(50) {
-        for (case, trial) in cases.iter().zip(in_parallel(cases, |case| case.visit(Prepare(device, reach)))) {
-            let (tuned, winner) = trial?.run(&|_, _| {})?;
+        for (case, trial) in cases.iter().zip(in_parallel(cases, |case| case.fft().trial(device, reach))) {
+            let (tuned, winner) = trial?.context("a case is empty")?.run(&|_, _| {})?;
             let [untuned, best] = [tuned.untuned, tuned.best].map(|time| 1e3 * time.as_secs_f64());
             let line = serde_json::json!({
                 "kind": format!("{:?} {:?}", case.kind, case.precision), "shape": case.lengths,
                 "candidates": tuned.candidates, "untuned_ms": untuned, "best_ms": best,
             });
             println!("{line}");
-            winners.extend(winner.filter(|_| untuned > 1.015 * best));
+            winners.extend((untuned > 1.015 * best).then_some(winner));
             logs += (untuned / best).ln();
         }
     }

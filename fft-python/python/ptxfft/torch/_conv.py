@@ -31,6 +31,10 @@ class _Settings(NamedTuple):
     trains: bool
 
 
+class _Ready(NamedTuple):
+    plan: _native.Plan
+
+
 def _check(inputs: Sequence[Tensor | None]) -> None:
     x, weight = inputs[0], inputs[1]
     if x is None or weight is None or x.ndim != 3 or weight.ndim != 2:
@@ -50,21 +54,27 @@ def _check(inputs: Sequence[Tensor | None]) -> None:
             )
 
 
-def _plan(x: Tensor, weight: Tensor, extras: Sequence[Tensor | None], trains: bool) -> tuple[Place, _native.ConvPlan]:
+def _plan(x: Tensor, weight: Tensor, extras: Sequence[Tensor | None], trains: bool) -> tuple[Place, _native.Plan]:
     place, shapes = place_of(x), [tuple(map(int, tensor.shape)) for tensor in (x, weight)]
     has = tuple(extra is not None for extra in extras)
     settings = _Settings(place.framework.type_name(x), weight.dtype != x.dtype, shapes[0], shapes[1], has, trains)
-    return place, _plans.get((settings, place.ordinal), place, lambda: _native.ConvPlan(place.device, settings))
+
+    def make() -> _Ready:
+        plan = _native.conv_plan(place.device, place.current_stream(), settings)
+        plan.prepare(["forward", "backward"] if trains else ["forward"])
+        return _Ready(plan)
+
+    return place, _plans.get((settings, place.device), make).plan
 
 
-def _reserve_bytes(place: Place, plan: _native.ConvPlan, keeps: bool) -> int:
+def _reserve_bytes(place: Place, plan: _native.Plan, keeps: bool) -> int:
     """A host tensor cannot hold what a GPU keeps."""
-    return plan.reserve_bytes if keeps and place.home == place.ordinal else 0
+    return plan.kept_bytes if keeps and place.home == place.ordinal else 0
 
 
 def _run(
     place: Place,
-    plan: _native.ConvPlan,
+    plan: _native.Plan,
     inputs: Sequence[Tensor | None],
     reserve: Tensor,
     y: Tensor,
@@ -73,11 +83,11 @@ def _run(
     def export(tensor: Tensor | None) -> object:
         return None if tensor is None else place.framework.export(place.framework.adopt(tensor).contiguous())
 
-    has_reserve = reserve.numel() > 0
-    queue = place.queue(y, plan.workspace_bytes_with_reserve if has_reserve else plan.workspace_bytes)
-    written = None if gradients is None else [export(gradient) for gradient in gradients]
-    read = [export(tensor) for tensor in inputs]
-    if graph := plan.run(queue, read, export(reserve) if has_reserve else None, export(y), written):
+    call = "forward" if gradients is None else "backward"
+    if has_reserve := reserve.numel() > 0:
+        call += " into reserve" if gradients is None else " from reserve"
+    arrays = [export(tensor) for tensor in (*inputs, reserve if has_reserve else None, y, *(gradients or ()))]
+    if graph := plan.run(call, place.queue(y, plan.workspace_bytes(call)), arrays):
         place.keep_for(graph, plan)
 
 

@@ -55,7 +55,7 @@ class _Nufft(Rules):
         is_wide, flips_sign = data.dtype == torch.complex128, (sign > 0) == is_forward
         settings = Settings(is_wide, tuple(modes), len(data), eps, flips_sign, is_fft_order, oversampling, out_of_reach)
         adopt = framework_of(data).adopt
-        sorted_points = SortedPoints(settings, adopt(points).contiguous(), place_of(points, device))
+        sorted_points = SortedPoints(settings, adopt(points).contiguous(), place_of(points, device), [is_forward])
         return sorted_points.execute(is_forward, adopt(data))
 
     @staticmethod

@@ -1,0 +1,67 @@
+//! Times some of one case's recipes.
+
+use crate::Options;
+use crate::record::Timing;
+use anyhow::Result;
+use fft_benches::{Bench, Benchmark};
+use fft_check::in_parallel;
+use ptxfft::tuning::{self, Tunable};
+use serde::Serialize;
+
+pub struct Race<'a> {
+    pub bench: &'a Bench,
+    pub benchmark: &'a Benchmark,
+    pub options: &'a Options,
+}
+
+impl Race<'_> {
+    /// Prints a line for each recipe of a sample, and then for the `variations` of the fastest.
+    pub fn run<T: Tunable<Recipe: PartialEq + Serialize + Sync, Plan: Send> + Sync>(
+        &self,
+        subject: &T,
+        mut time: impl FnMut(&T::Plan) -> Result<f64>,
+        variations: impl Fn(&T::Recipe) -> Vec<(String, T::Recipe)>,
+    ) -> Result<()> {
+        let Benchmark { group, shape, dtype, .. } = self.benchmark;
+        let device = &self.bench.device;
+        let mut time_all = |recipes: Vec<(String, T::Recipe)>| -> Result<Vec<(f64, T::Recipe)>> {
+            let plans = in_parallel(&recipes, |(_, recipe)| subject.plan_with(device, recipe));
+            let mut times = Vec::new();
+            for (plan, (label, recipe)) in plans.into_iter().zip(recipes) {
+                let ms = time(&plan?)?;
+                let case = (group.clone(), shape.clone(), dtype.clone());
+                let timing = Timing { case, label, ms: ms as f32, recipe: serde_json::to_value(&recipe)? };
+                println!("{}", serde_json::to_string(&timing)?);
+                times.push((ms, recipe));
+            }
+            Ok(times)
+        };
+        let mut times = time_all(self.sample(subject)?)?;
+        let chosen = times[0].0;
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let varied =
+            time_all(times.iter().take(self.options.vary).flat_map(|(_, recipe)| variations(recipe)).collect())?;
+        let varied = varied.iter().map(|time| time.0).fold(times[0].0, f64::min);
+        eprintln!("{group} {shape:?} {dtype}: {chosen:.3} ms as chosen, {:.3} at best, {varied:.3} varied", times[0].0);
+        Ok(())
+    }
+
+    /// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
+    fn sample<T: Tunable<Recipe: PartialEq>>(&self, subject: &T) -> Result<Vec<(String, T::Recipe)>> {
+        let profile = self.bench.device.profile();
+        let cycles = |recipe: &T::Recipe| subject.terms(profile, recipe).map(|terms| tuning::cycles(&terms, profile));
+        let choice = subject.recipes(profile, 1)?.remove(0);
+        let most_cycles = 1.35 * cycles(&choice)?;
+        let mut rest = subject.recipes(profile, 2)?;
+        rest.retain(|recipe| *recipe != choice);
+        let promising = rest.partition_point(|recipe| cycles(recipe).is_ok_and(|cycles| cycles < most_cycles));
+        rest.truncate(promising.max(self.options.best));
+        let mut picks = vec![("choice".into(), choice)];
+        let mut random = fastrand::Rng::with_seed(1);
+        for draw in 1..(self.options.best + self.options.others).min(rest.len() + 1) {
+            let index = if draw < self.options.best { 0 } else { (rest.len() as f64 * random.f64().powi(2)) as usize };
+            picks.push(("other".into(), rest.remove(index)));
+        }
+        Ok(picks)
+    }
+}

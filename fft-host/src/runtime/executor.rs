@@ -1,0 +1,159 @@
+//! Checks one call's arrays against its schedule, and queues its commands.
+
+use super::buffer::sealed::Span;
+use super::loader::Kernel;
+use crate::backend::{Allocation, Backend, Bounds, Extent, check_place};
+use crate::error::{Error, Result};
+use bytemuck::Zeroable;
+use fft_common::{Arguments, LINE_BYTES, Parameters, Region};
+use fft_planner::schedule::{Access, Call, Command, Memory, Parameter, Piece, Presence, Sequence};
+use std::sync::Arc;
+
+const MOST_ARRAYS: usize = 12;
+
+/// A sequence on a device.
+pub struct Loaded {
+    pub kernels: Vec<Kernel>,
+    pub tables: Arc<Allocation>,
+}
+
+/// A call whose arrays have passed their checks.
+pub struct Bound<'a> {
+    backend: &'a dyn Backend,
+    call: &'a Call,
+    /// For each of its sequences.
+    pub(super) loaded: &'a [Loaded],
+    pub(super) is_narrowed: bool,
+    /// Those of absent arrays are null.
+    addresses: [u64; MOST_ARRAYS],
+    workspace: u64,
+    /// What a user's hooks are given.
+    pub parameters: Parameters,
+}
+
+#[inline]
+fn check_address(what: &'static str, address: u64, alignment: u64) -> Result<u64> {
+    let is_good = address != 0 && address & (alignment - 1) == 0;
+    if is_good { Ok(address) } else { Err(Error::BadAddress { what, address, alignment }) }
+}
+
+#[inline]
+fn address_of(parameter: &Parameter, given: Option<Span>, backend: &dyn Backend) -> Result<u64> {
+    let what = parameter.name;
+    match (given, parameter.presence) {
+        (None, Presence::Required) => Err(Error::Missing { what }),
+        (None, _) => Ok(0),
+        (Some(_), Presence::Unplanned(option)) => Err(Error::NotPlanned { what, option }),
+        (Some(span), _) => {
+            check_place(what, span.place, backend.place())?;
+            match parameter.bytes() {
+                0 => Ok(0),
+                needed if needed <= span.bytes => check_address(what, span.address, parameter.alignment),
+                _ => {
+                    Err(Error::WrongLength { what, given: span.bytes / parameter.element_bytes, needed: parameter.len })
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Bound<'a> {
+    #[inline]
+    pub(super) fn new(
+        backend: &'a dyn Backend,
+        call: &'a Call,
+        arrays: &[Option<Span>],
+        (workspace, given): (u64, u64),
+    ) -> Result<Self> {
+        let mut addresses = [0; MOST_ARRAYS];
+        let mut is_narrowed = false;
+        for (number, parameter) in call.parameters.iter().enumerate() {
+            addresses[number] = address_of(parameter, arrays.get(number).copied().flatten(), backend)?;
+            is_narrowed |= addresses[number] & (parameter.wide_alignment - 1) != 0;
+        }
+        if given < call.workspace_bytes {
+            return Err(Error::WorkspaceTooSmall { given, needed: call.workspace_bytes });
+        }
+        if call.workspace_bytes > 0 {
+            check_address("workspace", workspace, LINE_BYTES)?;
+        }
+        Ok(Self { backend, call, loaded: &[], is_narrowed, addresses, workspace, parameters: Parameters::default() })
+    }
+
+    #[inline]
+    fn address(&self, piece: Piece) -> u64 {
+        piece.offset
+            + match piece.memory {
+                Memory::Array(number) => self.addresses[number],
+                Memory::Workspace => self.workspace,
+            }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Executable::queue`](super::executable::Executable::queue). The workspace must be the call's alone until
+    /// its work is done, and the stream the device's.
+    pub unsafe fn run(&self, stream: usize) -> Result<()> {
+        let mut loaded = self.loaded.iter();
+        for command in &self.call.commands {
+            // SAFETY: each piece lies within a checked array or the workspace, for which the caller vouches.
+            unsafe {
+                match command {
+                    Command::Zero(piece) => self.backend.zero(self.address(*piece), piece.bytes as usize, stream)?,
+                    Command::Launch(sequence) => {
+                        let loaded = loaded.next().ok_or_else(|| Error::Internal("a call is not loaded".into()))?;
+                        self.launch(sequence, loaded, stream)?;
+                    }
+                    Command::CheckPoints(_) if self.backend.is_capturing(stream)? => {}
+                    Command::CheckPoints(piece) => {
+                        let mut word = [0; 4];
+                        self.backend.download(self.address(*piece), &mut word, stream)?;
+                        if let complement @ 1.. = u32::from_le_bytes(word) {
+                            return Err(Error::BadPoint { index: !complement as usize });
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn launch(&self, sequence: &Sequence, loaded: &Loaded, stream: usize) -> Result<()> {
+        let mut bounds = Bounds::default();
+        bounds[Region::Table as usize..].fill(loaded.tables.extent());
+        for binding in &sequence.bindings {
+            let address = self.address(binding.piece);
+            let bytes = if address == 0 { 0 } else { binding.piece.bytes };
+            bounds[binding.slot as usize] = Extent { address, bytes, is_writable: binding.access == Access::Write };
+        }
+        let addresses = bounds.each_ref().map(|extent| extent.address);
+        let mut arguments = Arguments { addresses, parameters: self.parameters, ..Arguments::zeroed() };
+        let [scratch, counters] = [Region::Scratch, Region::Counters].map(|slot| bounds[slot as usize]);
+        while arguments.first_job < sequence.count {
+            let count = sequence.chunk.min(sequence.count - arguments.first_job);
+            arguments.count = count as u32;
+            // SAFETY: the caller vouches for the memory and the stream, and the kernels were planned for these sizes.
+            unsafe {
+                self.backend.poison(scratch.address, scratch.bytes as usize);
+                for (kernel, loaded) in sequence.kernels.iter().zip(&loaded.kernels) {
+                    let groups = kernel.groups(count);
+                    if let bytes @ 1.. = kernel.program.counter_bytes(groups) {
+                        self.backend.zero(counters.address, bytes as usize, stream)?;
+                    }
+                    arguments.groups = groups as u32;
+                    loaded.launch(kernel.program.blocks(groups) as u32, &arguments, &bounds, stream)?;
+                }
+            }
+            arguments.first_job += count;
+            arguments.origins = sequence.origin_steps.map(|step| (step * arguments.first_job as i64) as u64);
+            for binding in &sequence.bindings {
+                let address = &mut arguments.addresses[binding.slot as usize];
+                *address = address.wrapping_add_signed(binding.item_bytes * count as i64);
+            }
+        }
+        Ok(())
+    }
+}

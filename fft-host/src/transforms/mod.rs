@@ -1,0 +1,24 @@
+//! The products. Each has a builder that checks what is asked, a blueprint, and a typed plan over the untyped one.
+
+pub mod conv;
+pub mod fft;
+pub mod nufft;
+
+use crate::error::{Explain, Result};
+use fft_planner::schedule::Schedule;
+use std::fmt;
+
+/// Stands for the element types in a builder or a plan that knows them only at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum Untyped {}
+
+/// The PTX of each of a schedule's kernels.
+fn ptx(schedule: &Schedule) -> Result<Vec<String>> {
+    schedule.kernels().map(|kernel| fft_ptx::Source::new(&kernel.program).ptx().explained()).collect()
+}
+
+/// Writes a plan in words, and in the alternate form its schedule too.
+fn describe(f: &mut fmt::Formatter<'_>, plan: impl fmt::Display, schedule: &Schedule) -> fmt::Result {
+    write!(f, "{plan}")?;
+    if f.alternate() { write!(f, "\n{schedule}") } else { Ok(()) }
+}

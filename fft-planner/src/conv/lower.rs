@@ -1,0 +1,86 @@
+//! Turns a recipe into the kernels of each phase.
+
+use super::problem::{Problem, Windows};
+use super::recipe::{Pace, Phase, Recipe};
+use super::rows::{direct, direct_signals, sum, tensor, tensor_signals};
+use super::signals::{Signals, rows, working_rows};
+use super::spectral::Spectral;
+use crate::schedule::Sequence;
+use crate::schedule::kernel::{Kernel, MOST};
+use crate::tables::Tables;
+use crate::{Error, Profile, Result};
+use fft_common::{Region, Signal};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Phases {
+    pub sequences: Vec<(Phase, Sequence)>,
+    pub spectra_bytes: u64,
+    pub partial_bytes: u64,
+}
+
+pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Phases> {
+    let mut phases = Phases::default();
+    let single = |kernel: Kernel, jobs: u64| Sequence::new(vec![kernel], jobs);
+    let backward = match recipe {
+        Recipe::Direct => {
+            let [forward, backward] = [false, true].map(|is_backward| direct_signals(problem, profile, is_backward));
+            phases.sequences.push((Phase::Forward, single(direct(&forward, profile, false), forward.jobs())?));
+            if problem.has_backward {
+                phases.sequences.push((Phase::Backward, single(direct(&backward, profile, true), backward.jobs())?));
+            }
+            problem.has_backward.then_some(backward)
+        }
+        Recipe::Tensor => {
+            let signals = tensor_signals(problem);
+            phases.sequences.push((Phase::Forward, single(tensor(&signals, profile), signals.jobs())?));
+            None
+        }
+        Recipe::Spectral { transform, forward, backward } => {
+            let windows =
+                problem.windows(transform.points()).ok_or(Error::Internal("a window has no outputs".into()))?;
+            let signals = |pace: &Pace| Signals { problem, windows, turns: pace.turns };
+            let both = [(Phase::Filter, forward), (Phase::Forward, forward)];
+            let mut tables = Tables::new(problem.real_bytes());
+            for (phase, pace) in both.into_iter().chain(backward.as_ref().map(|pace| (Phase::Backward, pace))) {
+                let spectral = Spectral { signals: signals(pace), profile, transform, pace, phase };
+                phases.sequences.push((phase, spectral.sequence(&mut tables)?));
+            }
+            let tables = Arc::new(tables);
+            phases.sequences.iter_mut().for_each(|(_, sequence)| sequence.tables = Arc::clone(&tables));
+            phases.spectra_bytes = problem.groups * transform.points() * problem.value_bytes();
+            backward.as_ref().map(signals)
+        }
+    };
+    let mut add_up = |phase: Phase, source: Signal, sink: Signal, jobs: u64| {
+        single(sum(problem, profile, source, sink), jobs).map(|sequence| phases.sequences.push((phase, sequence)))
+    };
+    if let Some(signals) = backward {
+        let shares = |turns: u64| Signal { turns, windows: turns, row_weights: [turns, 1], ..signals.shares() };
+        if signals.has_partials() {
+            let sink = signals.filters(Region::WeightGradient, 1);
+            add_up(Phase::Backward, shares(signals.jobs_per_filter()), sink, problem.groups)?;
+            phases.partial_bytes = signals.jobs() * problem.taps() * u64::from(problem.real_bytes());
+        }
+        if problem.has_skip {
+            // The skip term is a filter's first tap, but each channel has its own.
+            let sink = rows(problem, Region::SkipGradient, 1, 1);
+            add_up(Phase::Backward, shares(signals.jobs_per_channel()), sink, problem.dim)?;
+        }
+    }
+    if let history @ 1.. = problem.history() {
+        let windows = Windows { span: history + problem.len, lead: history, hop: problem.len, segments: 1 };
+        let (signals, draft) =
+            (Signals { problem, windows, turns: 1 }, working_rows(problem, Region::Partials, history));
+        let kept =
+            Signal { region: Region::History, stride: history, len: history, end: history, ..signals.own_input() };
+        let kept = Signal { gate: Region::Nothing, storage: problem.working_storage(), ..kept };
+        add_up(Phase::History, Signal { start: problem.len, ..signals.input() }, draft, signals.jobs())?;
+        add_up(Phase::History, draft, kept, signals.jobs())?;
+        phases.partial_bytes = signals.jobs() * history * u64::from(problem.real_bytes());
+    }
+    if phases.sequences.iter().any(|(_, sequence)| sequence.count > MOST) {
+        return Err(Error::TooLarge { what: "the number of windows", limit: MOST });
+    }
+    Ok(phases)
+}

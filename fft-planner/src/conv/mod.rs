@@ -1,0 +1,25 @@
+//! From a convolution to the programs that compute it.
+//!
+//! A window of 2n real samples is read as n complex points, `x[j] + i x[j + n]`, and evaluated at the n roots of
+//! `z^n = i`. Products of such spectra are convolutions that wrap round with a change of sign, so a real convolution
+//! takes complex transforms of half its length, needs no fold, and never mixes two rows. Spectra stay in the order of
+//! their digits, since nothing but the inverse reads them.
+//!
+//! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, `lower` sorts those into phases, and `plan`
+//! makes the calls.
+
+mod lower;
+mod pacing;
+mod passes;
+mod plan;
+mod problem;
+mod recipe;
+mod rows;
+mod search;
+mod signals;
+mod spectral;
+
+pub use plan::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE, Plan};
+pub use problem::{ConvPath, Problem};
+pub use recipe::{Pace, Recipe, Transform};
+pub use search::{most_taps, recipes, terms};

@@ -1,0 +1,285 @@
+//! Ways to launch a given transform, and their times by the transforms' cost model.
+
+use super::problem::{Problem, Windows};
+use super::recipe::{Pace, Transform, Visit};
+use super::rows::MOST_TURNS;
+use super::signals::Signals;
+use crate::Profile;
+use crate::cost::usage::Demand;
+use crate::cost::{self, Home, Share};
+use crate::tile::Occupancy;
+use crate::tile::cluster;
+use crate::tile::shape::Role;
+use fft_common::{MAX_KEPT, WARP};
+use smallvec::SmallVec;
+
+/// A transform on a GPU: what it takes to cost its launches.
+pub struct Site<'a> {
+    pub problem: &'a Problem,
+    pub profile: &'a Profile,
+    pub transform: &'a Transform,
+    pub windows: Windows,
+}
+
+/// One pass's demand for a tile, and its tiles for each window.
+type Load = (Demand, f64);
+
+impl Site<'_> {
+    /// Ways to launch one direction, the most promising first.
+    pub fn paces(&self, is_backward: bool) -> Vec<Pace> {
+        let blocks = self.blocks().into_iter().map(|(threads, lines)| (threads, lines, 0)).chain(self.clusters());
+        let mut paces: Vec<_> =
+            blocks.flat_map(|(threads, lines, cluster)| self.paced(threads, lines, cluster, is_backward)).collect();
+        paces.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        paces
+    }
+
+    /// Sizes of block, each with the lines in each part's tile.
+    fn blocks(&self) -> Vec<(u32, SmallVec<[u32; 4]>)> {
+        let (transform, mut blocks) = (self.transform, Vec::new());
+        if let [radices] = &transform.parts[..] {
+            let points = transform.points() as u32;
+            let fills_warps = |lines: &u32| radices.iter().all(|radix| lines * points / radix > WARP / 2);
+            let is_modest = |lines: &u32| *lines == 1 || (512..=4096).contains(&(lines * points));
+            for lines in (0..6).map(|power| 1 << power).filter(fills_warps).filter(is_modest) {
+                let items = radices.iter().map(|radix| lines * points / radix);
+                let sizes = items
+                    .flat_map(|items| [items, items.div_ceil(2)])
+                    .map(|items| items.next_multiple_of(WARP).min(1024));
+                blocks.extend(sizes.map(|threads| (threads, SmallVec::from_slice(&[lines]))));
+            }
+        } else {
+            // The bytes for each thread, in the outer parts and in the innermost.
+            let shares = [[128, 128], [256, 128], [256, 256]];
+            for (threads, bytes) in [128, 256, 512].into_iter().flat_map(|threads| shares.map(|bytes| (threads, bytes)))
+            {
+                let lines = |part: usize| {
+                    let is_inner = part == transform.innermost();
+                    let points = threads * bytes[usize::from(is_inner)] / self.problem.value_bytes();
+                    let wanted = 1 << (points * 5 / 4 / transform.len(part)).max(1).ilog2();
+                    let (least, most) = if is_inner { (1, transform.rows(part)) } else { (8, transform.columns(part)) };
+                    wanted.clamp(least, most.next_power_of_two()) as u32
+                };
+                blocks.push((threads as u32, (0..transform.parts.len()).map(lines).collect()));
+            }
+        }
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    /// The same, each with the size of a cluster that holds a window.
+    fn clusters(&self) -> Vec<(u32, SmallVec<[u32; 4]>, u32)> {
+        let (transform, mut clusters) = (self.transform, Vec::new());
+        for size in (2..=self.profile.largest_cluster(2)).filter(|_| transform.innermost() == 1) {
+            let extents = [transform.columns(0), transform.rows(1)];
+            let lines = extents.map(|extent| extent.div_ceil(size.into()));
+            let bytes = transform.points() * self.problem.value_bytes() / u64::from(size);
+            let is_snug =
+                |(extent, lines): (&u64, u64)| (lines * u64::from(size) - extent) < lines.min(extent / 12 + 1);
+            if extents.iter().zip(lines).all(is_snug) && cluster::tile_bytes(self.profile, size).contains(&bytes) {
+                let threads = [256, 128].map(|each| ((bytes / each) as u32).next_multiple_of(WARP));
+                let threads = threads.into_iter().filter(|threads| (128..=512).contains(threads));
+                clusters.extend(threads.map(|threads| (threads, lines.map(|lines| lines as u32)[..].into(), size)));
+            }
+        }
+        clusters
+    }
+
+    /// The loads of the passes of a forward call, in order.
+    fn loads(&self, lines: &[u32], makes_powers: bool, is_clustered: bool) -> Option<Vec<Load>> {
+        let Self { problem, transform, windows, .. } = *self;
+        let innermost = transform.innermost();
+        let load = |pass: usize| {
+            let part = pass.min(2 * innermost - pass);
+            let is_signal = [pass == 0, pass == 2 * innermost];
+            let visit = Visit { problem, transform, windows, part, is_signal, is_clustered, turns: 1, jobs: 1 };
+            let (task, tiling) = visit.tiled(lines[part], makes_powers);
+            let (mut shape, digits) = (task.shape(&tiling), transform.parts[part].len());
+            if part < innermost {
+                shape.steps.truncate(digits);
+                shape.steps[digits - 1].role = Role::Descend;
+                if pass > innermost {
+                    shape.steps.reverse();
+                }
+            }
+            let tiles = if innermost == 0 { 1.0 / f64::from(lines[0]) } else { task.tiles(&tiling) as f64 };
+            (shape.slots() <= self.profile.tile_capacity(problem.value_bytes()))
+                .then(|| (Demand::new(&task, &tiling, &shape), tiles))
+        };
+        (0..=2 * innermost).map(load).collect()
+    }
+
+    fn paced(&self, threads: u32, lines: SmallVec<[u32; 4]>, cluster: u32, is_backward: bool) -> Option<Pace> {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let makes_powers = self.transform.points() >= 512;
+        let loads = self.loads(&lines, makes_powers, cluster > 0)?;
+        let blocks = loads
+            .iter()
+            .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
+        let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
+        let is_crowded = widest * problem.real_bytes() > 64;
+        let pace = |turns: u64| {
+            let occupancy = self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
+            let signals = Signals { problem, windows: self.windows, turns };
+            let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
+            let pace = Pace {
+                occupancy,
+                lines: lines.clone(),
+                turns,
+                is_fused,
+                cluster,
+                margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 {
+                    0.5
+                } else if is_backward {
+                    1.5
+                } else {
+                    1.0
+                },
+                prefetch: match innermost {
+                    0 if !is_backward => 0.4,
+                    _ if cluster > 0 && !is_backward => 0.2,
+                    _ => 0.0,
+                },
+                looks_ahead: !is_fused || (is_backward && !signals.has_partials()),
+                makes_powers,
+                pins_tables: is_backward && is_crowded,
+                cycles,
+            };
+            let cycles = cycles * self.slowdown(&loads, &pace, is_backward);
+            (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(Pace { cycles, ..pace })
+        };
+        let each = problem.batch * self.windows.segments;
+        let even = |power: u32| each.div_ceil(each.div_ceil(1 << power));
+        let mut turns: Vec<_> = (0..=if is_backward { MOST_TURNS.ilog2() } else { 0 }).map(even).collect();
+        turns.dedup();
+        turns.into_iter().filter_map(pace).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+    }
+
+    /// The registers that a thread of the innermost pass needs, and those that a spectrum takes. Going backward, for
+    /// jobs of these `turns`, it keeps a spectrum and totals.
+    fn registers(&self, loads: &[Load], threads: u32, turns: Option<u64>) -> [u32; 2] {
+        let demand = &loads[self.transform.innermost()].0;
+        let turning = demand.steps[demand.steps.len() / 2];
+        let rounds = turning.items.div_ceil(threads);
+        let working = demand.steps.iter().map(|step| step.values).fold(0, u32::max) * demand.value_registers;
+        let kept = rounds * turning.values * demand.value_registers;
+        // Wide butterflies need room for their twiddles, and overlapping windows for their bounds.
+        let crowding = working.pow(3).min(1 << 18) / if self.windows.segments > 1 { 5000 } else { 8192 };
+        let for_gradients =
+            |turns: u64| kept * turns.min(2) as u32 + if rounds > 1 || self.windows.segments > 2 { 16 } else { 0 };
+        [working + crowding + turns.map_or(0, for_gradients), kept]
+    }
+
+    /// The most blocks whose threads have those, or else one.
+    fn occupancy(&self, loads: &[Load], most: Occupancy, turns: Option<u64>) -> Option<Occupancy> {
+        let [needed, kept] = self.registers(loads, most.threads, turns);
+        let mut options = (1..=most.blocks).rev().map(|blocks| Occupancy { blocks, ..most });
+        let occupancy = options.find(|option| option.registers() >= needed).unwrap_or(Occupancy { blocks: 1, ..most });
+        (turns.is_none() || (kept / (self.problem.real_bytes() / 2)) as usize <= MAX_KEPT).then_some(occupancy)
+    }
+
+    /// How much slower a pace is than its counts suggest.
+    fn slowdown(&self, loads: &[Load], pace: &Pace, is_backward: bool) -> f64 {
+        let threads = pace.occupancy.threads;
+        let [needed, kept] = self.registers(loads, threads, is_backward.then_some(pace.turns));
+        let fullness = f64::from(needed) / f64::from(pace.occupancy.registers());
+        let spilling = 2.0 * (fullness - 1.0).max(0.0);
+        // The code for the gradients overflows its cache, and a lone warp shares no fetches of it.
+        let fetching = if threads == WARP { 0.07 } else { 0.0 };
+        let gradients = 0.11 * fullness.min(1.0).powi(4) + f64::from(kept > 64) + fetching;
+        // Several windows in a block are slower where they tie its warps together, and where each thread keeps the
+        // gradients of more than one.
+        let steps = &loads[self.transform.innermost()].0.steps;
+        let is_stacked = self.transform.innermost() == 0
+            && pace.lines[0] > 1
+            && (threads > WARP || (is_backward && steps[steps.len() / 2].items > threads));
+        (1.0 + spilling + if is_backward { gradients } else { 0.0 }) * if is_stacked { 1.05 } else { 1.0 }
+    }
+
+    /// The launches of a call, and whether its passes share one and meet in L2.
+    fn launches<'l>(
+        &self,
+        loads: &'l [Load],
+        cluster: u32,
+        signals: &Signals,
+        is_backward: bool,
+    ) -> (Vec<Vec<Share<'l>>>, bool) {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+        // Transforms for each job, on the way down and up.
+        let (down, up) = match is_backward {
+            true => (2.0 * turns, turns + 1.0),
+            false => (1.0 + 1.0 / signals.jobs_per_filter() as f64, 1.0),
+        };
+        let rows = if is_backward { 2 * signals.turns } else { 1 };
+        let job_bytes = rows * self.transform.points() * problem.value_bytes();
+        let (l2, group_bytes) = (profile.l2_bytes as f64, job_bytes * self.transform.group_jobs(problem, rows));
+        let is_fused = innermost == 1
+            && cluster == 0
+            && jobs > 1.0
+            && jobs * job_bytes as f64 > l2 / 4.0
+            && (group_bytes as f64) < 0.4 * l2;
+        let between = match is_fused {
+            _ if cluster > 0 => Home::Peers(cluster),
+            true => Home::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
+            false => Home::between_launches(jobs * job_bytes as f64, profile),
+        };
+        let shares = loads.iter().enumerate().map(|(pass, (demand, tiles))| {
+            let count = [down, (down + up) / 2.0, up][(pass.cmp(&innermost) as i8 + 1) as usize];
+            let homes =
+                [pass == 0, pass == 2 * innermost].map(|is_end| if is_end { Home::Outside(1.0) } else { between });
+            Share {
+                demand,
+                tiles: (jobs * count * tiles).ceil() as u64,
+                homes,
+                is_prefetched: pass == 0 && (cluster > 0 || innermost == 0),
+            }
+        });
+        match is_fused || cluster > 0 {
+            true => (vec![shares.collect()], is_fused),
+            false => (shares.map(|share| vec![share]).collect(), false),
+        }
+    }
+
+    /// For each launch, the cost model's counts, scaled so that they come to the pace's estimate.
+    pub fn terms(&self, pace: &Pace, is_backward: bool) -> Vec<Vec<cost::Term>> {
+        let Some(loads) = self.loads(&pace.lines, pace.makes_powers, pace.cluster > 0) else { return Vec::new() };
+        let signals = Signals { problem: self.problem, windows: self.windows, turns: pace.turns };
+        let (launches, _) = self.launches(&loads, pace.cluster, &signals, is_backward);
+        let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, pace.occupancy, self.profile)).sum();
+        let cycles = self.cycles(&loads, pace.occupancy, pace.cluster, &signals, is_backward).0
+            * self.slowdown(&loads, pace, is_backward);
+        let scaled = |(weight, count): cost::Term| (weight, count * cycles / plain);
+        let terms = |shares: &Vec<Share>| cost::terms(shares, pace.occupancy, self.profile).into_iter().map(scaled);
+        launches.iter().map(|shares| terms(shares).collect()).collect()
+    }
+
+    /// The time of a call, and whether its passes should share a launch.
+    fn cycles(
+        &self,
+        loads: &[Load],
+        occupancy: Occupancy,
+        cluster: u32,
+        signals: &Signals,
+        is_backward: bool,
+    ) -> (f64, bool) {
+        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+        let (launches, is_fused) = self.launches(loads, cluster, signals, is_backward);
+        let mut cycles: f64 = launches.iter().map(|shares| cost::cycles(shares, occupancy, profile)).sum();
+        if is_backward {
+            if is_fused {
+                // The passes that wait for long jobs hold their places meanwhile.
+                cycles *= 1.1 + 0.1 * turns;
+            }
+            // Long jobs leave part of the GPU idle at the end, and short ones have more shares to add up.
+            let waves = jobs * loads[innermost].1 / f64::from(profile.multiprocessors * occupancy.blocks);
+            cycles *= 1.0 + (1.0 - 1.0 / turns) * ((waves.ceil() + waves + 0.5) / (2.0 * waves) - 1.0);
+            let shared_bytes =
+                if signals.has_partials() { jobs * (problem.taps() * problem.value_bytes()) as f64 } else { 0.0 };
+            cycles += 0.07 * shared_bytes / f64::from(profile.multiprocessors);
+        }
+        (cycles, is_fused)
+    }
+}

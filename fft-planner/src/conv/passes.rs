@@ -1,0 +1,230 @@
+//! Writes one pass of a convolution: its views, and its ways down to the spectrum and back up.
+//!
+//! Twiddles come before each forward butterfly and depend on the digits already transformed, in this part or an earlier
+//! one. So passes need no further twiddles between them, and those of the very first butterfly are constants.
+
+use super::recipe::{COLUMN, JOB, Pace, ROW, TURN, Visit};
+use crate::problem::IN;
+use crate::schedule::kernel::roots;
+use crate::schedule::pass::{Lent, PassWriter};
+use crate::tables::{Entry, Tables};
+use crate::tile::groups::Groups;
+use crate::{Profile, Result};
+use bytemuck::Zeroable;
+use fft_common::{
+    Axis, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Place, Prefetch, Program, Region,
+    Repeat, SECTOR_BYTES, Signal, Term, View,
+};
+
+/// Complex rows of one transform each.
+#[derive(Clone, Copy)]
+pub struct Array {
+    pub region: Region,
+    /// The rows of each job.
+    pub rows: u64,
+    /// The row of a job's first turn.
+    pub first: u64,
+    pub cache: Cache,
+}
+
+/// What a tile goes through from one read to one write.
+pub struct Trip {
+    pub source: Place,
+    /// Whether the part is transformed on the way.
+    pub descends: bool,
+    /// What is done to its spectrum.
+    pub between: Vec<Operation>,
+    /// Whether it is transformed back.
+    pub ascends: bool,
+    pub sink: Place,
+}
+
+impl Trip {
+    pub fn down(source: Place, sink: Place) -> Self {
+        Self { source, descends: true, between: Vec::new(), ascends: false, sink }
+    }
+
+    pub fn up(source: Place, sink: Place) -> Self {
+        Self { descends: false, ascends: true, ..Self::down(source, sink) }
+    }
+}
+
+pub struct ConvPass<'a> {
+    visit: Visit<'a>,
+    pace: &'a Pace,
+    tables: &'a mut Tables,
+    writer: PassWriter<'a>,
+    /// The names for the tables that no transform of this pass has used yet.
+    names: Vec<Region>,
+}
+
+pub fn operation(kind: OperationKind) -> Operation {
+    Operation { kind, ..Operation::zeroed() }
+}
+
+impl<'a> ConvPass<'a> {
+    /// For a pass whose groups have `span` jobs.
+    pub fn new(
+        visit: Visit<'a>,
+        pace: &'a Pace,
+        span: u64,
+        profile: &Profile,
+        program: &'a mut Program,
+        tables: &'a mut Tables,
+    ) -> Result<Self> {
+        let (task, tiling) = visit.tiled(pace.lines[visit.part], pace.makes_powers);
+        let groups = Groups::along(task.carried[JOB].variable, span);
+        let writer =
+            PassWriter { is_looped: pace.turns > 1, ..PassWriter::new(program, profile, &task, &tiling, &groups)? };
+        let names = vec![Region::FourthTable, Region::ThirdTable, Region::TableAgain, Region::Table];
+        Ok(Self { visit, pace, tables, writer, names })
+    }
+
+    fn digits(&self) -> usize {
+        self.visit.transform.parts[self.visit.part].len()
+    }
+
+    /// The dimension of something that the tile carries along.
+    fn carried(&self, which: usize) -> usize {
+        self.digits() + 1 + which
+    }
+
+    /// A view whose axes are the point, the turn and the job, with these strides.
+    fn view(&self, strides: [u64; 3], point_bytes: u64) -> View {
+        let (Visit { transform, part, .. }, mut view) = (&self.visit, View::zeroed());
+        strides.into_iter().for_each(|stride| view.axes.push(Axis { stride: stride as i64, ..Axis::zeroed() }));
+        for (term, dim) in view.terms.iter_mut().zip(&self.writer.shape.dims) {
+            term.weight = dim.digit.map_or(0, |digit| digit.1[IN] * transform.columns(*part));
+        }
+        view.terms[self.carried(COLUMN)].weight = 1;
+        view.terms[self.carried(ROW)].weight = transform.len(*part) * transform.columns(*part);
+        view.terms[self.carried(TURN)] = Term { axis: 1, weight: 1, in_part: 0 };
+        view.terms[self.carried(JOB)] = Term { axis: 2, weight: 1, in_part: 0 };
+        view.points_per_sector = SECTOR_BYTES / point_bytes;
+        view
+    }
+
+    pub fn add(&mut self, view: View) -> Place {
+        self.writer.add_view(view)
+    }
+
+    /// Asks L2 for what the block will read of a view, so many turns from now.
+    pub fn prefetch(&mut self, Place(view): Place, turns_ahead: u32) {
+        self.writer.pass.prefetches.push(Prefetch { view, turns_ahead });
+    }
+
+    pub fn signal(&self, signal: Signal) -> View {
+        let view = self.view([0; 3], signal.storage.bytes().into());
+        View { form: Form::Window, signal, pair_distance: self.visit.transform.points(), ..view }
+    }
+
+    pub fn array(&self, Array { region, rows, first, cache }: Array) -> View {
+        let (problem, row) = (self.visit.problem, 2 * self.visit.transform.points());
+        let view = self.view([2, if rows > 1 { row } else { 0 }, rows * row], problem.value_bytes());
+        View { region, cache, storage: problem.working_storage(), wide: 1, offset: first * row, ..view }
+    }
+
+    /// `view` with the points of each line in the order of the innermost step's threads, as filters' spectra are kept.
+    pub fn as_spectrum(&self, mut view: View) -> View {
+        let mut weight = 1;
+        for dim in (0..self.digits() - 1).rev().chain([self.digits() - 1]) {
+            (view.terms[dim].weight, weight) = (weight, weight * u64::from(self.writer.shape.dims[dim].tile));
+        }
+        view
+    }
+
+    /// The view of a cluster's tiles, whose axes are the point in the inner part and in the outer.
+    fn peers(&self) -> View {
+        let (mut view, own) = (View::zeroed(), u64::from(self.visit.part == 0));
+        for (term, dim) in view.terms.iter_mut().zip(&self.writer.shape.dims) {
+            (term.axis, term.weight) = (own, dim.digit.map_or(0, |digit| digit.1[IN]));
+        }
+        view.terms[self.carried([COLUMN, ROW][self.visit.part])] = Term { axis: 1 - own, weight: 1, in_part: 0 };
+        view
+    }
+
+    /// Makes the tiles that the pass before has `lent` this one's source.
+    pub fn borrow(&mut self, lent: &Lent) -> Place {
+        self.writer.pass.peer_dims = *lent;
+        self.add(self.peers());
+        Place::PEERS
+    }
+
+    /// Makes the steps so far a loop over the turns.
+    pub fn repeat(&mut self) {
+        let (steps, turns) = (self.writer.pass.steps.len() as u32, self.pace.turns as u32);
+        self.writer.pass.repeat = Repeat { steps, turns, dim: self.carried(TURN) as u64 };
+    }
+
+    /// Drops the source from L2 once it is read, if the GPU can and each tile's part is whole lines.
+    pub fn discard(&mut self) {
+        let widths = [self.pace.lines[self.visit.part].into(), self.visit.transform.columns(self.visit.part)];
+        if widths.iter().all(|width: &u64| (width * self.visit.problem.value_bytes()).is_multiple_of(LINE_BYTES)) {
+            self.writer.discard_source();
+        }
+    }
+
+    /// Adds the pass to the program, and gives what it lends to the next in a cluster.
+    pub fn finish(self, stage: u32) -> Lent {
+        let lent = if self.visit.is_clustered { self.writer.lent(&self.peers()) } else { Lent::new() };
+        self.writer.finish(stage);
+        lent
+    }
+
+    /// Appends the steps of a trip.
+    pub fn trip(&mut self, trip: Trip) {
+        let last = self.digits() - 1;
+        let down = self.names.pop_if(|_| trip.descends);
+        let up = trip.ascends.then(|| self.names.remove(0));
+        let descent = 0..if trip.descends { last } else { 0 };
+        let ascent = 0..if trip.ascends { last } else { 0 };
+        let turning = descent.len();
+        let mut steps = Vec::new();
+        for (index, level) in descent.chain([last]).chain(ascent.rev()).enumerate() {
+            let mut operations = Vec::new();
+            if let Some(name) = down.filter(|_| index <= turning) {
+                operations.extend([self.twiddles(level, name, false), operation(OperationKind::Forward)]);
+            }
+            operations.extend(trip.between.iter().filter(|_| index == turning));
+            if let Some(name) = up.filter(|_| index >= turning) {
+                operations.extend([operation(OperationKind::Inverse), self.twiddles(level, name, true)]);
+            }
+            steps.push((level, operations));
+        }
+        self.writer.trip(trip.source, steps, trip.sink);
+    }
+
+    /// The twiddles of the butterfly on digit `level`.
+    fn twiddles(&mut self, level: usize, region: Region, conjugate: bool) -> Operation {
+        let (transform, part, step) = (self.visit.transform, self.visit.part, &self.writer.shape.steps[level]);
+        if part == 0 && level == 0 {
+            let operand = roots(self.writer.program, 4 * step.radix);
+            return Operation { operand, conjugate: conjugate.into(), ..operation(OperationKind::Twist) };
+        }
+        let (mut leg, mut earlier, mut weight) = ([0; MAX_DIMS], [0; MAX_DIMS], 1);
+        leg[level] = 1;
+        for dim in (0..level).rev() {
+            (earlier[dim], weight) = (weight, weight * u64::from(self.writer.shape.dims[dim].tile));
+        }
+        earlier[self.carried(ROW)] = weight;
+        let (mut radices, done) =
+            ([1; MAX_DIMS], transform.parts[..part].iter().flatten().chain(&transform.parts[part][..level]));
+        radices.iter_mut().zip(done.rev()).for_each(|(slot, &radix)| *slot = radix as u8);
+        let entry = Entry::Twisted { period: transform.rows(part) * weight * u64::from(step.radix), radices };
+        let factor = self.tables.factor(entry, [leg, earlier], &self.writer.pass.dims, &step.lanes);
+        self.writer.pass.factors.push(Factor {
+            region,
+            conjugate: conjugate.into(),
+            is_pinned: self.pace.pins_tables.into(),
+            ..factor
+        });
+        // Only in the innermost step does each thread have twiddles of its own.
+        let makes_powers = self.pace.makes_powers && part == transform.innermost() && level + 1 == self.digits();
+        Operation {
+            first_factor: self.writer.pass.factors.len() as u32 - 1,
+            varying_factors: 1,
+            operand: if makes_powers { step.fewest_powers() } else { step.radix },
+            ..operation(OperationKind::MultiplyByPowers)
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The kernels that need no transform: convolution by direct sums or on tensor cores, and sums of rows.
+
+use super::problem::{Problem, Windows};
+use super::signals::Signals;
+use crate::Profile;
+use crate::cost::{Term, weights::*};
+use crate::schedule::kernel::{Kernel, blank_program, settle};
+use crate::tile::Occupancy;
+use bytemuck::Zeroable;
+use fft_common::{Cache, Direct, MAX_RUN, Region, Routine, Signal, Sum, TENSOR_RUN, WARP};
+
+const DIRECT_THREADS: u32 = 64;
+const SUM_THREADS: u32 = 256;
+/// The most windows that a thread adds up without compensation.
+pub const MOST_TURNS: u64 = 32;
+
+/// The threads that share a window.
+fn lanes(problem: &Problem) -> u64 {
+    problem.len.next_power_of_two().min(WARP.into())
+}
+
+/// The windows and jobs of a direct convolution.
+pub fn direct_signals<'a>(problem: &'a Problem, profile: &Profile, is_backward: bool) -> Signals<'a> {
+    let (lanes, longest) = (lanes(problem), MAX_RUN as u64 * 4 / u64::from(problem.real_bytes()));
+    let run = problem.len.div_ceil(problem.len.div_ceil(lanes * longest) * lanes) | 1;
+    let (lead, hop) = ((problem.taps() - 1).next_multiple_of(lanes), lanes * run);
+    let windows = Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) };
+    // Long jobs spare adding up their shares, as long as there are enough to fill the GPU several times.
+    let (each, wanted) = (problem.batch * windows.segments, u64::from(profile.multiprocessors) * 4096 / lanes);
+    let turns = if is_backward { (each * problem.dim / wanted).clamp(1, MOST_TURNS) } else { 1 };
+    Signals { problem, windows, turns: each.div_ceil(each.div_ceil(turns)) }
+}
+
+pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel {
+    let (problem, Windows { lead, hop, span, .. }) = (signals.problem, signals.windows);
+    let (lanes, taps) = (lanes(problem), problem.taps());
+    let (source, sink, input, partials) = match is_backward {
+        true => (
+            Signal { end: hop + taps - 1, ..signals.gradient() },
+            signals.input_gradient(),
+            signals.own_input(),
+            signals.shares(),
+        ),
+        false => (
+            Signal { start: lead + 1 - taps, ..signals.input() },
+            signals.output(0),
+            Signal::zeroed(),
+            Signal::zeroed(),
+        ),
+    };
+    // An odd number of whole rounds keeps the jobs of a warp in different banks.
+    let shared_stride =
+        ((hop + span).max(if is_backward { taps * (lanes + 1) } else { 0 }).div_ceil(lanes) | 1) * lanes;
+    let values = 3 * hop / lanes + if is_backward { 2 * (taps + hop / lanes) } else { taps / 2 };
+    let registers = (values as u32 * problem.real_bytes() / 4 + 24).min(255);
+    let occupancy = Occupancy { threads: DIRECT_THREADS, blocks: 65536 / (DIRECT_THREADS * registers) };
+    let (mut program, jobs) = (blank_program(occupancy, problem.real_bytes(), profile), DIRECT_THREADS / lanes as u32);
+    program.routine = Routine::Direct;
+    program.shared_bytes = jobs * shared_stride as u32 * problem.real_bytes();
+    program.direct = Direct {
+        lanes: lanes as u32,
+        run: (hop / lanes) as u32,
+        taps: taps as u32,
+        shared_stride: shared_stride as u32,
+        source,
+        filter: Signal { cache: Cache::Table, ..signals.filters(Region::Weight, signals.jobs_per_filter()) },
+        skip: signals.skip(),
+        sink,
+        input,
+        partials,
+    };
+    settle(&mut program, profile);
+    Kernel { program, span: jobs.into(), groups_per_span: 1 }
+}
+
+/// The windows of a convolution on tensor cores, each for a block of up to four warps.
+pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
+    let (each, lead) = (8 * u64::from(TENSOR_RUN), (problem.taps() - 1).next_multiple_of(32));
+    let hop = each * problem.len.div_ceil(each * problem.len.div_ceil(4 * each));
+    Signals { problem, windows: Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, turns: 1 }
+}
+
+pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
+    let (problem, threads) = (signals.problem, signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP);
+    let mut program = blank_program(Occupancy { threads, blocks: 768 / threads }, problem.real_bytes(), profile);
+    let filter = signals.filters(Region::Weight, signals.jobs_per_filter());
+    program.routine = Routine::Tensor;
+    program.direct = Direct {
+        taps: problem.taps() as u32,
+        source: signals.input(),
+        filter: Signal { cache: Cache::Table, lead: 15, end: 15 + filter.len, ..filter },
+        skip: signals.skip(),
+        sink: signals.output(0),
+        ..Direct::zeroed()
+    };
+    program.shared_bytes = 4 * program.direct.tensor_layout()[2];
+    settle(&mut program, profile);
+    Kernel { program, span: 1, groups_per_span: 1 }
+}
+
+/// The counts for one direction by direct sums, or else on tensor cores.
+pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward: bool) -> Vec<Term> {
+    let signals = if is_tensor { tensor_signals(problem) } else { direct_signals(problem, profile, is_backward) };
+    let Windows { span, hop, segments, .. } = signals.windows;
+    let rows = (problem.batch * problem.dim) as f64 / f64::from(profile.multiprocessors);
+    let [read, made] = [span, hop].map(|samples| rows * (segments * samples) as f64 / f64::from(WARP));
+    let gates = u32::from(problem.has_pre_gate) + u32::from(problem.has_post_gate);
+    let arrays = if is_backward { 3 + gates + u32::from(problem.has_pre_gate) } else { 2 + gates };
+    let products = made * problem.taps() as f64 * f64::from(problem.real_bytes() / 4);
+    let arithmetic = match (is_tensor, is_backward) {
+        (true, _) => [(TENSOR_PRODUCTS, made / 4.0 * (problem.taps().div_ceil(16) + 1) as f64), (TENSOR_SAMPLES, read)],
+        (false, false) => [(DIRECT_PRODUCTS, products), (DIRECT_SAMPLES, read)],
+        (false, true) => [(DIRECT_PRODUCTS, 2.0 * products), (DIRECT_SAMPLES_BACKWARD, read)],
+    };
+    let bytes = rows * problem.len as f64 * f64::from(arrays * problem.storage.bytes());
+    arithmetic.into_iter().chain([(MEMORY_BYTES, bytes), (LAUNCH, 1.0)]).collect()
+}
+
+/// The kernel that writes each job's window of `sink` with the sum of its windows of `source`.
+pub fn sum(problem: &Problem, profile: &Profile, source: Signal, sink: Signal) -> Kernel {
+    let widest = sink.end.next_power_of_two().min(SUM_THREADS.into()) as u32;
+    let ways = source.turns.div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
+    let width = widest.min(SUM_THREADS / ways);
+    let mut program = blank_program(Occupancy { threads: SUM_THREADS, blocks: 4 }, problem.real_bytes(), profile);
+    (program.routine, program.sum) = (Routine::Sum, Sum { width, ways, source, sink });
+    program.shared_bytes = SUM_THREADS * problem.real_bytes();
+    Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: sink.end.div_ceil(width.into()) }
+}

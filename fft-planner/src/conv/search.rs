@@ -1,0 +1,165 @@
+//! Lists the paths and transforms that could compute a convolution, and ranks them.
+
+use super::pacing::Site;
+use super::problem::{ConvPath, Problem};
+use super::recipe::{Recipe, Transform};
+use super::rows;
+use crate::Profile;
+use crate::cost::{self, Term};
+use crate::math::factorise::{Radices, divisors, padded_lengths, radix_sets, splits};
+use crate::{Error, Result};
+use fft_common::MAX_DIRECT_TAPS;
+
+/// The most taps of any path.
+const MOST_TAPS: u64 = 1 << 28;
+/// Up to this many, the manual promises the direct path, whatever the others cost.
+const STRICTLY_CAUSAL_TAPS: u64 = 32;
+/// The shortest transform, which has two steps and so reads its window in order.
+const FEWEST_POINTS: u64 = 64;
+
+/// The most taps that a path takes.
+pub fn most_taps(path: ConvPath, problem: &Problem, profile: &Profile) -> u64 {
+    match path {
+        ConvPath::Direct => MAX_DIRECT_TAPS as u64,
+        ConvPath::Medium => 1 << profile.tile_capacity(problem.value_bytes()).ilog2(),
+        ConvPath::Long => MOST_TAPS,
+        ConvPath::Tensor => 1024,
+    }
+}
+
+/// Recipes for a problem whose path takes its taps, the most promising first. A larger `breadth` looks at more.
+pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Result<Vec<Recipe>> {
+    let paths = paths(problem, profile, breadth);
+    let mut recipes = Vec::from_iter(paths.contains(&ConvPath::Direct).then_some(Recipe::Direct));
+    if paths.contains(&ConvPath::Tensor) {
+        if profile.sm < 80 {
+            let what = "the GPU's generation (sm), for the tensor path,";
+            return Err(Error::Unsupported { what, given: profile.sm.into(), least: 80 });
+        }
+        recipes.push(Recipe::Tensor);
+    }
+    let spectral = paths.iter().filter(|path| matches!(path, ConvPath::Medium | ConvPath::Long));
+    for transform in spectral.flat_map(|&path| transforms(problem, profile, path, breadth)) {
+        let Some(windows) = problem.windows(transform.points()) else { continue };
+        let site = Site { problem, profile, transform: &transform, windows };
+        let forward = site.paces(false);
+        let backward = if problem.has_backward { site.paces(true).into_iter().map(Some).collect() } else { vec![None] };
+        let ranks = (0..if breadth == 1 { 1 } else { 3 * breadth })
+            .map(|rank| if problem.has_backward { (0, rank) } else { (rank, 0) });
+        recipes.extend(ranks.filter_map(|(first, second)| {
+            let (forward, backward) = (forward.get(first)?.clone(), backward.get(second)?.clone());
+            Some(Recipe::Spectral { transform: transform.clone(), forward, backward })
+        }));
+    }
+    recipes.sort_by(|a, b| cycles(problem, profile, a).total_cmp(&cycles(problem, profile, b)));
+    Ok(recipes)
+}
+
+/// The paths that are worth costing. The tensor path rounds differently, so it is taken only on request.
+fn paths(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<ConvPath> {
+    let taps = problem.taps();
+    let takes = |path: ConvPath, margin: u64| taps * margin <= most_taps(path, problem, profile);
+    let is_short = taps <= STRICTLY_CAUSAL_TAPS || (problem.len < 16 && takes(ConvPath::Direct, 1));
+    let mut paths = vec![ConvPath::Direct, ConvPath::Medium, ConvPath::Long];
+    paths.retain(|&path| takes(path, 1) && (path != ConvPath::Long || !takes(ConvPath::Medium, 4)));
+    match problem.path {
+        Some(path) => vec![path],
+        None if is_short && breadth == 1 => vec![ConvPath::Direct],
+        None => paths,
+    }
+}
+
+/// The estimated time of a recipe, in both directions if the problem has them.
+pub fn cycles(problem: &Problem, profile: &Profile, recipe: &Recipe) -> f64 {
+    match recipe {
+        Recipe::Spectral { forward, backward, .. } => {
+            forward.cycles + backward.as_ref().map_or(0.0, |pace| pace.cycles)
+        }
+        _ => terms(problem, profile, recipe).iter().map(|launch| cost::total(launch, profile)).sum(),
+    }
+}
+
+/// For each launch, forward and then backward, the counts behind that.
+pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<Term>> {
+    let Recipe::Spectral { transform, forward, backward } = recipe else {
+        let directions = [false, true].into_iter().take(1 + usize::from(problem.has_backward));
+        return directions
+            .map(|is_backward| rows::terms(problem, profile, *recipe == Recipe::Tensor, is_backward))
+            .collect();
+    };
+    let site = problem.windows(transform.points()).map(|windows| Site { problem, profile, transform, windows });
+    let directions = [(forward, false)].into_iter().chain(backward.iter().map(|pace| (pace, true)));
+    directions.filter_map(|(pace, is_backward)| Some(site.as_ref()?.terms(pace, is_backward))).flatten().collect()
+}
+
+/// Promising lengths from `least` to `most`: those that cover a row in a few windows, and powers of two.
+fn lengths(problem: &Problem, least: u64, most: u64, breadth: usize) -> Vec<u64> {
+    let covering = |segments: u64| {
+        let lead = if segments == 1 && !problem.is_streaming { problem.taps() - 1 } else { problem.overlap() };
+        (problem.len.div_ceil(segments) + lead).div_ceil(2).max(least)
+    };
+    let mut lengths: Vec<_> =
+        (1..=3).flat_map(|segments| padded_lengths(covering(segments), problem.real_bytes(), 1 + breadth)).collect();
+    let shortest = problem.taps().next_power_of_two().max(least);
+    lengths.retain(|&len| len <= 16 * shortest.max(256));
+    lengths.extend((0..6).map(|doublings| shortest << doublings).filter(|&len| len <= covering(1).next_power_of_two()));
+    lengths.retain(|&len| len <= most);
+    // The work is about the same for each point, so lengths that take far more points in all cannot win.
+    let points = |&len: &u64| problem.windows(len).map_or(u64::MAX, |windows| windows.segments * len);
+    let fewest = lengths.iter().map(points).min().unwrap_or(0);
+    let surest = lengths.iter().copied().filter(|len| len.is_power_of_two()).min_by_key(points);
+    lengths.retain(|len| points(len) / 2 <= fewest - fewest / 8 || Some(*len) == surest);
+    lengths.sort_unstable();
+    lengths.dedup();
+    lengths
+}
+
+fn radix_orders(len: u64, real_bytes: u32, sets: usize) -> Vec<Radices> {
+    let both_ways = |set: Radices| [set.clone(), set.into_iter().rev().collect()];
+    let mut orders: Vec<_> = radix_sets(len, real_bytes, sets).0.into_iter().flat_map(both_ways).collect();
+    orders.dedup();
+    orders
+}
+
+fn transforms(problem: &Problem, profile: &Profile, path: ConvPath, breadth: usize) -> Vec<Transform> {
+    let (capacity, real_bytes, mut transforms) =
+        (profile.tile_capacity(problem.value_bytes()), problem.real_bytes(), Vec::new());
+    if path == ConvPath::Medium {
+        let orders = |len: u64| radix_orders(len, real_bytes, 2 + breadth);
+        let lengths = lengths(problem, FEWEST_POINTS, capacity, breadth);
+        return lengths.into_iter().flat_map(orders).map(|radices| Transform { parts: vec![radices] }).collect();
+    }
+    for len in lengths(problem, 4 * FEWEST_POINTS, u64::MAX, breadth) {
+        // Outer parts are read across rows, 16 columns at a time.
+        for count in 1..=3 {
+            let inner = divisors(len, (capacity * 3 / 5).min(len / 2))
+                .into_iter()
+                .rev()
+                .filter(|inner| inner % 16 == 0 && *inner >= FEWEST_POINTS);
+            let cuts = inner
+                .filter_map(|inner| Some((splits(len / inner, count, capacity / 16, real_bytes, 1).pop()?, inner)));
+            let cuts: Vec<_> = cuts
+                .filter(|cut| cut.1.is_power_of_two() || cut.0.iter().all(|part| part.is_power_of_two()))
+                .take(4 + breadth)
+                .collect();
+            for (outer, inner) in &cuts {
+                for choice in 0..breadth.min(2) {
+                    let pick = |&part: &u64| {
+                        let mut sets = radix_sets(part, real_bytes, 1 + choice).0;
+                        sets.pop().unwrap_or_default()
+                    };
+                    for radices in radix_orders(*inner, real_bytes, 1 + breadth) {
+                        let transform = Transform { parts: outer.iter().map(pick).chain([radices]).collect() };
+                        if !transforms.contains(&transform) {
+                            transforms.push(transform);
+                        }
+                    }
+                }
+            }
+            if !cuts.is_empty() && (count > 1 || len * problem.value_bytes() < profile.l2_bytes / 2) {
+                break;
+            }
+        }
+    }
+    transforms
+}

@@ -1,0 +1,144 @@
+//! Turns a recipe into programs.
+
+use super::cluster;
+use super::operations::{Context, Writer};
+use super::recipe::{Launch, Recipe};
+use super::views::Arrays;
+use crate::problem::{IN, OUT, Problem};
+use crate::schedule::kernel::{blank_program, pipeline, prefetch, settle};
+use crate::schedule::pass::{Lent, PassWriter};
+use crate::schedule::{Kernel, Sequence};
+use crate::tables::Tables;
+use crate::tile::groups::Groups;
+use crate::tile::tiling::{Task, Tiling};
+use crate::{Profile, Result};
+use fft_common::{Cache, Place, SECTOR_BYTES, Term, View};
+
+/// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
+const SCRATCH_PER_L2: u64 = 10;
+/// The most neighbouring tiles that run before the same ones of the next group, which then find their tables in L2.
+const MOST_RUN: u32 = 32;
+
+pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sequence> {
+    let typical = problem.typical();
+    let arrays = Arrays::new(&typical, &recipe.route);
+    let tables = Tables::new(problem.real_bytes());
+    let mut lowering = Lowering { arrays: &arrays, profile, tables, scale: arrays.scale(), next_pass: 0 };
+    let kernels = recipe.launches.iter().map(|launch| lowering.kernel(launch)).collect::<Result<Vec<_>>>()?;
+
+    let is_on_chip = kernels.len() == 1 && !kernels[0].program.has_tickets();
+    let item_bytes = if is_on_chip || recipe.route.through_output { 0 } else { arrays.item_bytes() };
+    let most_bytes = profile.l2_bytes.saturating_mul(SCRATCH_PER_L2);
+    let sequence = Sequence::with_scratch(kernels, problem.count(), item_bytes, most_bytes)?;
+    Ok(Sequence { tables: lowering.tables.into(), ..sequence })
+}
+
+struct Lowering<'a> {
+    arrays: &'a Arrays<'a>,
+    profile: &'a Profile,
+    tables: Tables,
+    scale: f64,
+    next_pass: usize,
+}
+
+impl Lowering<'_> {
+    fn kernel(&mut self, launch: &Launch) -> Result<Kernel> {
+        let (arrays, first) = (self.arrays, self.next_pass);
+        let tasks = launch.tasks(arrays, first);
+        let passes: Vec<_> = tasks.iter().zip(&launch.tilings).collect();
+        let is_fused = passes.len() > 1 && launch.cluster == 0;
+        let run_time = tasks[0].carried[tasks[0].carried.len() - 1].variable;
+        let groups = match passes.len() {
+            1 => Groups::along(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into()),
+            _ if is_fused => Groups::new(&passes, arrays.item_bytes()),
+            _ => cluster::groups(&tasks, &launch.tilings[0]),
+        };
+        let mut program = blank_program(launch.occupancy, arrays.problem.real_bytes(), self.profile);
+        program.cluster = launch.cluster;
+        let mut before = None;
+        for (stage, (task, tiling)) in (0..).zip(passes) {
+            let mut writer = PassWriter::new(&mut program, self.profile, task, tiling, &groups)?;
+            self.write(&mut writer, task, tiling, before);
+            let is_last_reader =
+                self.next_pass == arrays.route.passes.len() && !arrays.route.through_output && is_fused;
+            let source = &writer.pass.views[IN];
+            let is_plain = source.part_len == 0 && source.axes.iter().all(|axis| axis.shift == 0);
+            if is_last_reader && is_plain && writer.pass.steps.len() > 1 && task.owns_source_lines(tiling) {
+                writer.discard_source();
+            }
+            before = task.meets_peers[OUT].then(|| (task, writer.lent(&writer.pass.views[OUT])));
+            writer.finish(stage);
+        }
+        let resident = settle(&mut program, self.profile);
+        let (last, caches) =
+            (program.passes.len() - 1, launch.streams.map(|once| if once { Cache::Streaming } else { Cache::Default }));
+        for (index, pass) in program.passes.iter_mut().enumerate() {
+            pass.views[IN].cache = if index == 0 { caches[IN] } else { Cache::Coherent };
+            pass.views[OUT].cache = if index == last { caches[OUT] } else { Cache::Default };
+        }
+        let span = groups.span(run_time).unwrap_or(1);
+        let groups_per_span = program.passes[0].dims.iter().map(|dim| u64::from(dim.groups)).product();
+        if is_fused {
+            let has_ring = !arrays.route.through_output
+                && program.passes.len() == arrays.route.passes.len()
+                && groups_per_span == 1;
+            pipeline(&mut program, resident * launch.margin, has_ring.then(|| span * arrays.item_bytes()));
+        }
+        prefetch(&mut program, resident * launch.prefetch);
+        if launch.prefetches_stretch && first == 0 && program.blocks(groups_per_span) == 1 && self.profile.sm >= 90 {
+            program.item_bytes = arrays.problem.dense_item_bytes().unwrap_or(0);
+        }
+        if last == 0 && tasks[0].long_tables > 0.0 {
+            let tiles = program.passes[0].tiles_per_group;
+            program.run = (1..=MOST_RUN).rev().find(|&run| tiles.is_multiple_of(run)).unwrap_or(1);
+        }
+        Ok(Kernel { program, span, groups_per_span })
+    }
+
+    /// Writes the next pass. In a cluster, it reads what the one `before` it has lent.
+    fn write(&mut self, writer: &mut PassWriter, task: &Task, tiling: &Tiling, before: Option<(&Task, Lent)>) {
+        let number = self.next_pass;
+        self.next_pass += 1;
+        let context = Context { arrays: self.arrays, task, tiling, shape: &writer.shape };
+        let views = [IN, OUT].map(|side| match task.meets_peers[side] {
+            true => cluster::view(&context, side, before.map(|before| before.0)),
+            false => view(&context, number, side),
+        });
+        let mut steps = Vec::new();
+        for (index, step) in context.shape.steps.iter().enumerate() {
+            let Self { tables, scale, .. } = self;
+            let pass = &mut writer.pass;
+            let mut arithmetic = Writer { context: &context, pass, tables, scale, step, operations: Vec::new() };
+            arithmetic.write();
+            if index + 1 == context.shape.steps.len() && self.next_pass == self.arrays.route.passes.len() {
+                arithmetic.settle();
+            }
+            steps.push((index, arithmetic.operations));
+        }
+        let [source, sink] = views.map(|view| writer.add_view(view));
+        writer.pass.peer_dims = before.map_or_else(Lent::new, |before| before.1);
+        let source = if task.meets_peers[IN] { Place::PEERS } else { source };
+        writer.trip(source, steps, if task.meets_peers[OUT] { Place::SHARED } else { sink });
+    }
+}
+
+/// What pass `number` reads or writes in device memory.
+fn view(context: &Context, number: usize, side: usize) -> View {
+    let (Context { arrays, task, shape, .. }, mut view) = (context, context.arrays.view(number, side));
+    if arrays.side(number + side).is_some() {
+        arrays.problem.arrays[side].add_operations(&mut view, side);
+    }
+    // A carried axis may run on into the next one, and `contains` bounds it.
+    let merged = task.carried.iter().filter(|carried| carried.is_merged);
+    merged.for_each(|carried| view.axes[carried.variable.axis].limit = 0);
+    let padded = task.jobs.iter().find_map(|(job, _)| Some((job.variable, arrays.route.padded_part(job)?)));
+    view.part_len = padded.map_or(0, |padded| padded.1);
+    for (dim, variable, weight) in context.members(side) {
+        let in_part = if padded.is_some_and(|padded| padded.0 == variable) { weight } else { 0 };
+        view.terms[dim] =
+            Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side), in_part };
+    }
+    let point_bytes = task.access_bytes[side] * task.accesses[side];
+    view.points_per_sector = (shape.stretch(task, side).min(SECTOR_BYTES) / point_bytes).max(1);
+    view
+}

@@ -1,0 +1,289 @@
+//! The arithmetic of each step: butterflies, and the factors between them.
+
+use super::route::live;
+use super::views::Arrays;
+use crate::problem::{IN, OUT};
+use crate::tables::{Entry, Table, Tables, Weights};
+use crate::tile::shape::{Role, Shape, StepShape};
+use crate::tile::tiling::{Task, Tiling};
+use crate::tile::{Action, Job, Variable};
+use bytemuck::Zeroable;
+use fft_common::{Factor, MAX_DIMS, Operation, OperationKind, Pairing, Pass, Region};
+
+/// One pass, as far as its arithmetic is concerned.
+pub struct Context<'a> {
+    pub arrays: &'a Arrays<'a>,
+    pub task: &'a Task,
+    pub tiling: &'a Tiling,
+    pub shape: &'a Shape,
+}
+
+impl Context<'_> {
+    /// The variable that each dimension belongs to, and its weight in it on entry to the pass ([`IN`]) or on exit.
+    pub fn members(&self, side: usize) -> impl Iterator<Item = (usize, Variable, u64)> {
+        let first_carried = self.shape.dims.len() - self.task.carried.len();
+        self.shape.dims.iter().enumerate().filter_map(move |(index, dim)| match dim.digit {
+            Some((job, weights)) => Some((index, self.task.jobs[job].0.variable, weights[side])),
+            None => Some((index, self.task.carried[index.checked_sub(first_carried)?].variable, 1)),
+        })
+    }
+
+    /// The sum of the variables, each with the weight that `weight` gives it.
+    fn sum(&self, side: usize, weight: impl Fn(Variable) -> u64) -> Weights {
+        let mut weights = [0; MAX_DIMS];
+        self.members(side).for_each(|(dim, variable, own)| weights[dim] = own * weight(variable));
+        weights
+    }
+
+    fn variable(&self, side: usize, wanted: Variable) -> Weights {
+        self.sum(side, |variable| (variable == wanted).into())
+    }
+}
+
+/// Writes the operations of one step.
+pub struct Writer<'a> {
+    pub context: &'a Context<'a>,
+    pub pass: &'a mut Pass,
+    pub tables: &'a mut Tables,
+    /// The scale that no operation has applied yet.
+    pub scale: &'a mut f64,
+    pub step: &'a StepShape,
+    pub operations: Vec<Operation>,
+}
+
+impl Writer<'_> {
+    pub fn write(&mut self) {
+        let (context, step) = (self.context, self.step);
+        let Some((index, _)) = context.shape.dims[step.digit].digit else { return };
+        let job = context.task.jobs[index].0;
+        let is_outermost = u64::from(step.span) == job.len;
+        let inverse = match job.action {
+            Action::Spread | Action::Convolve | Action::Chirp => step.role == Role::Ascend,
+            Action::Gather => true,
+            _ => self.is_inverse(job),
+        };
+        if is_outermost && step.role != Role::Ascend {
+            self.enter(job);
+        }
+        if step.pairing == Pairing::Unfold {
+            self.combine(job);
+        }
+        if step.role == Role::Ascend {
+            self.twiddle(true);
+        }
+        self.butterfly(inverse);
+        match step.role {
+            Role::Descend => self.twiddle(inverse),
+            Role::Turn => {
+                self.filter(job);
+                self.butterfly(true);
+            }
+            _ => {}
+        }
+        if step.pairing == Pairing::Fold {
+            self.combine(job);
+        }
+        let is_done =
+            if job.action.turns() { is_outermost && step.role != Role::Descend } else { step.span == step.radix };
+        if is_done {
+            self.leave(job);
+        }
+    }
+
+    /// Applies whatever scale is still owed.
+    pub fn settle(&mut self) {
+        let scale = std::mem::replace(self.scale, 1.0);
+        if scale != 1.0 {
+            self.operations.push(Operation { kind: OperationKind::Scale, scale, ..Operation::zeroed() });
+        }
+    }
+
+    fn is_inverse(&self, job: Job) -> bool {
+        self.context.arrays.problem.axes[job.variable.axis].kind.is_inverse()
+    }
+
+    fn butterfly(&mut self, inverse: bool) {
+        let kind = if inverse { OperationKind::Inverse } else { OperationKind::Forward };
+        self.operations.push(Operation { kind, ..Operation::zeroed() });
+    }
+
+    /// The twiddles between this digit and those inside it.
+    fn twiddle(&mut self, inverse: bool) {
+        let (step, dims) = (self.step, &self.context.shape.dims);
+        if step.span == step.radix {
+            return;
+        }
+        let (mut own, mut inner) = ([0; MAX_DIMS], [0; MAX_DIMS]);
+        own[step.digit] = 1;
+        for (index, dim) in dims.iter().enumerate().skip(step.digit + 1) {
+            let same_job = dim.digit.filter(|digit| Some(digit.0) == dims[step.digit].digit.map(|own| own.0));
+            inner[index] = same_job.map_or(0, |digit| digit.1[IN]);
+        }
+        let factor = self.tabulate(Entry::Twiddle { period: step.span.into() }, [own, inner], inverse);
+        self.multiply_by_powers(step.powers_read(self.context.tiling), vec![factor]);
+    }
+
+    fn combine(&mut self, job: Job) {
+        let (inverse, side) = if job.action == Action::Unfold { (true, IN) } else { (false, OUT) };
+        let scale = std::mem::replace(self.scale, 1.0) * if inverse { 1.0 } else { 0.5 };
+        let bin = self.context.variable(side, job.variable);
+        let factor = self.tabulate(Entry::Fold { period: 2 * job.len, scale }, [bin, [0; MAX_DIMS]], inverse);
+        self.apply(Operation { kind: OperationKind::Combine, scale, ..Operation::zeroed() }, vec![factor]);
+    }
+
+    /// The length that a job's chirp is for, and how many of its inputs and outputs matter.
+    fn chirped(&self, job: Job) -> (u64, [u64; 2]) {
+        let (Arrays { problem, route, .. }, axis) = (self.context.arrays, job.variable.axis);
+        let whole = (problem.axes[axis].len, [IN, OUT].map(|side| live(problem, axis, side)));
+        route.padded_part(&job).map_or(whole, |len| (len, [len; 2]))
+    }
+
+    fn filter(&mut self, job: Job) {
+        let (context, axis) = (self.context, job.variable.axis);
+        let arrays = context.arrays;
+        let part = arrays.route.padded_part(&job);
+        let mut bin =
+            context.sum(
+                IN,
+                |variable| {
+                    if variable.axis == axis && part.is_none() { arrays.little_endian(variable) } else { 0 }
+                },
+            );
+        // The job's own digits now count frequencies, so the first of them is the lowest.
+        let mut weight = if part.is_some() { 1 } else { arrays.little_endian(job.variable) };
+        for (dim, ..) in context.members(IN).filter(|member| member.1 == job.variable) {
+            (bin[dim], weight) = (weight, weight * u64::from(context.shape.dims[dim].tile));
+        }
+        let (len, [inputs, outputs]) = self.chirped(job);
+        let entry = Entry::Filter {
+            len,
+            padded: weight,
+            inputs,
+            outputs,
+            inverse: self.is_inverse(job),
+            scale: std::mem::replace(self.scale, 1.0),
+        };
+        let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);
+        self.multiply(factor);
+    }
+
+    fn enter(&mut self, job: Job) {
+        let inverse = self.is_inverse(job);
+        match (job.action, job.variable.part) {
+            (Action::Spread | Action::Convolve, 0) => {
+                self.along_axis(job, IN);
+                self.chirp(job, IN);
+            }
+            (Action::Spread | Action::Convolve, _) => self.between_parts(job.variable, IN, false),
+            (Action::Transform | Action::Chirp, 0) => self.along_axis(job, IN),
+            (Action::Transform | Action::Chirp, 1..) => self.between_parts(job.variable, IN, inverse),
+            _ => {}
+        }
+        if job.action == Action::Chirp {
+            self.chirp(job, IN);
+        }
+    }
+
+    fn leave(&mut self, job: Job) {
+        let next = Variable { part: job.variable.part + 1, ..job.variable };
+        let mut jobs = self.context.arrays.route.passes.iter().flatten();
+        if job.action == Action::Chirp {
+            self.chirp(job, OUT);
+        }
+        match (job.action, job.variable.part) {
+            (Action::Gather | Action::Convolve, 0) => {
+                self.chirp(job, OUT);
+                self.along_axis(job, OUT);
+            }
+            (Action::Gather | Action::Convolve, _) => self.between_parts(job.variable, OUT, true),
+            // An unfolding pass combines its bins at once, so they must arrive twiddled.
+            _ if jobs.any(|job| job.variable == next && job.action == Action::Unfold) => {
+                self.between_parts(next, OUT, true)
+            }
+            _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => self.along_axis(job, OUT),
+            _ => {}
+        }
+    }
+
+    /// Does a job's axis's part of the pointwise operations of one side.
+    fn along_axis(&mut self, job: Job, side: usize) {
+        let context = self.context;
+        let Arrays { problem, route, .. } = context.arrays;
+        let axis = &problem.axes[job.variable.axis];
+        let weight = |variable: Variable| match variable.axis == job.variable.axis {
+            true => context.arrays.weight(variable, side * route.passes.len()),
+            false => 0,
+        };
+        for entry in problem.arrays[side].operations.iter().filter_map(|operation| operation.along(axis, side)) {
+            let offset = self.tables.add(Table { entry, dims: vec![(axis.len, [1, 0])] });
+            let strides = context.sum(side, weight);
+            self.multiply(Factor { region: Region::Table, offset, len: axis.len, strides, ..Factor::zeroed() });
+        }
+    }
+
+    fn chirp(&mut self, job: Job, side: usize) {
+        let (context, axis) = (self.context, job.variable.axis);
+        let (len, live) = self.chirped(job);
+        let offset =
+            self.tables.add(Table { entry: Entry::Chirp { len }, dims: vec![(live[IN].max(live[OUT]), [1, 0])] });
+        let strides = match job.action {
+            Action::Chirp => context.variable(side, job.variable),
+            _ => context.sum(side, |variable| u64::from(variable.axis == axis) * context.arrays.weight(variable, 0)),
+        };
+        let (region, conjugate) = ([Region::Table, Region::TableAgain][side], self.is_inverse(job).into());
+        self.multiply(Factor { region, conjugate, is_pinned: 0, offset, len: live[side], strides });
+    }
+
+    /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
+    /// digit are the product of two small tables, one with the digit and one without.
+    fn between_parts(&mut self, later: Variable, side: usize, inverse: bool) {
+        let (context, digit) = (self.context, self.step.digit);
+        let parts = &context.arrays.route.methods[later.axis].parts;
+        let mut factors = Vec::new();
+        for part in later.part..parts.len() {
+            let entry = Entry::Twiddle { period: parts[later.part - 1..=part].iter().product() };
+            let mut pair = [later.part - 1, part].map(|part| context.variable(side, Variable { part, ..later }));
+            if let Some(which) = pair.iter().position(|weights| weights[digit] != 0) {
+                let mut coarse = pair;
+                coarse[which] = [0; MAX_DIMS];
+                coarse[which][digit] = std::mem::take(&mut pair[which][digit]);
+                factors.push(self.tabulate(entry, coarse, inverse));
+            }
+            if pair.iter().all(|weights| *weights != [0; MAX_DIMS]) {
+                factors.push(self.tabulate(entry, pair, inverse));
+            }
+        }
+        if side == OUT {
+            factors.iter_mut().for_each(|factor| factor.region = Region::TableAgain);
+        }
+        // A wait for another block empties L1, and each read then takes a trip to L2, often one after another.
+        self.multiply_by_powers(self.step.fewest_powers(), factors);
+    }
+
+    fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
+        let gathers = self.context.task.jobs.iter().any(|(job, _)| job.action == Action::Gather);
+        let region = if gathers || self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
+        Factor {
+            region,
+            conjugate: conjugate.into(),
+            ..self.tables.factor(entry, sums, &self.pass.dims, &self.step.lanes)
+        }
+    }
+
+    fn multiply(&mut self, factor: Factor) {
+        self.apply(Operation { kind: OperationKind::Multiply, ..Operation::zeroed() }, vec![factor]);
+    }
+
+    fn multiply_by_powers(&mut self, operand: u32, factors: Vec<Factor>) {
+        self.apply(Operation { kind: OperationKind::MultiplyByPowers, operand, ..Operation::zeroed() }, factors);
+    }
+
+    fn apply(&mut self, mut operation: Operation, factors: Vec<Factor>) {
+        let (varying, common): (Vec<_>, Vec<_>) =
+            factors.into_iter().partition(|factor| factor.strides[self.step.digit] != 0);
+        operation.first_factor = self.pass.factors.len() as u32;
+        (operation.common_factors, operation.varying_factors) = (common.len() as u32, varying.len() as u32);
+        common.into_iter().chain(varying).for_each(|factor| self.pass.factors.push(factor));
+        self.operations.push(operation);
+    }
+}

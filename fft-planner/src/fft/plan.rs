@@ -1,0 +1,124 @@
+//! A transform's kernels with their arrays, and in words.
+
+use super::route::Algorithm;
+use super::{Recipe, choose, lower::lower};
+use crate::problem::{Array, IN, OUT, Problem};
+use crate::schedule::{Access, Binding, Call, Parameter, Piece, Sequence, describe_launch, describe_pass, joined};
+use crate::tile::{Action, Job};
+use crate::{Profile, Result};
+use fft_common::{COUNTER_BYTES, Form, Region};
+use std::fmt;
+
+/// The name of a transform's one call. It takes the input and the output, then the imaginary parts of each, and then
+/// the operands of the loads and of the stores.
+pub const CALL: &str = "transform";
+
+pub struct Plan {
+    pub problem: Problem,
+    pub recipe: Recipe,
+    pub sequence: Sequence,
+    pub call: Call,
+}
+
+/// The call for an empty batch; and each side's array and imaginary parts.
+pub fn call_without_work(arrays: &[Array; 2]) -> (Call, [[Piece; 2]; 2]) {
+    let mut call = Call::new(CALL);
+    let parameter = |side: usize| {
+        let real_bytes = u64::from(arrays[side].storage.bytes());
+        let (name, access) = [("input", Access::Read), ("output", Access::Write)][side];
+        let whole = Parameter::new(name, arrays[side].len, arrays[side].element_reals() * real_bytes, access);
+        Parameter { alignment: real_bytes, ..whole }
+    };
+    let own = [IN, OUT].map(|side| call.take(parameter(side)));
+    let imaginary = [IN, OUT].map(|side| {
+        let option = ["planar_input", "planar_output"][side];
+        call.take(parameter(side).with_option(arrays[side].form == Form::Planar, option))
+    });
+    (call, [IN, OUT].map(|side| [own[side], imaginary[side]]))
+}
+
+impl Plan {
+    /// With the recipe that should be fastest.
+    pub fn fastest(problem: Problem, profile: &Profile) -> Result<Self> {
+        let recipe = choose(&problem, profile)?;
+        Self::new(problem, profile, recipe)
+    }
+
+    pub fn new(problem: Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
+        let mut sequence = lower(&problem, profile, &recipe)?;
+        let (mut call, pieces) = call_without_work(&problem.arrays);
+        let scratch = call.set_aside(sequence.scratch_bytes.next_multiple_of(COUNTER_BYTES));
+        let counters = call.set_aside(sequence.counter_bytes);
+        let mut bindings = sequence.working_memory(scratch, counters).to_vec();
+        for (side, array) in problem.arrays.iter().enumerate() {
+            let real_bytes = u64::from(array.storage.bytes());
+            let stride = problem.axes[problem.run_time_axis()].sides[side].stride;
+            let item_bytes = |is_shared: bool| if is_shared { 0 } else { stride * real_bytes as i64 };
+            let slots = [[Region::Input, Region::InputImaginary], [Region::Output, Region::OutputImaginary]][side];
+            let access = call.parameters[side].access;
+            let binding = |(slot, piece)| Binding { slot, piece, access, item_bytes: item_bytes(array.is_shared()) };
+            bindings.extend(slots.into_iter().zip(pieces[side]).map(binding));
+            let passes = sequence.kernels.iter().flat_map(|kernel| kernel.program.passes.iter());
+            if passes.flat_map(|pass| pass.views.iter()).any(|view| view.region == slots[0] && view.wide == 1) {
+                call.parameters[side].wide_alignment = 2 * real_bytes;
+            }
+            for operand in array.operands() {
+                let item_len = if array.is_shared() { array.len } else { array.len / problem.count() };
+                let len = item_len * if operand.is_shared { 1 } else { problem.count() };
+                let piece = call.take(Parameter::new(operand.name, len, 2 * real_bytes, Access::Read));
+                let slot = [Region::PreGate, Region::PostGate][side];
+                bindings.push(Binding { item_bytes: item_bytes(operand.is_shared), ..Binding::read(slot, piece) });
+            }
+            sequence.origin_steps[side] = stride / array.element_reals() as i64;
+        }
+        if problem.arrays[OUT].is_added_to() {
+            call.zero(pieces[OUT][0]);
+        }
+        call.launch(&sequence, bindings);
+        Ok(Self { problem, recipe, sequence, call })
+    }
+
+    /// A line that names a complex transform whose axes are those of its dense arrays.
+    pub(crate) fn heading(&self) -> String {
+        let axes = || self.problem.axes.iter().rev();
+        let [from, to] = [IN, OUT].map(|side| Vec::from_iter(axes().map(|axis| axis.sides[side].len)));
+        let transformed: Vec<_> =
+            (0..).zip(axes()).filter(|(_, axis)| axis.is_transformed()).map(|pair| pair.0).collect();
+        let name = if axes().any(|axis| axis.kind.is_inverse()) { "ifft" } else { "fft" };
+        format!("{name} {from:?} -> {to:?} on axes {transformed:?}, f{}", 8 * self.problem.real_bytes())
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { problem, recipe, sequence, call } = self;
+        for (axis, method) in problem.axes.iter().zip(&recipe.route.methods) {
+            let how = match method.algorithm {
+                Algorithm::Batch => continue,
+                Algorithm::Direct => "direct",
+                Algorithm::Folded => "real, at half length",
+                Algorithm::Bluestein => "Bluestein",
+            };
+            writeln!(f, "  length {}: {how}, {}", axis.len, joined(&method.parts, " x "))?;
+        }
+        let mut jobs = recipe.route.passes.iter();
+        for (number, kernel) in sequence.kernels.iter().enumerate() {
+            let program = &kernel.program;
+            let blocks = program.blocks(kernel.groups(sequence.chunk));
+            writeln!(f, "  kernel {}: {}", number + 1, describe_launch(program, blocks))?;
+            for (pass, jobs) in program.passes.iter().zip(&mut jobs) {
+                let job = |job: &Job| match job.action {
+                    Action::Fold | Action::Unfold => format!("real {}", 2 * job.len),
+                    Action::Convolve | Action::Chirp => format!("convolution {}", job.len),
+                    _ => job.len.to_string(),
+                };
+                let what = if jobs.is_empty() { "copy".into() } else { joined(jobs.iter().map(job), " x ") };
+                writeln!(f, "    pass {what}: {}", describe_pass(pass))?;
+            }
+        }
+        if sequence.chunk < sequence.count {
+            writeln!(f, "  the batch of {} goes {} at a time", sequence.count, sequence.chunk)?;
+        }
+        write!(f, "  tables {} bytes, workspace {} bytes", sequence.tables.bytes(), call.workspace_bytes)
+    }
+}

@@ -1,0 +1,84 @@
+//! The choices that a transform's plan makes. Tuning files store them, so a new field needs a default.
+
+use super::cluster;
+use super::route::Route;
+use super::views::Arrays;
+use crate::problem::{IN, OUT};
+use crate::tile::Occupancy;
+use crate::tile::tiling::{Task, Tiling};
+
+/// Every choice that a plan makes.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Recipe {
+    pub route: Route,
+    pub launches: Vec<Launch>,
+}
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Launch {
+    /// For consecutive passes of the route.
+    pub tilings: Vec<Tiling>,
+    pub occupancy: Occupancy,
+    /// The blocks in a cluster, if the passes meet in its shared memory; else 0.
+    #[serde(default)]
+    pub cluster: u32,
+    /// How far a pass trails the end of the group that it needs, in GPUs full of blocks.
+    pub margin: f64,
+    /// How far ahead a block prefetches, in GPUs full of blocks; 0 for not at all.
+    pub prefetch: f64,
+    /// Whether it does so with one request, where its tile is one stretch of the input.
+    #[serde(default)]
+    pub prefetches_stretch: bool,
+    /// Whether the launch's first reads, and its last writes, are hinted to be used only once.
+    pub streams: [bool; 2],
+    /// The estimated time.
+    #[serde(skip)]
+    pub cycles: f64,
+}
+
+impl Recipe {
+    pub fn cycles(&self) -> f64 {
+        self.launches.iter().map(|launch| launch.cycles).sum()
+    }
+
+    /// The recipe with one setting of every launch changed, among those that the cost model does not see.
+    pub fn variations(&self) -> Vec<(&'static str, Self)> {
+        let changes: [(_, fn(&mut Launch)); 6] = [
+            ("reads", |launch| launch.streams[IN] ^= true),
+            ("writes", |launch| launch.streams[OUT] ^= true),
+            ("fewer blocks", |launch| launch.occupancy.blocks = (launch.occupancy.blocks * 3 / 4).max(1)),
+            ("margin", |launch| launch.margin *= 0.65),
+            ("nearer prefetch", |launch| launch.prefetch *= 0.5),
+            ("prefetch", |launch| match launch.tilings.len() {
+                1 if launch.prefetches_stretch => launch.prefetches_stretch = false,
+                _ => launch.prefetch = 0.0,
+            }),
+        ];
+        let vary = |(label, change): (_, fn(&mut Launch))| {
+            let mut varied = self.clone();
+            varied.launches.iter_mut().for_each(change);
+            (varied != *self).then_some((label, varied))
+        };
+        changes.into_iter().filter_map(vary).collect()
+    }
+}
+
+/// Launches that make the same kernel are equal, whatever was estimated of them.
+impl PartialEq for Launch {
+    fn eq(&self, other: &Self) -> bool {
+        let settings =
+            |own: &Self| (own.occupancy, own.cluster, own.margin, own.prefetch, own.prefetches_stretch, own.streams);
+        self.tilings == other.tilings && settings(self) == settings(other)
+    }
+}
+
+impl Launch {
+    /// The tasks of its passes, which start at number `first`.
+    pub(crate) fn tasks(&self, arrays: &Arrays, first: usize) -> Vec<Task> {
+        let passes = first..first + self.tilings.len();
+        match self.cluster {
+            0 => passes.map(|pass| arrays.task(pass, [false; 2])).collect(),
+            _ => cluster::tasks(arrays, passes),
+        }
+    }
+}

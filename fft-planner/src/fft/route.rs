@@ -1,0 +1,217 @@
+//! Ways to cut a problem into passes.
+//!
+//! An axis that is too long for a block is split into parts, whose lengths multiply to its own. The parts and the
+//! batch axes are the route's variables. Each pass transforms some of them and carries the others along. Between
+//! passes the data rests in one intermediate array, which every pass but the first and last updates in place.
+
+use super::cuts::Cutter;
+use crate::Profile;
+use crate::math::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
+use crate::problem::{IN, OUT, Problem};
+use crate::tile::{Action, Job, Variable};
+use fft_common::{Form, Storage};
+
+/// How one axis is transformed.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Method {
+    pub algorithm: Algorithm,
+    /// The lengths of the parts, in the order of their passes. A batch axis has one: its extent.
+    pub parts: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Algorithm {
+    /// Not transformed.
+    Batch,
+    /// Cooley-Tukey on complex points.
+    Direct,
+    /// Cooley-Tukey on a real signal, with the part next to the signal done at half length.
+    Folded,
+    /// Bluestein's cyclic convolution with a chirp; the parts multiply to its padded length.
+    Bluestein,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Route {
+    /// One for each axis.
+    pub methods: Vec<Method>,
+    /// Each pass's jobs, in order.
+    pub passes: Vec<Vec<Job>>,
+    /// Whether the output array serves as the intermediate; if not, scratch does.
+    pub through_output: bool,
+}
+
+/// Promising routes. `breadth` scales how many alternatives each choice keeps.
+pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route> {
+    let options: Vec<_> = (0..problem.axes.len()).map(|axis| methods(problem, profile, axis, breadth)).collect();
+    // Each axis's alternatives, with the other axes at their first choice.
+    let first: Vec<_> = options.iter().filter_map(|methods| methods.first().cloned()).collect();
+    if first.len() < options.len() {
+        return Vec::new();
+    }
+    let mut choices = vec![first.clone()];
+    for (axis, methods) in options.iter().enumerate() {
+        for method in &methods[1..] {
+            choices.push(first.clone());
+            choices.last_mut().into_iter().for_each(|choice| choice[axis] = method.clone());
+        }
+    }
+    let (capacity, mut routes) = (profile.tile_capacity(problem.value_bytes()), Vec::new());
+    for methods in choices {
+        for shared_tile in [capacity, capacity / 16, 1] {
+            let passes = passes(problem, &methods, shared_tile);
+            let route = Route { through_output: output_can_hold(problem, &methods), methods: methods.clone(), passes };
+            if !routes.contains(&route) {
+                routes.push(route);
+            }
+        }
+    }
+    routes
+}
+
+fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -> Vec<Method> {
+    let (axis, real_bytes) = (&problem.axes[index], problem.real_bytes());
+    if !axis.is_transformed() {
+        return vec![Method { algorithm: Algorithm::Batch, parts: vec![axis.len] }];
+    }
+    let (factors, rest) = small_factors(axis.len, largest_prime(real_bytes));
+    let (mut methods, is_real) = (Vec::new(), problem.real_axis() == Some(index));
+    let (cutter, folds) =
+        (Cutter { problem, profile, axis: index }, is_real && axis.len.is_multiple_of(2) && axis.len >= 4);
+    let mut add = |algorithm: Algorithm, len: u64, keep: usize| {
+        methods.extend(cutter.cuts(algorithm, len, keep).into_iter().map(|parts| Method { algorithm, parts }));
+    };
+    if rest == 1 {
+        if folds {
+            add(Algorithm::Folded, axis.len, 1 + breadth);
+        }
+        if !folds || axis.len <= 64 {
+            add(Algorithm::Direct, axis.len, 1 + breadth);
+        }
+    }
+    if rest > 1 || factors.iter().any(|&prime| prime > 31) {
+        let [inputs, outputs] = [IN, OUT].map(|side| live(problem, index, side));
+        // The chirp is even, so where the two ends of its range are equally far out they can share a place.
+        let least = inputs + outputs - 1 - u64::from(inputs == outputs && inputs > 1);
+        let is_long = least > profile.tile_capacity(problem.value_bytes());
+        for len in padded_lengths(least, real_bytes, if is_long { 1 + breadth } else { 2 + 2 * breadth }) {
+            add(Algorithm::Bluestein, len, breadth);
+        }
+    }
+    if rest > 1 {
+        let algorithm = if folds { Algorithm::Folded } else { Algorithm::Direct };
+        methods.extend(cutter.rough_cuts(algorithm, 1 + breadth).into_iter().map(|parts| Method { algorithm, parts }));
+    }
+    // One trip through memory is always preferred to two for a contiguous transform that fits.
+    let is_alone = problem.axes.iter().filter(|axis| axis.is_transformed()).count() == 1 && index == 0;
+    if is_alone && axis.len <= 16384 && methods.iter().any(|method| method.parts.len() == 1) {
+        methods.retain(|method| method.parts.len() == 1);
+    }
+    methods
+}
+
+/// How many of an axis's indices, from zero, hold input that is not zero or output that is wanted.
+pub fn live(problem: &Problem, axis: usize, side: usize) -> u64 {
+    let axis = &problem.axes[axis];
+    if axis.sides[side].shift == 0 { axis.sides[side].len } else { axis.len }
+}
+
+fn jobs(problem: &Problem, axis: usize, method: &Method) -> Vec<Job> {
+    let last = method.parts.len() - 1;
+    let job = |part: usize, action: Action| {
+        let len = match (action, method.parts[part]) {
+            (Action::Fold | Action::Unfold, len) => len / 2,
+            (Action::Chirp, len) => padded_lengths(2 * len - 2, problem.real_bytes(), 1)[0],
+            (_, len) => len,
+        };
+        Job { variable: Variable { axis, part }, action, len }
+    };
+    let action = |part: usize| match method.algorithm {
+        Algorithm::Folded if part == 0 && !problem.has_real_inverse() => Action::Fold,
+        Algorithm::Folded if part == last && problem.has_real_inverse() => Action::Unfold,
+        Algorithm::Bluestein if part == last => Action::Convolve,
+        Algorithm::Bluestein => Action::Spread,
+        _ if is_smooth(method.parts[part], problem.real_bytes()) => Action::Transform,
+        _ => Action::Chirp,
+    };
+    let gathers = if method.algorithm == Algorithm::Bluestein { last } else { 0 };
+    (0..=last)
+        .map(|part| job(part, action(part)))
+        .chain((0..gathers).rev().map(|part| job(part, Action::Gather)))
+        .collect()
+}
+
+/// Orders the jobs, and lets whole axes share a pass while their product is at most `shared_tile`.
+fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<Job>> {
+    let mut axes: Vec<_> = (0..methods.len()).filter(|&axis| problem.axes[axis].is_transformed()).collect();
+    axes.sort_by_key(|&axis| Some(axis) != problem.real_axis());
+    let mut passes: Vec<Vec<Job>> = Vec::new();
+    let can_share = |axis: usize| methods[axis].parts.len() == 1 && methods[axis].algorithm != Algorithm::Bluestein;
+    let is_backward = problem.has_real_inverse();
+    for axis in axes {
+        let mut jobs = jobs(problem, axis, &methods[axis]);
+        if is_backward {
+            jobs.reverse();
+        }
+        match passes.last_mut() {
+            // A real axis goes last in its tile, so that its fold sees the other axes' spectra.
+            Some(pass)
+                if pass.len() < 3
+                    && can_share(axis)
+                    && can_share(pass[0].variable.axis)
+                    && pass.iter().map(|job| job.len).product::<u64>() * jobs[0].len <= shared_tile =>
+            {
+                pass.insert(0, jobs[0]);
+            }
+            _ => passes.extend(jobs.into_iter().map(|job| vec![job])),
+        }
+    }
+    if is_backward {
+        passes.reverse();
+        passes.iter_mut().for_each(|pass| pass.reverse());
+    }
+    if passes.is_empty() { vec![Vec::new()] } else { passes }
+}
+
+/// Whether the output array has room, precision and the right order for the data between passes.
+fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
+    let output = &problem.arrays[OUT];
+    let axis_fits = |(index, method): (usize, &Method)| {
+        let (axis, is_real, is_split) =
+            (&problem.axes[index], problem.real_axis() == Some(index), method.parts.len() > 1);
+        let whole = if is_real { axis.len / 2 + 1 } else { axis.len };
+        let keeps_places = axis.sides[IN].shift == 0 && !is_split;
+        axis.sides[OUT].len == whole
+            && axis.sides[OUT].shift == 0
+            && !(is_split && (is_real || method.algorithm == Algorithm::Bluestein))
+            && (keeps_places || !problem.in_place)
+    };
+    output.form == Form::Interleaved
+        && output.is_overwritten()
+        && matches!(output.storage, Storage::F32 | Storage::F64)
+        && methods.iter().enumerate().all(axis_fits)
+}
+
+impl Route {
+    /// Every variable, with the run-time batch axis last.
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        let parts = |(axis, method): (usize, &Method)| (0..method.parts.len()).map(move |part| Variable { axis, part });
+        self.methods.iter().enumerate().flat_map(parts)
+    }
+
+    /// The length of a job's part, if the tile pads it.
+    pub fn padded_part(&self, job: &Job) -> Option<u64> {
+        (job.action == Action::Chirp).then(|| self.methods[job.variable.axis].parts[job.variable.part])
+    }
+
+    /// The first and the last pass that work on an axis.
+    pub fn span(&self, axis: usize) -> Option<(usize, usize)> {
+        let touches = |pass: &Vec<Job>| pass.iter().any(|job| job.variable.axis == axis);
+        self.passes.iter().position(touches).zip(self.passes.iter().rposition(touches))
+    }
+
+    /// Whether a split real axis makes the first or last pass reach bins through their mirror images.
+    pub fn mirrors(&self) -> bool {
+        self.methods.iter().any(|method| method.algorithm == Algorithm::Folded && method.parts.len() > 1)
+    }
+}

@@ -1,0 +1,97 @@
+//! States one pass of a route for the tile's planner.
+
+use super::views::Arrays;
+use crate::problem::{IN, OUT};
+use crate::tile::tiling::{Carried, Task};
+use crate::tile::{Action, Job, Variable};
+use fft_common::{Form, View};
+
+impl Arrays<'_> {
+    /// In a cluster, `meets_peers` says which sides are inside the launch.
+    pub fn task(&self, pass: usize, meets_peers: [bool; 2]) -> Task {
+        let route = self.route;
+        let views = [IN, OUT].map(|side| self.view(pass, side));
+        let strides = |variable: Variable| {
+            [IN, OUT].map(|side| {
+                let stride =
+                    views[side].axes[variable.axis].stride.unsigned_abs() * u64::from(views[side].storage.bytes());
+                stride.saturating_mul(self.weight(variable, pass + side))
+            })
+        };
+        let jobs = &route.passes[pass];
+        let carried = route.variables().filter(|&variable| jobs.iter().all(|job| job.variable != variable));
+        let carried = carried.map(|variable| Carried {
+            variable,
+            extent: self.extent(variable, pass),
+            strides: strides(variable),
+            is_merged: false,
+        });
+        let mut carried: Vec<_> = carried.collect();
+        // Outer axes stay apart, so that passes can share groups along them.
+        let inner =
+            carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
+        if meets_peers == [false; 2] {
+            merge_dense(&mut carried[..inner], self, &views);
+        }
+        let density = |side: usize| {
+            let share = |job: &Job| {
+                let (view, axis) = (&views[side], job.variable.axis);
+                let whole = route.methods[axis].parts.iter().product::<u64>() as f64;
+                let is_halved = route.mirrors() || matches!(job.action, Action::Fold | Action::Unfold);
+                let is_whole = is_halved || view.axes[axis].limit as f64 > whole;
+                (if is_whole { 1.0 } else { view.axes[axis].limit as f64 / whole })
+                    * route.padded_part(job).map_or(1.0, |len| len as f64 / job.len as f64)
+            };
+            jobs.iter().map(share).product()
+        };
+        let chirps = |job: &Job| match (job.action, job.variable.part) {
+            (Action::Convolve | Action::Spread | Action::Gather, 0) | (Action::Chirp, _) => 1,
+            _ => 0,
+        };
+        let crossings = |job: &Job| u32::from(job.variable.part > 0) << u32::from(job.action == Action::Convolve);
+        let long_tables = |job: &Job| match (job.action, job.variable.part) {
+            (Action::Convolve, 1..) => 1.0,
+            (Action::Spread | Action::Gather, 0) => 0.5,
+            _ => 0.0,
+        };
+        Task {
+            jobs: jobs.iter().map(|&job| (job, strides(job.variable))).collect(),
+            carried,
+            access_bytes: views.each_ref().map(|view| u64::from(view.storage.bytes() << view.wide)),
+            accesses: views.each_ref().map(|view| if view.wide == 1 || view.form == Form::Real { 1 } else { 2 }),
+            is_real: views.each_ref().map(|view| view.form == Form::Real),
+            density: [density(IN), density(OUT)],
+            chirps: jobs.iter().map(chirps).sum(),
+            crossings: jobs.iter().map(crossings).sum(),
+            long_tables: jobs.iter().map(long_tables).sum(),
+            meets_peers,
+            real_bytes: self.problem.real_bytes(),
+            nests: route.passes.len() > 1,
+        }
+    }
+}
+
+/// Joins whole axes that continue each other in both views, so that tiles need not stop at the end of a row.
+fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
+    let is_plain = |carried: &Carried| {
+        let index = carried.variable.axis;
+        let is_unbounded = |view: &View| {
+            let axis = view.axes[index];
+            view.half.n == 0
+                && axis.period == 0
+                && axis.rotation == 0
+                && (axis.limit == 0 || axis.limit >= carried.extent)
+        };
+        arrays.route.methods[index].parts.len() == 1 && views.iter().all(is_unbounded)
+    };
+    for outer in (1..carried.len()).rev() {
+        let (inner, next) = (carried[outer - 1], carried[outer]);
+        let continues = |view: &View| {
+            view.axes[inner.variable.axis].stride * inner.extent as i64 == view.axes[next.variable.axis].stride
+        };
+        if is_plain(&inner) && (next.is_merged || is_plain(&next)) && views.iter().all(continues) {
+            carried[outer - 1] = Carried { extent: inner.extent * next.extent, is_merged: true, ..inner };
+            carried[outer].extent = 1;
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! How the grid is cut into bins, and how blocks are shaped to work on them.
+
+use super::problem::Problem;
+use crate::Profile;
+use bytemuck::Zeroable;
+use fft_common::{CROWDING_BYTES, GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP};
+
+/// The most points in a task, and in one whose weights serve several stacks.
+const TASK_POINTS: u32 = 1024;
+const STACKED_TASK_POINTS: u32 = 320;
+/// By rank, the points in a bin beyond which their slots in shared memory cost more occupancy than a smaller bin costs
+/// halo.
+const CROWD: [u64; 3] = [200, 200, 280];
+
+/// The block of the kernels that sort by tallies, and its points.
+pub const TALLYING_THREADS: u32 = 384;
+pub const TALLIED_POINTS: u32 = TALLYING_THREADS * MAX_POINTS_EACH as u32;
+
+/// The fields are those of [`Gridding`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// A bin's length on each axis.
+    pub bins: Vec<u32>,
+    pub stack: u32,
+    pub sweep: u32,
+    pub replicas: u32,
+    pub tallies: bool,
+    pub ways: u32,
+    pub slots: u32,
+    pub unroll: u32,
+    pub task_points: u32,
+    pub chunks: u32,
+    /// The size of a block that interpolates.
+    pub threads: u32,
+    /// Whether records are ordered by bank.
+    pub deals: bool,
+}
+
+impl Layout {
+    /// The layout with the largest bins that are worth having, if even the smallest fit a block.
+    pub fn new(problem: &Problem, profile: &Profile, cells: &[u64], width: u32) -> Option<Self> {
+        let (rank, banks) = (cells.len(), 128 / problem.value_bytes());
+        let tile_bytes = [2300, 1500 * problem.value_bytes(), 6100 * problem.value_bytes()][rank - 1];
+        let with = |bins: &[u32], stack: u32| {
+            let layout = Self::around(problem, profile, cells, width, bins, stack);
+            let gridding = layout.gridding(problem, cells, width);
+            (spreading_bytes(&gridding, problem) <= profile.shared_bytes).then_some((layout, gridding))
+        };
+        let stacks = (1..=if rank == 3 { 2 } else { 4 }.min(problem.batch.max(1) as u32)).rev();
+        let mut best = stacks
+            .filter_map(|stack| with(&vec![1; rank], stack))
+            .find(|(layout, gridding)| {
+                layout.stack == 1 || 4 * gridding.tile_values * problem.value_bytes() <= tile_bytes
+            })?
+            .0;
+        loop {
+            // Rows of whole cache lines come first, and then cubes.
+            let mut axes: Vec<_> =
+                (0..rank).filter(|&axis| u64::from(2 * best.bins[axis]) <= cells[axis].min(MAX_BIN.into())).collect();
+            axes.sort_by_key(|&axis| best.bins[axis] * if axis == 0 && best.bins[0] < banks { 1 } else { 2 });
+            let larger = axes.into_iter().find_map(|axis| {
+                let mut bins = best.bins.clone();
+                bins[axis] *= 2;
+                let (layout, gridding) = with(&bins, best.stack)?;
+                let held = gridding.tile_values * problem.value_bytes() * if rank == 3 { best.stack } else { 1 };
+                let is_crowded =
+                    gridding.has_several_stacks() && problem.capacity() > CROWD[rank - 1] * gridding.bins();
+                (held <= tile_bytes && !(is_crowded && bins[axis] > width)).then_some(layout)
+            });
+            match larger {
+                Some(layout) => best = layout,
+                None => return Some(best),
+            }
+        }
+    }
+
+    /// The layout that suits these bins and this stack.
+    pub fn around(problem: &Problem, profile: &Profile, cells: &[u64], width: u32, bins: &[u32], stack: u32) -> Self {
+        let (rank, bins) = (cells.len(), bins.to_vec());
+        let mut layout = Self {
+            bins,
+            stack,
+            sweep: sweep(problem, stack, profile.l2_bytes * 2 / 5),
+            replicas: 1,
+            tallies: false,
+            ways: 1,
+            slots: WARP,
+            unroll: 1,
+            task_points: TASK_POINTS,
+            chunks: 1,
+            threads: 128,
+            deals: rank > 1,
+        };
+        let gridding = layout.gridding(problem, cells, width);
+        let mean = problem.capacity() / gridding.bins();
+        let most_tallies = (6 * TALLIED_POINTS).min(profile.shared_bytes / 4);
+        layout.tallies = gridding.bins() <= most_tallies.into()
+            && problem.capacity() >= u64::from(profile.multiprocessors.div_ceil(4) * TALLIED_POINTS);
+        if !layout.tallies {
+            // Each counter's next record has a cache line to itself, and they must all stay in L2.
+            let room = profile.l2_bytes / 3 / LINE_BYTES / gridding.bins();
+            layout.replicas = 1 << room.clamp(1, MAX_REPLICAS as u64).ilog2();
+        }
+        if rank == 3 && gridding.patch()[1] == 1 {
+            let blocks = profile.shared_bytes / (stack * gridding.tile_values * problem.value_bytes() + 8192);
+            let mut even = (1..=width.min(8)).filter(|ways| width.next_multiple_of(*ways) <= width + width % 2);
+            layout.ways = even.clone().find(|ways| blocks * stack * ways >= 10).or(even.next_back()).unwrap_or(1);
+        }
+        let spreading_threads = WARP * stack * layout.ways;
+        layout.unroll = if width.pow(rank as u32) <= 64 {
+            4
+        } else if rank < 3 || problem.real_bytes() == 4 {
+            2
+        } else {
+            1
+        };
+        layout.slots =
+            if width * problem.value_bytes() <= 64 { spreading_threads.max(64) } else { spreading_threads.min(64) };
+        layout.threads = if rank == 3 && mean >= 200 { 256 } else { 128 };
+        if gridding.has_several_stacks() {
+            let most = STACKED_TASK_POINTS
+                .min(spreading_threads * MAX_POINTS_EACH as u32)
+                .min(24_000 / (gridding.slot_reals() * problem.real_bytes()));
+            let points = (mean + mean / 8 + 8).clamp(64, most.max(64).into()) as u32;
+            (layout.task_points, layout.threads, layout.slots) = [points.next_multiple_of(WARP); 3].into();
+        } else {
+            // Each chunk takes the whole grid through shared memory again, so it must have many points for each bin.
+            let wanted =
+                (problem.capacity() * u64::from(stack * problem.value_bytes())).div_ceil(profile.l2_bytes / 3 + 1);
+            // In one dimension a tile has next to no halo, and smaller chunks pay.
+            let (most, more) =
+                (mean * 3 / if rank == 1 { 256 } else { 512 }, if rank == 1 { 2 * wanted - 1 } else { wanted });
+            layout.chunks = if wanted <= most { more.min(most) as u32 } else { 1 };
+        }
+        layout
+    }
+
+    /// What the kernels are told, apart from the kernel's polynomials and the scale of the coordinates.
+    pub fn gridding(&self, problem: &Problem, cells: &[u64], width: u32) -> Gridding {
+        let Self { stack, sweep, replicas, tallies, ways, slots, unroll, task_points, chunks, .. } = *self;
+        let (batch, chunk_points) = (problem.batch.max(1) as u32, problem.capacity().div_ceil(chunks.into()) as u32);
+        let chunk_points = chunk_points.next_multiple_of(if tallies { TALLIED_POINTS } else { 1 });
+        let spare_tasks = chunk_points / task_points;
+        let mut gridding = Gridding {
+            width,
+            batch,
+            stack,
+            sweep,
+            replicas,
+            tallies: tallies.into(),
+            ways,
+            slots,
+            unroll,
+            task_points,
+            chunk_points,
+            chunks,
+            spare_tasks,
+            ..Gridding::zeroed()
+        };
+        for (&cells, &bin) in cells.iter().zip(&self.bins) {
+            gridding.axes.push(GridAxis {
+                cells: cells as u32,
+                bin,
+                bins: cells.div_ceil(bin.into()) as u32,
+                ..GridAxis::zeroed()
+            });
+        }
+        // Each row of a patch starts in the bank after the one in which the row before it ends.
+        let (banks, [rows, planes]) = (128 / problem.value_bytes(), gridding.patch());
+        let padded = |least: u32, like: u32| least + (like % banks + banks - least % banks) % banks;
+        let row = if cells.len() > 1 { padded(gridding.tile(0), width) } else { gridding.tile(0) };
+        let plane = if planes > 1 { padded(row * gridding.tile(1), width * rows) } else { row * gridding.tile(1) };
+        gridding.axes.iter_mut().zip([1, row, plane]).for_each(|(axis, stride)| axis.stride = stride);
+        gridding.tile_values = plane * gridding.tile(2);
+        gridding
+    }
+}
+
+/// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is
+/// read, so its sweeps are shorter.
+pub fn interpolating(gridding: Gridding, problem: &Problem, profile: &Profile) -> Gridding {
+    let (room, item_bytes) =
+        (profile.l2_bytes / 6, u64::from(gridding.chunk_points) * u64::from(problem.value_bytes()));
+    let stack = (room / item_bytes).clamp(1, gridding.stack.into()) as u32;
+    Gridding {
+        stack,
+        sweep: if gridding.has_several_stacks() { sweep(problem, stack, room) } else { stack },
+        ..gridding
+    }
+}
+
+/// As many whole stacks as have their samples fit in `room`, evenly over the batch.
+fn sweep(problem: &Problem, stack: u32, room: u64) -> u32 {
+    let stacks = problem.batch.max(1).div_ceil(stack.into());
+    let fitting = room / (problem.capacity() * u64::from(stack * problem.value_bytes()));
+    stack * stacks.div_ceil(stacks.div_ceil(fitting.max(1))) as u32
+}
+
+/// The shared memory of a block that spreads.
+pub fn spreading_bytes(gridding: &Gridding, problem: &Problem) -> u32 {
+    (2 * gridding.stack * (gridding.tile_values + gridding.slots) + gridding.slots * gridding.slot_reals())
+        * problem.real_bytes()
+        + CROWDING_BYTES
+}

@@ -1,0 +1,184 @@
+//! A non-uniform FFT's calls, made of the kernels for its points and the transforms of its grids; and the plan in words.
+
+use super::lower::PointKernels;
+use super::transform::between;
+use super::{Problem, Recipe};
+use crate::problem::{AxisKind, IN, OUT, Pointwise};
+use crate::schedule::{Access, Binding, Call, Command, Parameter, Piece, Presence, Schedule, joined};
+use crate::{Profile, Result, fft};
+use fft_common::{Gridding, Region};
+use std::fmt;
+
+/// Every call takes the set of points first. These then take coordinates, in `f32` and in `f64`.
+pub const SORTS: [&str; 2] = ["sort f32", "sort f64"];
+/// These take the input, the output, the samples' weights and the coils.
+pub const FORWARD: &str = "forward";
+pub const ADJOINT: &str = "adjoint";
+/// These take the weights, for the first turn of density compensation and for any later one.
+pub const DENSITY: &str = "density";
+pub const DENSITY_AGAIN: &str = "density again";
+
+pub struct Plan {
+    pub problem: Problem,
+    pub recipe: Recipe,
+    kernels: PointKernels,
+    /// From the images to the grids, and back.
+    transforms: [fft::Plan; 2],
+}
+
+impl Plan {
+    pub fn new(problem: &Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
+        let kernels = PointKernels::new(problem, profile, &recipe)?;
+        let transform = |side: usize| {
+            let mut images = problem.images(side, true);
+            let place = if side == IN { images.array.operations.len() } else { 0 };
+            images.array.operations.insert(place, Pointwise::Deapodise(recipe.kernel));
+            let grids = problem.grids(&recipe.cells);
+            let (from, to) = if side == IN { (images, grids) } else { (grids, images) };
+            let kind = AxisKind::complex(problem.flips_sign == (side == IN));
+            fft::Plan::fastest(between(from, to, &recipe.cells, kind), profile)
+        };
+        Ok(Self { transforms: [transform(IN)?, transform(OUT)?], problem: problem.clone(), recipe, kernels })
+    }
+
+    /// What two plans must agree on, besides the number of points, to share a set of them.
+    pub fn gridding(&self) -> &Gridding {
+        &self.kernels.gridding
+    }
+
+    fn record_bytes(&self) -> u64 {
+        self.problem.points * u64::from(self.gridding().record_bytes(self.problem.real_bytes()))
+    }
+
+    pub fn points_bytes(&self) -> u64 {
+        self.record_bytes() + self.kernels.task_bytes()
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        let calls =
+            [self.sort(0), self.sort(1), self.forward(), self.adjoint(), self.density(true), self.density(false)];
+        Schedule { calls: calls.into() }
+    }
+
+    /// Starts a call, and gives the bindings of its records and its tasks.
+    fn call(&self, name: &'static str, access: Access) -> (Call, [Binding; 2]) {
+        let mut call = Call::new(name);
+        let points = Parameter::new("set of points", self.points_bytes() / 4, 4, access);
+        let points = call.take(Parameter { alignment: 16, ..points });
+        // The records come first, for their alignment.
+        let records = Binding::read(Region::Records, points.part(0, self.record_bytes()));
+        let tasks = Binding::read(Region::Tasks, points.part(self.record_bytes(), self.kernels.task_bytes()));
+        (call, [records, tasks].map(|binding| Binding { access, ..binding }))
+    }
+
+    fn sort(&self, number: usize) -> Call {
+        let (mut call, [records, tasks]) = self.call(SORTS[number], Access::Write);
+        let len = self.problem.points * self.problem.modes.len() as u64;
+        let coordinates = call.take(Parameter::new("array of points", len, 4 << number, Access::Read));
+        let counters = call.set_aside(self.kernels.counter_bytes());
+        let counting = [Binding::read(Region::Input, coordinates), Binding::write(Region::Counters, counters)];
+        let [count, place] = &self.kernels.sorts[number];
+        call.zero(counters);
+        call.launch(count, counting);
+        call.commands.push(Command::CheckPoints(counters.part(0, 4)));
+        call.zero(tasks.piece);
+        call.launch(place, counting.into_iter().chain([records, tasks]));
+        call
+    }
+
+    fn samples(&self, access: Access) -> Parameter {
+        let len = self.problem.points * self.problem.batch;
+        Parameter::new("array of samples", len, self.problem.value_bytes().into(), access)
+    }
+
+    fn weights(&self, access: Access) -> Parameter {
+        Parameter::new("array of weights", self.problem.points, self.problem.real_bytes().into(), access)
+    }
+
+    /// Takes the samples' weights and the coils.
+    fn sampling(&self, call: &mut Call) -> (Binding, Piece) {
+        let weights = call.take(Parameter { presence: Presence::Optional, ..self.weights(Access::Read) });
+        (Binding::read(Region::Weight, weights), call.take(self.problem.coils_parameter()))
+    }
+
+    fn grid_bytes(&self) -> u64 {
+        self.gridding().grid_bytes(self.problem.real_bytes())
+    }
+
+    fn forward(&self) -> Call {
+        let (mut call, points) = self.call(FORWARD, Access::Read);
+        let image = call.take(self.problem.image_parameter(Access::Read));
+        let samples = call.take(self.samples(Access::Write));
+        let (weights, coils) = self.sampling(&mut call);
+        let grids = call.set_aside(self.grid_bytes());
+        if samples.bytes > 0 {
+            call.include(&self.transforms[IN].call, &[image, grids, coils], grids.bytes);
+            let own = [Binding::read(Region::Grid, grids), weights, Binding::write(Region::Output, samples)];
+            call.launch(&self.kernels.interpolate, points.into_iter().chain(own));
+        }
+        call
+    }
+
+    fn adjoint(&self) -> Call {
+        let (mut call, points) = self.call(ADJOINT, Access::Read);
+        let samples = call.take(self.samples(Access::Read));
+        let image = call.take(self.problem.image_parameter(Access::Write));
+        let (weights, coils) = self.sampling(&mut call);
+        let grids = call.set_aside(self.gridding().spread_bytes(self.problem.real_bytes()));
+        if samples.bytes == 0 {
+            call.zero(image);
+            return call;
+        }
+        call.zero(grids);
+        let own = [Binding::read(Region::Input, samples), weights, Binding::write(Region::Grid, grids)];
+        call.launch(&self.kernels.spread, points.into_iter().chain(own));
+        // The side tiles have been merged by now, so the transform can have their memory.
+        call.include(&self.transforms[OUT].call, &[grids, image, coils], self.grid_bytes());
+        call
+    }
+
+    fn density(&self, is_first: bool) -> Call {
+        let (mut call, points) = self.call(if is_first { DENSITY } else { DENSITY_AGAIN }, Access::Read);
+        let weights = call.take(self.weights(Access::Write));
+        let [spread, interpolate] = &self.kernels.density;
+        let grid = call.set_aside(spread.kernels[0].program.gridding.spread_bytes(self.problem.real_bytes()));
+        let earlier = (!is_first).then_some(Binding::read(Region::Weight, weights));
+        let both = points.into_iter().chain(earlier);
+        call.zero(grid);
+        call.launch(spread, both.clone().chain([Binding::write(Region::Grid, grid)]));
+        call.launch(
+            interpolate,
+            both.chain([Binding::read(Region::Grid, grid), Binding::write(Region::Output, weights)]),
+        );
+        call
+    }
+
+    pub fn summary(&self) -> String {
+        let Problem { modes, points, batch, .. } = &self.problem;
+        let [modes, cells] = [modes, &self.recipe.cells].map(|lengths| joined(lengths.iter().rev(), " x "));
+        let precision = format!("f{} to {:e}", 8 * self.problem.real_bytes(), self.problem.tolerance());
+        let width = self.recipe.kernel.width;
+        format!("{modes} modes and {points} points, batch {batch}, {precision}: grid {cells}, width {width}")
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layout = &self.recipe.layout;
+        writeln!(f, "nufft of {}", self.summary())?;
+        let bins = joined(layout.bins.iter().rev(), " x ");
+        writeln!(
+            f,
+            "  bins of {bins} cells, at most {} points a block, in {} chunks",
+            layout.task_points, layout.chunks
+        )?;
+        for (name, sequence) in [("spread", &self.kernels.spread), ("interpolate", &self.kernels.interpolate)] {
+            let program = &sequence.kernels[0].program;
+            writeln!(f, "  {name}: blocks of {} threads, {} bytes shared", program.threads, program.shared_bytes)?;
+        }
+        for transform in &self.transforms {
+            format!("{}\n{transform}", transform.heading()).lines().try_for_each(|line| writeln!(f, "  {line}"))?;
+        }
+        write!(f, "  points {} bytes, workspace {} bytes", self.points_bytes(), self.schedule().workspace_bytes())
+    }
+}

@@ -1,0 +1,189 @@
+//! A checked transform, in the planner's terms.
+
+mod pointwise;
+mod round_trip;
+
+pub use pointwise::{Operand, Pointwise};
+pub use round_trip::RoundTrip;
+
+use fft_common::{Form, Storage};
+
+/// Indexes a pair of things of which one belongs to the input and one to the output.
+pub const IN: usize = 0;
+/// See [`IN`].
+pub const OUT: usize = 1;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// The transformed axes and the static batch axes, then the run-time batch axis, which may be a dummy of 1.
+    pub axes: Vec<Axis>,
+    pub arrays: [Array; 2],
+    pub scale: f64,
+    pub in_place: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    pub storage: Storage,
+    /// Never [`Form::Pairs`].
+    pub form: Form,
+    /// Where index zero is, in stored reals.
+    pub offset: u64,
+    /// The elements that it spans.
+    pub len: u64,
+    /// What is done to each element, in order: after it is loaded, or before it is stored.
+    pub operations: Vec<Pointwise>,
+}
+
+impl Array {
+    /// Stored reals in an element.
+    pub fn element_reals(&self) -> u64 {
+        if self.form == Form::Interleaved { 2 } else { 1 }
+    }
+}
+
+/// What is done along an axis. A problem has at most one real axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AxisKind {
+    Batch,
+    Forward,
+    Inverse,
+    /// To half a spectrum, before the other axes.
+    RealForward,
+    /// From half a spectrum, after the other axes.
+    RealInverse,
+}
+
+impl AxisKind {
+    pub fn complex(is_inverse: bool) -> Self {
+        if is_inverse { Self::Inverse } else { Self::Forward }
+    }
+
+    pub fn is_inverse(self) -> bool {
+        matches!(self, Self::Inverse | Self::RealInverse)
+    }
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::RealForward | Self::RealInverse)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// The transform's length, or a batch axis's extent.
+    pub len: u64,
+    pub kind: AxisKind,
+    pub sides: [Side; 2],
+}
+
+/// An axis in the input or the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Side {
+    /// How many elements are read or written.
+    pub len: u64,
+    /// In stored reals.
+    pub stride: i64,
+    /// Index i of the transform is element `(i + shift) % len` of the array.
+    pub shift: u64,
+    /// Then element i is stored at `(i + rotation) % len`, with this side's `len`.
+    pub rotation: u64,
+}
+
+impl Axis {
+    /// A batch axis.
+    pub fn batch(len: u64, strides: [i64; 2]) -> Self {
+        Self { len, kind: AxisKind::Batch, sides: strides.map(|stride| Side { len, stride, shift: 0, rotation: 0 }) }
+    }
+
+    pub fn is_transformed(&self) -> bool {
+        self.kind != AxisKind::Batch
+    }
+
+    fn is_plain_batch(&self) -> bool {
+        !self.is_transformed() && self.sides.iter().all(|side| side.shift == 0)
+    }
+}
+
+impl Problem {
+    /// Drops axes of length 1, merges batch axes that continue each other, and puts the run-time axis last.
+    pub fn simplified(mut self) -> Self {
+        self.axes.retain(|axis| axis.len != 1);
+        self.axes.sort_by_key(|axis| axis.sides[OUT].stride.unsigned_abs());
+        self.axes.dedup_by(|outer, inner| {
+            let continues =
+                |side: usize| inner.sides[side].stride.checked_mul(inner.len as i64) == Some(outer.sides[side].stride);
+            let merges = outer.is_plain_batch() && inner.is_plain_batch() && continues(IN) && continues(OUT);
+            if merges {
+                *inner = Axis::batch(inner.len * outer.len, inner.sides.map(|side| side.stride));
+            }
+            merges
+        });
+        if !self.axes.last().is_some_and(Axis::is_plain_batch) {
+            self.axes.push(Axis::batch(1, [0, 0]));
+        }
+        self
+    }
+
+    /// The axis whose spectrum is halved.
+    pub fn real_axis(&self) -> Option<usize> {
+        self.axes.iter().position(|axis| axis.kind.is_real())
+    }
+
+    pub fn has_real_inverse(&self) -> bool {
+        self.axes.iter().any(|axis| axis.kind == AxisKind::RealInverse)
+    }
+
+    pub fn run_time_axis(&self) -> usize {
+        self.axes.len() - 1
+    }
+
+    /// The extent of the run-time axis.
+    pub fn count(&self) -> u64 {
+        self.axes[self.run_time_axis()].len
+    }
+
+    /// Bytes in the real type of the arithmetic.
+    pub fn real_bytes(&self) -> u32 {
+        self.arrays[IN].storage.bytes().max(4)
+    }
+
+    /// The type of the arithmetic.
+    pub fn working_storage(&self) -> Storage {
+        if self.real_bytes() == 8 { Storage::F64 } else { Storage::F32 }
+    }
+
+    /// Bytes in a complex value of the arithmetic.
+    pub fn value_bytes(&self) -> u64 {
+        2 * u64::from(self.real_bytes())
+    }
+
+    /// The input's bytes for each item of the run-time batch, if it is one array without gaps.
+    pub fn dense_item_bytes(&self) -> Option<u64> {
+        let array = &self.arrays[IN];
+        let mut sides = Vec::from_iter(self.axes.iter().map(|axis| axis.sides[IN]));
+        let batch = sides.pop()?;
+        sides.sort_by_key(|side| side.stride);
+        let element = if array.form == Form::Real { 1 } else { 2 };
+        let reals =
+            sides.iter().try_fold(element, |reals, side| (side.stride == reals).then_some(reals * side.len as i64))?;
+        let is_plain = array.form != Form::Planar && !array.is_shared() && array.offset == 0;
+        (is_plain && (batch.len == 1 || batch.stride == reals))
+            .then_some(reals as u64 * u64::from(array.storage.bytes()))
+    }
+
+    /// The side that holds the half spectrum of a real transform.
+    pub fn spectral_side(&self) -> usize {
+        if self.has_real_inverse() { IN } else { OUT }
+    }
+
+    /// This problem with a batch size that stands for all similar ones, so that they share their kernels.
+    pub fn typical(&self) -> Self {
+        let (mut typical, last) = (self.clone(), self.run_time_axis());
+        let points: u64 = self.axes[..last].iter().map(|axis| axis.len).product();
+        let plenty = ((1 << 26) / points).max(1);
+        let rounded = 1 << self.count().next_power_of_two().ilog2().next_multiple_of(2);
+        let count = if self.count() > 1 && rounded * 4 >= plenty { plenty.max(2) } else { rounded };
+        typical.axes[last] = Axis::batch(count, self.axes[last].sides.map(|side| side.stride));
+        typical
+    }
+}

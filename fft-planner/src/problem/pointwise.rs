@@ -1,0 +1,86 @@
+//! What can be done to each element as a transform loads or stores it.
+//!
+//! The FFT knows an operation only through this file. It reaches the kernel either as one of a view's own, or as a
+//! table for each transformed axis.
+
+use super::{Array, Axis};
+use crate::math::Kaiser;
+use crate::tables::Entry;
+use fft_common::{Form, Region, View};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pointwise {
+    /// Divides by the kernel's spectrum along each transformed axis, none of which may be real.
+    Deapodise(Kaiser),
+    /// Multiplies by another array, or by its conjugate.
+    Multiply { operand: Operand, conjugates: bool },
+    /// The input has one item, which every item of the run-time batch reads.
+    Repeat,
+    /// The output has one item, which is the sum over the run-time batch. It must come last.
+    Sum,
+    /// Calls a user's function.
+    Hook,
+}
+
+/// A complex array that a call is given, with the layout of the side that it belongs to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Operand {
+    pub name: &'static str,
+    /// Whether it has one item, which the whole run-time batch shares.
+    pub is_shared: bool,
+}
+
+impl Pointwise {
+    pub fn operand(self) -> Option<Operand> {
+        if let Self::Multiply { operand, .. } = self { Some(operand) } else { None }
+    }
+
+    /// What it multiplies by along a transformed axis, as a function of the index on that side.
+    pub fn along(self, axis: &Axis, side: usize) -> Option<Entry> {
+        let Self::Deapodise(kernel) = self else { return None };
+        Some(Entry::Taper { kernel, len: axis.len, modes: axis.sides[side].len })
+    }
+}
+
+impl Array {
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        self.operations.iter().filter_map(|operation| operation.operand())
+    }
+
+    /// Whether it has one item for the whole run-time batch.
+    pub fn is_shared(&self) -> bool {
+        self.operations.iter().any(|operation| matches!(operation, Pointwise::Repeat | Pointwise::Sum))
+    }
+
+    /// Whether it must hold zeros when the transform starts.
+    pub fn is_added_to(&self) -> bool {
+        self.operations.contains(&Pointwise::Sum)
+    }
+
+    /// Whether the transform's stores overwrite every element, so that earlier passes may leave anything there.
+    pub fn is_overwritten(&self) -> bool {
+        !self.is_added_to() && !self.operations.contains(&Pointwise::Hook)
+    }
+
+    /// Gives the view of this side its operations. The view's last axis is the run-time batch.
+    pub fn add_operations(&self, view: &mut View, side: usize) {
+        let last = view.axes.len() - 1;
+        let stride = view.axes[last].stride;
+        view.axes[last].stride = if self.is_shared() { 0 } else { stride };
+        for operation in &self.operations {
+            match *operation {
+                Pointwise::Multiply { operand, conjugates } => {
+                    view.gate = [Region::PreGate, Region::PostGate][side];
+                    view.gate_stride = if operand.is_shared { 0 } else { stride } - view.axes[last].stride;
+                    view.conjugates_gate = conjugates.into();
+                }
+                Pointwise::Sum => view.adds = 1,
+                Pointwise::Hook => {
+                    (view.hook, view.hooks_reals) = (side as u32 + 1, (self.form == Form::Real).into());
+                    view.wide &= u32::from(side == super::IN || view.hooks_reals == 0);
+                }
+                Pointwise::Deapodise(_) | Pointwise::Repeat => {}
+            }
+        }
+    }
+}

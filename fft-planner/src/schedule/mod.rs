@@ -1,0 +1,212 @@
+//! What a plan does, as data: for each of its calls, the arrays that it takes and the commands that it queues.
+//!
+//! Every product is lowered to this, and one executor runs it. A plan that is built from another
+//! [includes](Call::include) that one's commands.
+
+mod describe;
+pub(crate) mod kernel;
+pub(crate) mod pass;
+mod sequence;
+
+pub(crate) use describe::{describe_launch, describe_pass, joined};
+pub use kernel::Kernel;
+pub use sequence::{Binding, Sequence};
+
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Schedule {
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub name: &'static str,
+    pub parameters: Vec<Parameter>,
+    pub workspace_bytes: u64,
+    pub commands: Vec<Command>,
+}
+
+/// An array that a call takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    /// As errors name it.
+    pub name: &'static str,
+    pub len: u64,
+    pub element_bytes: u64,
+    pub alignment: u64,
+    /// Unless its address is a multiple of this too, the call's kernels must be [narrowed](Kernel::narrowed).
+    pub wide_alignment: u64,
+    pub access: Access,
+    pub presence: Presence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    /// It may be read too.
+    Write,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    /// A kernel finds a null address if it is not given.
+    Optional,
+    /// It is refused, since it needs a plan with this option.
+    Unplanned(&'static str),
+}
+
+/// Some bytes of a call's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub memory: Memory,
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// One of its parameters, by number.
+    Array(usize),
+    Workspace,
+}
+
+#[derive(Clone)]
+pub enum Command {
+    Zero(Piece),
+    Launch(Sequence),
+    /// Waits for a word that is zero, or else the complement of a bad point's index, at which the call stops. It is
+    /// skipped in a CUDA graph.
+    CheckPoints(Piece),
+}
+
+impl Parameter {
+    /// One that must be given, aligned to an element.
+    pub fn new(name: &'static str, len: u64, element_bytes: u64, access: Access) -> Self {
+        Self {
+            name,
+            len,
+            element_bytes,
+            alignment: element_bytes,
+            wide_alignment: 1,
+            access,
+            presence: Presence::Required,
+        }
+    }
+
+    /// The same, but refused unless the plan has `option`.
+    pub fn with_option(self, is_planned: bool, option: &'static str) -> Self {
+        if is_planned { self } else { Self { len: 0, presence: Presence::Unplanned(option), ..self } }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.len * self.element_bytes
+    }
+}
+
+impl Piece {
+    pub fn workspace(offset: u64, bytes: u64) -> Self {
+        Self { memory: Memory::Workspace, offset, bytes }
+    }
+
+    pub fn part(self, offset: u64, bytes: u64) -> Self {
+        Self { offset: self.offset + offset, bytes, ..self }
+    }
+}
+
+impl Call {
+    pub fn new(name: &'static str) -> Self {
+        Self { name, parameters: Vec::new(), workspace_bytes: 0, commands: Vec::new() }
+    }
+
+    /// Adds a parameter, and gives the whole of it.
+    pub fn take(&mut self, parameter: Parameter) -> Piece {
+        self.parameters.push(parameter);
+        Piece { memory: Memory::Array(self.parameters.len() - 1), offset: 0, bytes: parameter.bytes() }
+    }
+
+    /// Adds to the workspace.
+    pub fn set_aside(&mut self, bytes: u64) -> Piece {
+        self.workspace_bytes += bytes;
+        Piece::workspace(self.workspace_bytes - bytes, bytes)
+    }
+
+    pub fn zero(&mut self, piece: Piece) {
+        self.commands.extend((piece.bytes > 0).then_some(Command::Zero(piece)));
+    }
+
+    /// Adds a sequence, with these slots besides those that it has.
+    pub fn launch(&mut self, sequence: &Sequence, bindings: impl IntoIterator<Item = Binding>) {
+        let mut sequence = sequence.clone();
+        sequence.bindings.extend(bindings.into_iter().filter(|binding| binding.piece.bytes > 0));
+        self.commands.extend((sequence.count > 0).then_some(Command::Launch(sequence)));
+    }
+
+    /// Adds the commands of another call, given the `arrays` that it does not refuse, in order. Its workspace starts
+    /// at byte `workspace` of this one's, which grows to hold it.
+    pub fn include(&mut self, child: &Call, arrays: &[Piece], workspace: u64) {
+        let is_taken = |parameter: &&Parameter| !matches!(parameter.presence, Presence::Unplanned(_));
+        let moved = |piece: Piece| match piece.memory {
+            Memory::Array(number) => {
+                arrays[child.parameters[..number].iter().filter(is_taken).count()].part(piece.offset, piece.bytes)
+            }
+            Memory::Workspace => piece.part(workspace, piece.bytes),
+        };
+        for mut command in child.commands.iter().cloned() {
+            match &mut command {
+                Command::Zero(piece) | Command::CheckPoints(piece) => *piece = moved(*piece),
+                Command::Launch(sequence) => {
+                    sequence.bindings.iter_mut().for_each(|binding| binding.piece = moved(binding.piece))
+                }
+            }
+            self.commands.push(command);
+        }
+        self.workspace_bytes = self.workspace_bytes.max(workspace + child.workspace_bytes);
+    }
+
+    pub fn sequences(&self) -> impl Iterator<Item = &Sequence> {
+        self.commands.iter().filter_map(|command| match command {
+            Command::Launch(sequence) => Some(sequence),
+            _ => None,
+        })
+    }
+}
+
+impl Schedule {
+    /// The number of the call that has this name.
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.calls.iter().position(|call| call.name == name)
+    }
+
+    /// Enough for any call.
+    pub fn workspace_bytes(&self) -> u64 {
+        self.calls.iter().map(|call| call.workspace_bytes).fold(0, u64::max)
+    }
+
+    pub fn table_bytes(&self) -> u64 {
+        self.distinct(|sequence| &sequence.tables).map(|tables| tables.bytes()).sum()
+    }
+
+    /// Each kernel once, however many calls have it.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.distinct(|sequence| &sequence.kernels).flatten()
+    }
+
+    fn distinct<'a, T: ?Sized + 'a>(&'a self, part: fn(&Sequence) -> &Arc<T>) -> impl Iterator<Item = &'a T> {
+        let mut found: Vec<&Arc<T>> = Vec::new();
+        for shared in self.calls.iter().flat_map(Call::sequences).map(part) {
+            if !found.iter().any(|known| Arc::ptr_eq(known, shared)) {
+                found.push(shared);
+            }
+        }
+        found.into_iter().map(|shared| &**shared)
+    }
+}
+
+impl From<Call> for Schedule {
+    fn from(call: Call) -> Self {
+        Self { calls: vec![call] }
+    }
+}

@@ -1,0 +1,68 @@
+//! The functions that are tabulated.
+
+use super::zeros;
+use crate::Result;
+use crate::math::{Kaiser, root};
+use fft_common::MAX_DIMS;
+use num_complex::Complex64;
+use rustfft::FftPlanner;
+
+/// An entry as a function of two integers, `a` and `b`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry {
+    /// exp(-2 pi i a b / period).
+    Twiddle { period: u64 },
+    /// `-i scale exp(-2 pi i a / period)`, which combines a real signal's mirrored bins.
+    Fold { period: u64, scale: f64 },
+    /// exp(-2 pi i a (k - 1/4) / period), where k is `b` with its digits reversed. `radices` are those of the digits,
+    /// from the lowest of `b` up, and then ones.
+    Twisted { period: u64, radices: [u8; MAX_DIMS] },
+    /// One over the spectrum of `kernel` at bin `a` of `len`, for the lowest `modes` frequencies; else zero.
+    Taper { kernel: Kaiser, len: u64, modes: u64 },
+    /// exp(-pi i a^2 / len).
+    Chirp { len: u64 },
+    /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
+    /// For an inverse transform, of the chirp itself.
+    Filter { len: u64, padded: u64, inputs: u64, outputs: u64, inverse: bool, scale: f64 },
+}
+
+impl Entry {
+    pub(super) fn at(self, [a, b]: [u64; 2], spectrum: &[Complex64]) -> Complex64 {
+        match self {
+            Self::Twiddle { period } => root(u128::from(a) * u128::from(b), period),
+            Self::Fold { period, scale } => root(a.into(), period) * Complex64::new(0.0, -scale),
+            Self::Twisted { period, radices } => {
+                let digits = radices.into_iter().take_while(|&radix| radix > 1).map(u64::from);
+                let (k, _) = digits.fold((0, b), |(k, rest), radix| (k * radix + rest % radix, rest / radix));
+                root(u128::from(a) * u128::from(4 * (k + period) - 1), 4 * period)
+            }
+            Self::Taper { kernel, len, modes } => match a.min(len - a) {
+                frequency if 2 * frequency <= modes => kernel.spectrum(frequency as f64 / len as f64).recip().into(),
+                _ => Complex64::ZERO,
+            },
+            Self::Chirp { len } => chirp(a, len),
+            Self::Filter { padded, scale, .. } => spectrum[(a % padded) as usize] * scale / padded as f64,
+        }
+    }
+
+    /// What a filter's entries are taken from; empty for other tables.
+    pub(super) fn spectrum(self) -> Result<Vec<Complex64>> {
+        let Self::Filter { len, padded, inputs, outputs, inverse, .. } = self else { return Ok(Vec::new()) };
+        let mut taps = zeros(padded as usize)?;
+        for distance in 0..inputs.max(outputs) {
+            let tap = if inverse { chirp(distance, len) } else { chirp(distance, len).conj() };
+            if distance < outputs {
+                taps[distance as usize] = tap;
+            }
+            if distance < inputs {
+                taps[((padded - distance) % padded) as usize] = tap;
+            }
+        }
+        FftPlanner::new().plan_fft_forward(taps.len()).process(&mut taps);
+        Ok(taps)
+    }
+}
+
+fn chirp(k: u64, len: u64) -> Complex64 {
+    root(u128::from(k) * u128::from(k), 2 * len)
+}

@@ -1,0 +1,98 @@
+//! The constants that kernels read: described while planning, and computed in double precision only when needed.
+
+mod entry;
+
+pub use entry::Entry;
+
+use crate::{Error, Result};
+use fft_common::{Dim, Factor, Lane, MAX_DIMS, Region};
+use num_complex::Complex32;
+
+/// Tables start at multiples of this many values, which is a whole number of cache lines.
+const ALIGNMENT: u64 = 16;
+
+/// An integer as a weighted sum of a pass's coordinates.
+pub type Weights = [u64; MAX_DIMS];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub entry: Entry,
+    /// From the fastest up: each dimension's extent, and its weights in `a` and `b`.
+    pub dims: Vec<(u64, [u64; 2])>,
+}
+
+/// All the tables of a plan, end to end.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tables {
+    tables: Vec<(Table, u64)>,
+    /// The number of values.
+    len: u64,
+    real_bytes: u32,
+}
+
+impl Tables {
+    pub fn new(real_bytes: u32) -> Self {
+        Self { real_bytes, ..Self::default() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.len * 2 * u64::from(self.real_bytes)
+    }
+
+    /// Returns where the table starts.
+    pub fn add(&mut self, table: Table) -> u64 {
+        if let Some(known) = self.tables.iter().find(|known| known.0 == table) {
+            return known.1;
+        }
+        let start = self.len;
+        self.len += table.dims.iter().map(|dim| dim.0).product::<u64>().next_multiple_of(ALIGNMENT);
+        self.tables.push((table, start));
+        start
+    }
+
+    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `lanes`, so
+    /// that threads' reads coalesce.
+    pub fn factor(&mut self, entry: Entry, sums: [Weights; 2], dims: &[Dim], lanes: &[Lane]) -> Factor {
+        let (mut strides, mut stride, mut table) = ([0; MAX_DIMS], 1, Table { entry, dims: Vec::new() });
+        for index in lanes.iter().map(|lane| lane.dim as usize).chain(0..dims.len()) {
+            let (dim, weights) = (dims[index], sums.map(|sum| sum[index]));
+            if weights != [0; 2] && strides[index] == 0 {
+                let extent = u64::from(dim.tile) * u64::from(dim.tiles) * u64::from(dim.groups);
+                (strides[index], stride) = (stride, stride * extent);
+                table.dims.push((extent, weights));
+            }
+        }
+        Factor { region: Region::Table, conjugate: 0, is_pinned: 0, offset: self.add(table), len: u64::MAX, strides }
+    }
+
+    pub fn compute(&self) -> Result<Vec<u8>> {
+        let value_bytes = 2 * self.real_bytes as usize;
+        let mut bytes = zeros(self.bytes() as usize)?;
+        for (table, start) in &self.tables {
+            let spectrum = table.entry.spectrum()?;
+            let (mut position, mut sums) = (vec![0; table.dims.len()], [0u64; 2]);
+            let len = table.dims.iter().map(|dim| dim.0 as usize).product();
+            for slot in bytes[*start as usize * value_bytes..].chunks_exact_mut(value_bytes).take(len) {
+                let value = table.entry.at(sums, &spectrum);
+                match self.real_bytes {
+                    4 => slot.copy_from_slice(bytemuck::bytes_of(&Complex32::new(value.re as f32, value.im as f32))),
+                    _ => slot.copy_from_slice(bytemuck::bytes_of(&value)),
+                }
+                for (&(extent, weights), position) in table.dims.iter().zip(&mut position) {
+                    *position += 1;
+                    sums = [0, 1].map(|which| sums[which] + weights[which]);
+                    if *position < extent {
+                        break;
+                    }
+                    (*position, sums) = (0, [0, 1].map(|which| sums[which] - extent * weights[which]));
+                }
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    let needed = (len as u64).saturating_mul(size_of::<T>() as u64);
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { needed })
+}

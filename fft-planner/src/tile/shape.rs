@@ -1,0 +1,238 @@
+//! A tiling worked out: the tile's dimensions, the steps, and which thread takes which item.
+
+use super::tiling::{Task, Tiling};
+use super::{Action, Job};
+use crate::problem::{IN, OUT};
+use fft_common::{Lane, Pairing};
+use smallvec::SmallVec;
+
+pub type Lanes = SmallVec<[Lane; 8]>;
+
+/// A tiling worked out. Its dimensions are the jobs' digits, a unit one for steps that only move data, and then the
+/// carried variables.
+#[derive(Clone)]
+pub struct Shape {
+    pub dims: SmallVec<[TileDim; 10]>,
+    pub steps: SmallVec<[StepShape; 6]>,
+    /// The dimensions wider than 1, from the smallest stride up, in the source and in the sink.
+    pub orders: [SmallVec<[usize; 8]>; 2],
+    /// See [`Task::meets_peers`].
+    pub meets_peers: [bool; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct TileDim {
+    pub tile: u32,
+    /// Its extent in shared memory: one more for the digit that holds a real signal's last bin there.
+    pub slots: u32,
+    /// For a digit: its job, and its weight in that job's variable on entry and on exit.
+    pub digit: Option<(usize, [u64; 2])>,
+    pub strides: [u64; 2],
+}
+
+#[derive(Clone)]
+pub struct StepShape {
+    pub digit: usize,
+    pub radix: u32,
+    pub role: Role,
+    pub pairing: Pairing,
+    /// The length of the transform that this step and those inside it make up.
+    pub span: u32,
+    pub lanes: Lanes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// No arithmetic.
+    Move,
+    /// A butterfly, then twiddles.
+    Descend,
+    /// A butterfly, the product with a filter, and the inverse butterfly.
+    Turn,
+    /// The inverse of [`Role::Descend`].
+    Ascend,
+}
+
+impl StepShape {
+    pub fn items(&self) -> u32 {
+        self.lanes.iter().map(|lane| lane.extent).product()
+    }
+
+    /// Values that a thread holds for one item.
+    pub fn values(&self) -> u32 {
+        self.radix << u32::from(self.pairing != Pairing::None)
+    }
+
+    /// The twiddles read for one item are those below this power and its multiples.
+    pub fn powers_read(&self, tiling: &Tiling) -> u32 {
+        if self.span >= tiling.powers_from { self.fewest_powers() } else { self.radix }
+    }
+
+    /// The same, to read as few as is worth it.
+    pub fn fewest_powers(&self) -> u32 {
+        if self.radix >= 6 { self.radix.isqrt() } else { self.radix }
+    }
+
+    /// How many twiddles that makes, for either such `run`.
+    pub fn reads(&self, run: u32) -> f64 {
+        f64::from(run - 1 + (self.radix - 1) / run)
+    }
+}
+
+impl Task {
+    pub fn shape(&self, tiling: &Tiling) -> Shape {
+        let (dims, steps, orders) = Default::default();
+        let mut shape = Shape { dims, steps, orders, meets_peers: self.meets_peers };
+        for (index, ((job, strides), radices)) in self.jobs.iter().zip(&tiling.radices).enumerate() {
+            shape.add_job(index, job, *strides, radices, tiling.staged);
+        }
+        let unit = shape.dims.len();
+        shape.dims.push(TileDim { tile: 1, slots: 1, digit: None, strides: [0; 2] });
+        let carried = self.carried.iter().zip(&tiling.widths);
+        shape.dims.extend(carried.map(|(carried, &tile)| TileDim {
+            tile,
+            slots: tile,
+            digit: None,
+            strides: carried.strides,
+        }));
+        let mover =
+            StepShape { digit: unit, radix: 1, role: Role::Move, pairing: Pairing::None, span: 1, lanes: Lanes::new() };
+        if tiling.staged[IN] || shape.steps.is_empty() {
+            shape.steps.insert(0, mover.clone());
+        }
+        if tiling.staged[OUT] {
+            shape.steps.push(mover);
+        }
+        shape.orders = [IN, OUT].map(|side| {
+            let mut order: SmallVec<[usize; 8]> =
+                (0..shape.dims.len()).filter(|&dim| shape.dims[dim].tile > 1).collect();
+            order.sort_by_key(|&dim| shape.dims[dim].strides[side].wrapping_sub(1));
+            order
+        });
+        for step in 0..shape.steps.len() {
+            shape.arrange(step, if step > 0 && step + 1 == shape.steps.len() { OUT } else { IN });
+        }
+        shape
+    }
+}
+
+impl Shape {
+    fn add_job(&mut self, index: usize, job: &Job, strides: [u64; 2], radices: &[u32], staged: [bool; 2]) {
+        let (first_step, mut span, mut done) = (self.steps.len(), job.len, 1);
+        for (position, &radix) in radices.iter().enumerate() {
+            let (is_last, inner) = (position + 1 == radices.len(), span / u64::from(radix));
+            let (pairing, has_extra_bin) = match job.action {
+                Action::Fold if is_last => (Pairing::Fold, staged[OUT] || self.meets_peers[OUT]),
+                Action::Unfold if position == 0 => (Pairing::Unfold, staged[IN]),
+                _ => (Pairing::None, false),
+            };
+            let role = if is_last && job.action.turns() { Role::Turn } else { Role::Descend };
+            self.steps.push(StepShape {
+                digit: self.dims.len(),
+                radix,
+                role,
+                pairing,
+                span: span as u32,
+                lanes: Lanes::new(),
+            });
+            let weights = [inner, if job.action.turns() { inner } else { done }];
+            let (slots, strides) =
+                (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
+            self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
+            (span, done) = (inner, done * u64::from(radix));
+        }
+        if job.action.turns() {
+            for step in (first_step..self.steps.len() - 1).rev() {
+                self.steps.push(StepShape { role: Role::Ascend, ..self.steps[step].clone() });
+            }
+        }
+    }
+
+    /// Numbers a step's items in the order of the source or the sink.
+    pub fn arrange(&mut self, step: usize, side: usize) {
+        let (digit, role, pairing) = (self.steps[step].digit, self.steps[step].role, self.steps[step].pairing);
+        // Only the lower half of the real axis leads a pair, and its top digit is the one beside the step's.
+        let halved = match pairing {
+            Pairing::None => None,
+            Pairing::Fold => digit.checked_sub(1),
+            Pairing::Unfold => Some(digit + 1),
+        };
+        let spectrum = if step == 0 { Pairing::Unfold } else { Pairing::Fold };
+        let moves_bins = role == Role::Move && self.steps.iter().any(|step| step.pairing == spectrum);
+        let job = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
+        let lane = |&dim: &usize| {
+            let TileDim { tile, slots, .. } = self.dims[dim];
+            let is_halved = halved == Some(dim) && job(dim) == job(digit);
+            Lane {
+                dim: dim as u32,
+                extent: if is_halved {
+                    tile / 2 + 1
+                } else if moves_bins {
+                    slots
+                } else {
+                    tile
+                },
+            }
+        };
+        self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
+    }
+
+    /// A dimension's extent in the source, where an unfolded digit has one more bin.
+    pub fn source_extent(&self, dim: usize) -> u32 {
+        self.dims[dim].tile
+            + u32::from(self.steps.iter().any(|step| step.digit == dim && step.pairing == Pairing::Unfold))
+    }
+
+    /// How far `dims` with these extents continue each other on one side, in bytes, and how many of them do.
+    pub fn run(&self, task: &Task, side: usize, dims: impl Iterator<Item = (usize, u32)>) -> (u64, usize) {
+        let (mut bytes, mut count) = (task.access_bytes[side], 0);
+        for (stride, extent) in dims.map(|(dim, extent)| (self.dims[dim].strides[side], extent)) {
+            if stride != bytes && (count > 0 || stride != bytes * task.accesses[side]) {
+                break;
+            }
+            (bytes, count) = (stride * u64::from(extent), count + 1);
+        }
+        (bytes, count)
+    }
+
+    /// The bytes in each unbroken stretch of the tile on one side.
+    pub fn stretch(&self, task: &Task, side: usize) -> u64 {
+        self.run(task, side, self.orders[side].iter().map(|&dim| (dim, self.dims[dim].tile))).0
+    }
+
+    /// Whether a step stores to shared memory.
+    pub fn shares_after(&self, step: usize) -> bool {
+        step + 1 < self.steps.len() || self.meets_peers[OUT]
+    }
+
+    /// Values in shared memory, before padding.
+    pub fn slots(&self) -> u64 {
+        if self.shares_after(0) { self.dims.iter().map(|dim| u64::from(dim.slots)).product() } else { 0 }
+    }
+
+    /// The same with the padding that it cannot do without: where the last radix spans the banks, all of a warp's items
+    /// would else start in one.
+    pub fn padded_slots(&self) -> u64 {
+        let last = self.steps.iter().rfind(|step| step.span == step.radix && step.radix > 1);
+        self.slots() + last.filter(|step| step.radix % 16 == 0).map_or(0, |step| self.slots() / u64::from(step.radix))
+    }
+
+    /// Whether a step must load all its items before it stores any. A cluster's blocks read what the others overwrite.
+    /// And in several dimensions, the first item of the real axis reads a mirror image that another thread rewrites.
+    pub fn holds_all(&self, step: usize) -> bool {
+        if step == 0 {
+            return self.meets_peers[IN];
+        }
+        let has_other_axes = self.dims.iter().any(|dim| dim.digit.is_some_and(|digit| digit.0 > 0));
+        self.steps[step].pairing != Pairing::None && has_other_axes && self.shares_after(step)
+    }
+
+    /// Whether each warp reads after this step only what it wrote itself.
+    pub fn stays_in_warp(&self, step: usize) -> bool {
+        let [before, after] = [&self.steps[step], &self.steps[step + 1]];
+        let common = before.lanes.iter().rev().zip(after.lanes.iter().rev()).take_while(|(a, b)| a == b);
+        let slow: u32 = common.map(|(lane, _)| lane.extent).product();
+        let are_plain = before.pairing == Pairing::None && after.pairing == Pairing::None;
+        are_plain && before.items() == after.items() && fft_common::WARP.is_multiple_of(before.items() / slow)
+    }
+}

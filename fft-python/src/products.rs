@@ -1,0 +1,126 @@
+//! From each product's settings to its plan, by way of the device's cache.
+//!
+//! Each takes the stream that the call will use, unless its arrays are the host's, since no plan is made in a capture.
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::plan::Plan;
+use ptxfft::bindings::{Executable, Kind, Storage};
+use ptxfft::{Conv, Error, Fft, ModeOrder, Norm, Nufft, Stream};
+use pyo3::prelude::*;
+use std::sync::Arc;
+
+fn storage(dtype: &str) -> Storage {
+    match dtype {
+        "float64" | "complex128" => Storage::F64,
+        "float16" => Storage::F16,
+        "bfloat16" => Storage::Bf16,
+        _ => Storage::F32,
+    }
+}
+
+impl Device {
+    fn stream(&self, raw: Option<usize>) -> Option<Stream> {
+        // SAFETY: the stream is a framework's current one for this device.
+        raw.map(|raw| unsafe { Stream::from_raw(&self.0, raw as _) })
+    }
+
+    fn plan(&self, executable: &Arc<Executable>, kept_bytes: usize) -> Plan {
+        Plan { executable: Arc::clone(executable), device: self.0.clone(), kept_bytes }
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Transform {
+    kind: String,
+    axes: Vec<isize>,
+    lengths: Vec<usize>,
+    norm: String,
+}
+
+/// From a strided array to a contiguous one.
+#[pyfunction]
+pub fn fft_plan(
+    py: Python,
+    device: &Device,
+    stream: Option<usize>,
+    array: (String, Vec<usize>, Vec<isize>),
+    transform: Transform,
+) -> Result<Plan> {
+    let (dtype, shape, strides) = array;
+    let kind = match &transform.kind[..] {
+        "fft" => Kind::Forward,
+        "ifft" => Kind::Inverse,
+        "rfft" => Kind::RealForward,
+        _ => Kind::RealInverse,
+    };
+    let norm = match &transform.norm[..] {
+        "ortho" => Norm::Ortho,
+        "forward" => Norm::Forward,
+        _ => Norm::Backward,
+    };
+    let fft = Fft::untyped(kind, &shape, storage(&dtype), false).input_strides(&strides);
+    let fft = fft.axes(&transform.axes).lengths(&transform.lengths).norm(norm);
+    py.detach(|| Ok(device.plan(fft.cached_plan(&device.0, device.stream(stream).as_ref())?.untyped(), 0)))
+}
+
+#[derive(FromPyObject)]
+pub struct ConvSettings {
+    dtype: String,
+    has_f32_filters: bool,
+    x: [usize; 3],
+    weight: [usize; 2],
+    /// Whether it has each gate and the skip term.
+    extras: [bool; 3],
+    trains: bool,
+}
+
+#[pyfunction]
+pub fn conv_plan(py: Python, device: &Device, stream: Option<usize>, settings: ConvSettings) -> Result<Plan> {
+    let ConvSettings { dtype, has_f32_filters, x, weight, extras: [pre, post, skip], trains } = settings;
+    let mut conv = Conv::untyped(x, weight, storage(&dtype), has_f32_filters).groups(weight[0]);
+    let options = [Conv::pre_gate, Conv::post_gate, Conv::skip, Conv::with_backward];
+    for (option, is_wanted) in options.into_iter().zip([pre, post, skip, trains]) {
+        conv = if is_wanted { option(conv) } else { conv };
+    }
+    let plan = py.detach(|| conv.cached_plan(&device.0, device.stream(stream).as_ref()))?;
+    Ok(device.plan(plan.untyped(), plan.reserve_bytes()))
+}
+
+#[derive(FromPyObject)]
+pub struct NufftSettings {
+    is_double: bool,
+    modes: Vec<usize>,
+    batch: usize,
+    tolerance: f64,
+    flips_sign: bool,
+    is_fft_order: bool,
+    oversampling: Option<f64>,
+    /// "raise", unless a tolerance that is out of reach becomes the best that there is.
+    out_of_reach: String,
+}
+
+/// The plan, and the tolerance that it reaches.
+#[pyfunction]
+pub fn nufft_plan(
+    py: Python,
+    device: &Device,
+    stream: Option<usize>,
+    settings: NufftSettings,
+    count: usize,
+) -> Result<(Plan, f64)> {
+    let order = if settings.is_fft_order { ModeOrder::Fft } else { ModeOrder::Centred };
+    let nufft = Nufft::untyped(&settings.modes, count, settings.is_double).batch(settings.batch).order(order);
+    let nufft = if settings.flips_sign { nufft.flip_sign() } else { nufft };
+    let nufft = settings.oversampling.into_iter().fold(nufft, Nufft::oversampling);
+    let reaching = |tolerance: f64| {
+        let plan = nufft.clone().tolerance(tolerance).cached_plan(&device.0, device.stream(stream).as_ref());
+        plan.map(|plan| (device.plan(plan.untyped(), plan.blueprint().points_bytes()), tolerance))
+    };
+    Ok(py.detach(|| match reaching(settings.tolerance) {
+        Err(Error::Tolerance { best, .. }) if settings.out_of_reach != "raise" => {
+            reaching(best.parse().unwrap_or(settings.tolerance))
+        }
+        outcome => outcome,
+    })?)
+}
