@@ -2,87 +2,96 @@
 
 use bytemuck::{NoUninit, Zeroable};
 
-/// The memory that a kernel can reach. It may write only the regions from `Output` to `Spectra`.
+/// The number of one of a launch's addresses. The schedule says what memory is there, and whether it may be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
-#[repr(u32)]
-pub enum Region {
-    /// Stands for an array that a program does without.
-    Nothing = 0,
-    /// The caller's input, or its real parts.
-    Input,
-    /// The imaginary parts of a planar input.
-    InputImaginary,
-    /// A convolution's filters, or the weights of a NUFFT's samples.
-    Weight,
-    /// What the input is multiplied by.
-    PreGate,
-    /// What the output is multiplied by.
-    PostGate,
-    /// A convolution's skip term.
-    Skip,
-    /// The gradient of its output.
-    Gradient,
-    /// The caller's output, or its real parts. In a backward convolution, the gradient of the input.
-    Output,
-    /// The imaginary parts of a planar output.
-    OutputImaginary,
-    /// The gradient of `PreGate`.
-    PreGradient,
-    /// The gradient of `PostGate`.
-    PostGradient,
-    /// The gradient of `Weight`.
-    WeightGradient,
-    /// The gradient of `Skip`.
-    SkipGradient,
-    /// The samples before a convolution's input.
-    History,
-    /// A NUFFT's fine grid.
-    Grid,
-    /// Its points, sorted.
-    Records,
-    /// Which of them each block takes.
-    Tasks,
-    /// What one pass leaves for the next.
-    Scratch,
-    /// The terms of a [`Sum`](crate::Sum).
-    Partials,
-    /// The ticket, then one count of finished tiles for each group and stage; or what a sort counts. Zero at first.
-    Counters,
-    /// The transforms of a convolution's filters.
-    Spectra,
-    /// The plan's constants.
-    Table,
-    /// The same constants under a second name. `ptxas` merges equal loads, and would otherwise hold a forward
-    /// transform's twiddles in registers until the inverse needs them.
-    TableAgain,
-    /// A third name.
-    ThirdTable,
-    /// A fourth name.
-    FourthTable,
-}
+#[repr(transparent)]
+pub struct Slot(pub u32);
 
-impl Region {
-    /// How many regions there are.
-    pub const COUNT: usize = Region::FourthTable as usize + 1;
+impl Slot {
+    /// Stands for an array that a program does without.
+    pub const NONE: Self = Self(0);
+    /// What a launch reads first.
+    pub const INPUT: Self = Self(1);
+    /// What it writes last.
+    pub const OUTPUT: Self = Self(2);
+    /// What one pass leaves for the next.
+    pub const SCRATCH: Self = Self(3);
+    /// The ticket, then one count of finished tiles for each group and stage; or what a sort counts. Zero at first.
+    pub const COUNTERS: Self = Self(4);
+    /// The plan's constants, under four names. `ptxas` merges equal loads, and would otherwise hold a forward
+    /// transform's twiddles in registers until the inverse needs them.
+    pub const TABLES: [Self; 4] = [Self(5), Self(6), Self(7), Self(8)];
+    /// How many slots there are.
+    pub const COUNT: usize = 20;
+
+    /// One of those that each product uses as it sees fit.
+    pub const fn own(number: u32) -> Self {
+        assert!(9 + number < Self::COUNT as u32);
+        Self(9 + number)
+    }
 }
 
 /// What is known only at launch.
 #[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct Arguments {
-    /// The address of each [`Region`].
-    pub addresses: [u64; Region::COUNT],
-    /// The extent of the outermost dimension, so that one kernel serves every batch size; or a NUFFT's points.
+    /// The address in each [`Slot`].
+    pub addresses: [u64; Slot::COUNT],
+    /// The launch's items: the extent of the outermost dimension, a convolution's jobs or a NUFFT's points.
     pub count: u32,
     /// How many groups that makes.
     pub groups: u32,
-    /// The number of the launch's first job; see [`Signal`](crate::Signal).
-    pub first_job: u64,
-    /// For a user's functions, the index at which the launch's input and output start in the caller's.
-    pub origins: [u64; 2],
-    /// Their own arguments.
+    /// How many items earlier launches of the call have taken.
+    pub first_item: u64,
+    /// The sizes and the scale that the program leaves open.
+    pub open: Open,
+    /// What a user's load and store functions are given.
     pub parameters: Parameters,
+}
+
+// Users' hooks are compiled with this offset.
+const _: () = assert!(core::mem::offset_of!(Arguments, parameters) == 240);
+
+/// See [`Arguments::open`].
+#[derive(Clone, Copy, Debug, Default, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Open {
+    /// The bits of a real, in the type of the arithmetic.
+    pub scale: u64,
+    /// See [`Number`].
+    pub numbers: [u32; 14],
 }
 
 /// The bytes that a user's load and store functions are given.
 pub type Parameters = [u64; 12];
+
+/// A size that a program knows to be within a range: `least`, plus up to `spread` from [`Open::numbers`]. The narrower
+/// the range, the more bounds checks the specialiser decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(C)]
+#[allow(missing_docs)]
+pub struct Number {
+    pub least: u64,
+    pub spread: u32,
+    pub index: u32,
+}
+
+impl Number {
+    /// The most that it can be.
+    #[inline(always)]
+    pub fn most(&self) -> u64 {
+        self.least + u64::from(self.spread)
+    }
+
+    /// Whether it is the constant 0.
+    #[inline(always)]
+    pub fn is_zero(&self) -> bool {
+        self.most() == 0
+    }
+}
+
+impl From<u64> for Number {
+    fn from(constant: u64) -> Self {
+        Self { least: constant, spread: 0, index: 0 }
+    }
+}

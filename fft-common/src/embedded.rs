@@ -3,8 +3,8 @@
 use crate::List;
 use bytemuck::{NoUninit, Zeroable};
 
-/// One transform. Element i of thread t is number `t + i * stride`, in [`Region::Input`](crate::Region::Input) and then
-/// in [`Region::Output`](crate::Region::Output), both of which stand for the thread's own array.
+/// One transform. Element i of thread t is number `t + i * stride`, in [`Slot::INPUT`](crate::Slot::INPUT) and then
+/// in [`Slot::OUTPUT`](crate::Slot::OUTPUT), both of which stand for the thread's own array.
 #[derive(Clone, Copy, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct Embedded {

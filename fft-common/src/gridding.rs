@@ -3,7 +3,7 @@
 //! A point belongs to the bin that holds the first of the cells that it touches. A bin's tile is the bin and the cells
 //! after it that its points reach. A task is some points of one bin, for one block.
 
-use crate::List;
+use crate::{List, Slot};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most cells that a point touches along an axis.
@@ -94,6 +94,15 @@ pub struct Gridding {
 }
 
 impl Gridding {
+    /// The samples' weights, or null for none.
+    pub const WEIGHTS: Slot = Slot::own(0);
+    /// The fine grids.
+    pub const GRID: Slot = Slot::own(1);
+    /// The points, sorted.
+    pub const RECORDS: Slot = Slot::own(2);
+    /// Which of them each block takes.
+    pub const TASKS: Slot = Slot::own(3);
+
     /// The bins of one chunk.
     #[inline(always)]
     pub fn bins(&self) -> u64 {

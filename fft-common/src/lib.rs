@@ -11,20 +11,22 @@
 #![doc(hidden)]
 
 mod arguments;
+mod conv;
 mod embedded;
 mod gridding;
 mod list;
+mod pointwise;
 mod program;
-mod rows;
 mod step;
 mod view;
 
 pub use arguments::*;
+pub use conv::*;
 pub use embedded::*;
 pub use gridding::*;
 pub use list::List;
+pub use pointwise::*;
 pub use program::*;
-pub use rows::*;
 pub use step::*;
 pub use view::*;
 

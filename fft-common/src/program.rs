@@ -131,7 +131,7 @@ impl Program {
         beats * u64::from(self.tickets_per_beat())
     }
 
-    /// The size of [`Region::Counters`](crate::Region::Counters) for this many groups.
+    /// The size of [`Slot::COUNTERS`](crate::Slot::COUNTERS) for this many groups.
     pub fn counter_bytes(&self, groups: u64) -> u64 {
         if self.has_tickets() { (1 + groups * u64::from(self.stages())) * COUNTER_BYTES } else { 0 }
     }

@@ -1,6 +1,6 @@
 //! What a thread does between two barriers.
 
-use crate::{List, MAX_DIMS, Region};
+use crate::{List, MAX_DIMS, Slot};
 use bytemuck::{NoUninit, Zeroable};
 
 /// A step cuts the tile into items: the `radix` points that differ only in dimension `digit`. Threads take items in
@@ -138,7 +138,7 @@ pub enum OperationKind {
 #[repr(C)]
 pub struct Factor {
     /// Where the table is.
-    pub region: Region,
+    pub slot: Slot,
     /// 1 to use the conjugate.
     pub conjugate: u32,
     /// 1 to read it as memory that may change, so that `ptxas` keeps each read behind the barrier before it.

@@ -1,6 +1,6 @@
 //! How a pass's coordinates map to an array in device memory.
 
-use crate::{List, MAX_AXES, MAX_DIMS, Region, Signal};
+use crate::{List, MAX_AXES, MAX_DIMS, MAX_POINTWISE, Number, Pointwise, Slot};
 use bytemuck::{NoUninit, Pod, Zeroable};
 
 /// An array as a pass sees it. Each dimension of the pass adds to the index of one axis of the array; padding,
@@ -8,10 +8,10 @@ use bytemuck::{NoUninit, Pod, Zeroable};
 #[derive(Clone, Copy, NoUninit, Zeroable)]
 #[repr(C)]
 pub struct View {
-    /// The array. A planar array's imaginary parts are in `imaginary_region`.
-    pub region: Region,
-    /// See `region`.
-    pub imaginary_region: Region,
+    /// The array. A planar array's imaginary parts are in `imaginary_slot`.
+    pub slot: Slot,
+    /// See `slot`.
+    pub imaginary_slot: Slot,
     /// The type of a stored real number.
     pub storage: Storage,
     /// How stored numbers make a complex point.
@@ -20,40 +20,76 @@ pub struct View {
     pub wide: u32,
     /// The cache hint.
     pub cache: Cache,
-    /// A complex array by which points are multiplied as they are read or written.
-    pub gate: Region,
-    /// 1 to multiply by its conjugate.
-    pub conjugates_gate: u32,
-    /// It has the array's layout, but for this being added to the stride of the last axis.
-    pub gate_stride: i64,
-    /// 1 to add to what the array holds, atomically.
-    pub adds: u64,
-    /// If not zero, each element goes through a user's function: 1 for the input's, 2 for the output's.
-    pub hook: u32,
-    /// 1 if those elements are real, so that a point may be two of them.
-    pub hooks_reals: u32,
+    /// 1 if it is written, and 0 if it is read.
+    pub is_stored: u64,
     /// Where index zero is, in stored reals.
     pub offset: u64,
     /// If not zero, the stored reals of one group, of which the array holds only the program's `ring_slots`.
     pub ring_stride: u64,
     /// For [`Form::Pairs`], the axis along which the two samples differ.
     pub pair_axis: u64,
-    /// For that and [`Form::Window`], by how much.
+    /// By how much.
     pub pair_distance: u64,
     /// How many of a tile's points, in the order of the source, share a sector.
     pub points_per_sector: u64,
-    /// If not zero, the last axis is indexed by the job's number over this.
-    pub jobs_per_row: u64,
     /// If not zero, a point is outside unless the sum of its [`Term::in_part`] is below this.
     pub part_len: u64,
-    /// For [`Form::Window`], the array.
-    pub signal: Signal,
+    /// All zero, unless its rows are seen through windows.
+    pub windows: Windows,
+    /// What is done to each element, in order: after it is loaded, or before it is stored.
+    pub operations: List<Pointwise, MAX_POINTWISE>,
     /// The special rules of a real signal's spectrum.
     pub half: HalfSpectrum,
     /// The array's axes.
     pub axes: List<Axis, MAX_AXES>,
     /// What each dimension of the pass adds to them.
     pub terms: [Term; MAX_DIMS],
+}
+
+impl View {
+    /// Whether its elements are real.
+    #[inline(always)]
+    pub fn is_real(&self) -> bool {
+        matches!(self.form, Form::Real | Form::Pairs)
+    }
+
+    /// See [`Windows`].
+    #[inline(always)]
+    pub fn has_windows(&self) -> bool {
+        self.windows.turns != 0
+    }
+}
+
+/// Cuts a view's rows into windows that may overlap and overhang. Its three indices are then a place in a window, a turn
+/// and a job, and stand for the sample, the item of the batch and the channel that its axes are.
+///
+/// A channel's windows are numbered along each of its rows in turn, and shared out among its jobs, each of which takes
+/// `turns` of them. Jobs are numbered channel by channel.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Windows {
+    /// Jobs for each channel. One that is left open is followed by its reciprocal and the places to shift by.
+    pub jobs: Number,
+    /// Windows in a row, likewise.
+    pub segments: Number,
+    /// Windows for each job.
+    pub turns: u64,
+    /// Channels that share an index.
+    pub members: u64,
+    /// If not zero, items from here up are outside.
+    pub items: Number,
+    /// The stored reals that a step of 1 along an axis in rows stands for.
+    pub pitch: Number,
+    /// Samples in a row that exist.
+    pub len: Number,
+    /// Samples from one window to the next.
+    pub hop: Number,
+    /// How far the first window starts before its row.
+    pub lead: Number,
+    /// The first place in a window that is read or written.
+    pub start: Number,
+    /// The place after the last.
+    pub end: Number,
 }
 
 /// One axis of a [`View`].
@@ -71,7 +107,9 @@ pub struct Axis {
     /// Then added to the index, modulo `limit`.
     pub rotation: u64,
     /// 1 if the index is negated when a bin is taken from its mirror image.
-    pub mirrored: u64,
+    pub mirrored: u32,
+    /// 1 if the stride counts rows of [`Windows::pitch`].
+    pub is_in_rows: u32,
 }
 
 /// `index[axis] += weight * coordinate`.
@@ -141,8 +179,6 @@ pub enum Form {
     Real,
     /// Two samples of a real signal.
     Pairs,
-    /// Two samples of a window of a [`Signal`]. The view's axes are the place in the window, the turn and the job.
-    Window,
 }
 
 /// How an access should use the caches.

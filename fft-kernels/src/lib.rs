@@ -15,27 +15,16 @@
 
 #[cfg(target_arch = "nvptx64")]
 mod arch;
-mod butterfly;
-mod complex;
+mod conv;
 pub mod device;
-mod direct;
-mod embedded;
-mod factor;
-mod global;
-mod gridding;
-mod pairing;
-mod peers;
-mod schedule;
-mod step;
-mod storage;
-mod sum;
-mod tensor;
+mod fft;
+mod math;
+mod memory;
+mod nufft;
 mod thread;
-mod tile;
-mod window;
 
 #[doc(hidden)]
-pub use {complex::Real, thread::Access, thread::Thread};
+pub use {math::complex::Real, thread::Access, thread::Thread};
 
 use fft_common::{Arguments, Program, Routine};
 
@@ -44,17 +33,17 @@ use fft_common::{Arguments, Program, Routine};
 pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
     let launch = thread::Launch { thread, program, arguments };
     match program.routine {
-        Routine::Passes => schedule::run::<T, _>(launch),
-        Routine::Direct => direct::run::<T, _>(launch),
-        Routine::Tensor => tensor::run(launch),
-        Routine::Sum => sum::run::<T, _>(launch),
-        Routine::Count | Routine::Place => gridding::sort::visit_points::<T, _>(launch),
-        Routine::Share => gridding::sort::share(launch),
-        Routine::Deal => gridding::deal::run::<T, _>(launch),
-        Routine::Spread => gridding::spread::run::<T, _>(launch),
-        Routine::Merge => gridding::side::merge::<T, _>(launch),
-        Routine::Interpolate => gridding::interpolate::run::<T, _>(launch),
-        Routine::Embedded => embedded::run::<T, _>(launch),
+        Routine::Passes => fft::schedule::run::<T, _>(launch),
+        Routine::Direct => conv::direct::run::<T, _>(launch),
+        Routine::Tensor => conv::tensor::run(launch),
+        Routine::Sum => conv::sum::run::<T, _>(launch),
+        Routine::Count | Routine::Place => nufft::sort::visit_points::<T, _>(launch),
+        Routine::Share => nufft::sort::share(launch),
+        Routine::Deal => nufft::deal::run::<T, _>(launch),
+        Routine::Spread => nufft::spread::run::<T, _>(launch),
+        Routine::Merge => nufft::side::merge::<T, _>(launch),
+        Routine::Interpolate => nufft::interpolate::run::<T, _>(launch),
+        Routine::Embedded => fft::embedded::run::<T, _>(launch),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a kernel needs from the machine under it. Names follow `cuda_std::thread` where it has them.
 
-use fft_common::{Arguments, Cache, MAX_JOBS, Program, Region, Storage, WARP};
+use fft_common::{Arguments, Cache, MAX_JOBS, Number, Program, Slot, Storage, WARP};
 
 /// The shape of one memory access.
 #[derive(Clone, Copy)]
@@ -86,14 +86,34 @@ impl<G> Copy for Launch<'_, G> {}
 
 impl<G: Thread> Launch<'_, G> {
     #[inline(always)]
-    pub fn address(&self, region: Region) -> u64 {
-        self.arguments.addresses[region as usize]
+    pub fn address(&self, slot: Slot) -> u64 {
+        self.arguments.addresses[slot.0 as usize]
+    }
+
+    #[inline(always)]
+    pub fn number(&self, number: &Number) -> u64 {
+        match number.spread {
+            0 => number.least,
+            spread => number.least + u64::from(self.arguments.open.numbers[number.index as usize].min(spread)),
+        }
+    }
+
+    /// The quotient and remainder of a number below [`MAX_JOBS`]; see [`Windows::jobs`](fft_common::Windows::jobs).
+    #[inline(always)]
+    pub fn divide(&self, value: u64, divisor: &Number) -> (u64, u64) {
+        if divisor.spread == 0 {
+            return div_rem(value, divisor.least);
+        }
+        let numbers = &self.arguments.open.numbers[divisor.index as usize..];
+        let quotient = ((u64::from(value as u32) * u64::from(numbers[1])) >> (numbers[2] % 64)) as u32;
+        let remainder = (value as u32).wrapping_sub(quotient.wrapping_mul(self.number(divisor) as u32));
+        (below(quotient.into(), MAX_JOBS), below(remainder.into(), divisor.most()))
     }
 
     /// The number of the launch's job `index`, in a form that tells the linker its range.
     #[inline(always)]
     pub fn job(&self, index: u64) -> u64 {
-        div_rem(u64::from(index.wrapping_add(self.arguments.first_job) as u32), MAX_JOBS).1
+        div_rem(u64::from(index.wrapping_add(self.arguments.first_item) as u32), MAX_JOBS).1
     }
 
     /// Calls `body` with each number below `turns`, which is at least 1, in a loop that the linker keeps.

@@ -1,7 +1,7 @@
 //! The kernel being written: what is left of the library once the program is known.
 
 use crate::{Dialect, ENTRY, evaluate};
-use fft_common::{Arguments, Program};
+use fft_common::{Arguments, PointwiseKind, Program, View};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::fmt::Write;
@@ -183,7 +183,8 @@ impl Emitted {
             _ => (75, "7.4"),
         };
         // A launch copies only the arguments that the kernel declares.
-        let has_hooks = program.passes.iter().any(|pass| pass.views.iter().any(|view| view.hook != 0));
+        let is_hooked = |view: &View| view.operations.iter().any(|operation| operation.kind == PointwiseKind::Hook);
+        let has_hooks = program.passes.iter().any(|pass| pass.views.iter().any(is_hooked));
         let cluster = match program.cluster {
             0 => String::new(),
             blocks => format!(".reqnctapercluster {blocks}\n"),
@@ -194,7 +195,7 @@ impl Emitted {
              .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n.minnctapersm {}\n{cluster}{{\n\
              .reg .pred %p<{predicates}>;\n.reg .b16 %rs<{halves}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %rd<{doubles}>;\n\
              {body}ret;\n}}\n",
-            if has_hooks { size_of::<Arguments>() } else { std::mem::offset_of!(Arguments, origins) },
+            if has_hooks { size_of::<Arguments>() } else { std::mem::offset_of!(Arguments, parameters) },
             program.threads,
             program.blocks_per_multiprocessor,
         )

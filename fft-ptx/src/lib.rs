@@ -109,3 +109,13 @@ impl<'a> Source<'a> {
         hash.digest128()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_function_of_the_library_can_be_read() {
+        let library = super::LIBRARY.as_ref().unwrap();
+        let failures: Vec<_> = (0..library.names.len()).filter_map(|number| library.function(number).err()).collect();
+        assert!(library.names.len() > 2 && failures.is_empty(), "{failures:?}");
+    }
+}

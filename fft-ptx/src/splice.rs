@@ -5,7 +5,7 @@
 
 use crate::syntax::{self, Command, Definition, Statement, words};
 use crate::{Error, Result};
-use fft_common::Region;
+use fft_common::Slot;
 
 const MARK: &str = "ptxfft_";
 const REGISTERS: &str = ".reg .b32 %ptxfft_s<256>;\n.reg .b64 %ptxfft_d<256>;\n";
@@ -76,7 +76,7 @@ impl Insert {
                 Ok([first, first + 1].map(|index| format!("%ptxfft_{class}{index}")))
             };
             text += &match (opcode, &words(operands).collect::<Vec<_>>()[..]) {
-                ("ld.param.b64", [to, from]) if offset(from)? == 8 * Region::Table as i64 => {
+                ("ld.param.b64", [to, from]) if offset(from)? == 8 * Slot::TABLES[0].0 as i64 => {
                     format!("mov.u64 {to}, {table};\n")
                 }
                 ("ld.param.b64" | "ret", _) => continue,

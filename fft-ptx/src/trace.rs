@@ -5,7 +5,7 @@ use crate::emitted::{Argument, Emitted, Guard, Line, Mark, Operands, Register};
 use crate::evaluate::evaluate;
 use crate::memory::{Change, Memory, PROGRAM, STACK, whole};
 use crate::parse::{ARGUMENT_BYTES, Function, Instruction, Kind, Module, Op, Operand};
-use fft_common::{Arguments, Program, Region};
+use fft_common::{Arguments, Program, Slot};
 use std::mem::offset_of;
 
 type Result<T> = std::result::Result<T, String>;
@@ -67,12 +67,13 @@ impl<'a> Tracer<'a> {
     /// Puts the launch's [`Arguments`], all unknown, at the bottom of the stack.
     fn declare_arguments(&mut self) {
         self.memory.push_frame(size_of::<Arguments>() as u32, &[]);
-        let addresses = (0..Region::COUNT).map(|region| (offset_of!(Arguments, addresses) + 8 * region, 64));
-        let counts = [offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32));
-        let origins =
-            [offset_of!(Arguments, first_job), offset_of!(Arguments, origins), offset_of!(Arguments, origins) + 8];
-        for (offset, bits) in addresses.chain(counts).chain(origins.map(|at| (at, 64))) {
-            let (opcode, max) = if bits == 64 { ("ld.param.b64", u64::MAX) } else { ("ld.param.b32", i32::MAX as u64) };
+        let addresses = (0..Slot::COUNT).map(|slot| offset_of!(Arguments, addresses) + 8 * slot);
+        let wide = addresses.chain([offset_of!(Arguments, first_item), offset_of!(Arguments, open.scale)]);
+        let counts = [offset_of!(Arguments, count), offset_of!(Arguments, groups)].map(|at| (at, 32, i32::MAX as u64));
+        let numbers = (offset_of!(Arguments, open.numbers)..offset_of!(Arguments, parameters)).step_by(4);
+        let all = wide.map(|at| (at, 64, u64::MAX)).chain(counts).chain(numbers.map(|at| (at, 32, u64::MAX)));
+        for (offset, bits, max) in all {
+            let opcode = if bits == 64 { "ld.param.b64" } else { "ld.param.b32" };
             let value = self.algebra.compute(opcode, &[Argument::Parameter(offset as u32)], bits, max);
             self.memory.store(&mut self.algebra, STACK + offset as u64, bits, value);
         }

@@ -10,7 +10,7 @@ pub use allocation::{Allocation, host_vec};
 pub use launch::{Caching, Launch};
 
 use crate::error::{Error, Result};
-use fft_common::{Arguments, Program, Region};
+use fft_common::{Arguments, Program, Slot};
 use fft_kernels::device::{NativeHook, Thread};
 use fft_planner::Profile;
 use fft_planner::tables::Tables;
@@ -150,7 +150,7 @@ pub struct Extent {
 }
 
 /// What the emulator checks a launch's accesses against.
-pub type Bounds = [Extent; Region::COUNT];
+pub type Bounds = [Extent; Slot::COUNT];
 
 /// A program that is ready to run.
 pub trait LoadedKernel: Send + Sync {

@@ -5,7 +5,7 @@ use super::loader::Kernel;
 use crate::backend::{Allocation, Backend, Bounds, Extent, check_place};
 use crate::error::{Error, Result};
 use bytemuck::Zeroable;
-use fft_common::{Arguments, LINE_BYTES, Parameters, Region};
+use fft_common::{Arguments, LINE_BYTES, Parameters, Slot};
 use fft_planner::schedule::{Access, Call, Command, Memory, Parameter, Piece, Presence, Sequence};
 use std::sync::Arc;
 
@@ -123,17 +123,18 @@ impl<'a> Bound<'a> {
     /// As for [`run`](Self::run).
     unsafe fn launch(&self, sequence: &Sequence, loaded: &Loaded, stream: usize) -> Result<()> {
         let mut bounds = Bounds::default();
-        bounds[Region::Table as usize..].fill(loaded.tables.extent());
+        Slot::TABLES.iter().for_each(|slot| bounds[slot.0 as usize] = loaded.tables.extent());
         for binding in &sequence.bindings {
             let address = self.address(binding.piece);
             let bytes = if address == 0 { 0 } else { binding.piece.bytes };
-            bounds[binding.slot as usize] = Extent { address, bytes, is_writable: binding.access == Access::Write };
+            bounds[binding.slot.0 as usize] = Extent { address, bytes, is_writable: binding.access == Access::Write };
         }
         let addresses = bounds.each_ref().map(|extent| extent.address);
-        let mut arguments = Arguments { addresses, parameters: self.parameters, ..Arguments::zeroed() };
-        let [scratch, counters] = [Region::Scratch, Region::Counters].map(|slot| bounds[slot as usize]);
-        while arguments.first_job < sequence.count {
-            let count = sequence.chunk.min(sequence.count - arguments.first_job);
+        let mut arguments =
+            Arguments { addresses, open: sequence.open, parameters: self.parameters, ..Arguments::zeroed() };
+        let [scratch, counters] = [Slot::SCRATCH, Slot::COUNTERS].map(|slot| bounds[slot.0 as usize]);
+        while arguments.first_item < sequence.count {
+            let count = sequence.chunk.min(sequence.count - arguments.first_item);
             arguments.count = count as u32;
             // SAFETY: the caller vouches for the memory and the stream, and the kernels were planned for these sizes.
             unsafe {
@@ -147,10 +148,9 @@ impl<'a> Bound<'a> {
                     loaded.launch(kernel.program.blocks(groups) as u32, &arguments, &bounds, stream)?;
                 }
             }
-            arguments.first_job += count;
-            arguments.origins = sequence.origin_steps.map(|step| (step * arguments.first_job as i64) as u64);
+            arguments.first_item += count;
             for binding in &sequence.bindings {
-                let address = &mut arguments.addresses[binding.slot as usize];
+                let address = &mut arguments.addresses[binding.slot.0 as usize];
                 *address = address.wrapping_add_signed(binding.item_bytes * count as i64);
             }
         }

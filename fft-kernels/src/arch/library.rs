@@ -222,7 +222,7 @@ impl Thread for Gpu {
         match storage {
             Storage::F16 => pure!("cvt.rn.f16.f32 {}, {};", reg16, in(reg32) value),
             _ if sm >= 80 => pure!("cvt.rn.bf16.f32 {}, {};", reg16, in(reg32) value),
-            _ => crate::complex::round_to_bf16(value),
+            _ => crate::math::complex::round_to_bf16(value),
         }
     }
 }

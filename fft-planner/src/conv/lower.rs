@@ -3,13 +3,14 @@
 use super::problem::{Problem, Windows};
 use super::recipe::{Pace, Phase, Recipe};
 use super::rows::{direct, direct_signals, sum, tensor, tensor_signals};
-use super::signals::{Signals, rows, working_rows};
+use super::signals::{Signals, rows};
+use super::slots;
 use super::spectral::Spectral;
 use crate::schedule::Sequence;
 use crate::schedule::kernel::{Kernel, MOST};
 use crate::tables::Tables;
 use crate::{Error, Profile, Result};
-use fft_common::{Region, Signal};
+use fft_common::{Number, View};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -52,31 +53,32 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Ph
             backward.as_ref().map(signals)
         }
     };
-    let mut add_up = |phase: Phase, source: Signal, sink: Signal, jobs: u64| {
-        single(sum(problem, profile, source, sink), jobs).map(|sequence| phases.sequences.push((phase, sequence)))
+    let mut add_up = |phase: Phase, terms: Number, source: View, sink: View, jobs: u64| {
+        single(sum(problem, profile, terms, source, sink), jobs)
+            .map(|sequence| phases.sequences.push((phase, sequence)))
     };
     if let Some(signals) = backward {
-        let shares = |turns: u64| Signal { turns, windows: turns, row_weights: [turns, 1], ..signals.shares() };
         if signals.has_partials() {
-            let sink = signals.filters(Region::WeightGradient, 1);
-            add_up(Phase::Backward, shares(signals.jobs_per_filter()), sink, problem.groups)?;
+            let sink = signals.filters(slots::WEIGHT_GRADIENT);
+            add_up(Phase::Backward, signals.jobs_per_filter().into(), signals.shares(), sink, problem.groups)?;
             phases.partial_bytes = signals.jobs() * problem.taps() * u64::from(problem.real_bytes());
         }
         if problem.has_skip {
             // The skip term is a filter's first tap, but each channel has its own.
-            let sink = rows(problem, Region::SkipGradient, 1, 1);
-            add_up(Phase::Backward, shares(signals.jobs_per_channel()), sink, problem.dim)?;
+            let sink = rows(slots::SKIP_GRADIENT, problem.filter_storage, 1.into());
+            add_up(Phase::Backward, signals.jobs_per_channel().into(), signals.shares(), sink, problem.dim)?;
         }
     }
     if let history @ 1.. = problem.history() {
         let windows = Windows { span: history + problem.len, lead: history, hop: problem.len, segments: 1 };
-        let (signals, draft) =
-            (Signals { problem, windows, turns: 1 }, working_rows(problem, Region::Partials, history));
-        let kept =
-            Signal { region: Region::History, stride: history, len: history, end: history, ..signals.own_input() };
-        let kept = Signal { gate: Region::Nothing, storage: problem.working_storage(), ..kept };
-        add_up(Phase::History, Signal { start: problem.len, ..signals.input() }, draft, signals.jobs())?;
-        add_up(Phase::History, draft, kept, signals.jobs())?;
+        let signals = Signals { problem, windows, turns: 1 };
+        let draft = rows(slots::PARTIALS, problem.working_storage(), history.into());
+        let mut kept = signals.shared(rows(slots::HISTORY, problem.working_storage(), history.into()), 1);
+        kept.axes[1].stride = problem.dim as i64;
+        let mut latest = signals.input();
+        latest.windows.start = problem.len.into();
+        add_up(Phase::History, 1.into(), latest, draft, signals.jobs())?;
+        add_up(Phase::History, 1.into(), draft, kept, signals.jobs())?;
         phases.partial_bytes = signals.jobs() * history * u64::from(problem.real_bytes());
     }
     if phases.sequences.iter().any(|(_, sequence)| sequence.count > MOST) {

@@ -17,6 +17,7 @@ mod recipe;
 mod rows;
 mod search;
 mod signals;
+mod slots;
 mod spectral;
 
 pub use plan::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE, Plan};

@@ -12,14 +12,14 @@ use crate::tile::groups::Groups;
 use crate::{Profile, Result};
 use bytemuck::Zeroable;
 use fft_common::{
-    Axis, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Place, Prefetch, Program, Region,
-    Repeat, SECTOR_BYTES, Signal, Term, View,
+    Axis, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Place, Prefetch, Program, Repeat,
+    SECTOR_BYTES, Slot, Term, View,
 };
 
 /// Complex rows of one transform each.
 #[derive(Clone, Copy)]
 pub struct Array {
-    pub region: Region,
+    pub slot: Slot,
     /// The rows of each job.
     pub rows: u64,
     /// The row of a job's first turn.
@@ -55,7 +55,7 @@ pub struct ConvPass<'a> {
     tables: &'a mut Tables,
     writer: PassWriter<'a>,
     /// The names for the tables that no transform of this pass has used yet.
-    names: Vec<Region>,
+    names: Vec<Slot>,
 }
 
 pub fn operation(kind: OperationKind) -> Operation {
@@ -76,7 +76,7 @@ impl<'a> ConvPass<'a> {
         let groups = Groups::along(task.carried[JOB].variable, span);
         let writer =
             PassWriter { is_looped: pace.turns > 1, ..PassWriter::new(program, profile, &task, &tiling, &groups)? };
-        let names = vec![Region::FourthTable, Region::ThirdTable, Region::TableAgain, Region::Table];
+        let names = vec![Slot::TABLES[3], Slot::TABLES[2], Slot::TABLES[1], Slot::TABLES[0]];
         Ok(Self { visit, pace, tables, writer, names })
     }
 
@@ -113,15 +113,22 @@ impl<'a> ConvPass<'a> {
         self.writer.pass.prefetches.push(Prefetch { view, turns_ahead });
     }
 
-    pub fn signal(&self, signal: Signal) -> View {
-        let view = self.view([0; 3], signal.storage.bytes().into());
-        View { form: Form::Window, signal, pair_distance: self.visit.transform.points(), ..view }
+    /// A view of real samples, two of which make each point.
+    pub fn signal(&self, samples: View) -> View {
+        let View { terms, points_per_sector, .. } = self.view([0; 3], samples.storage.bytes().into());
+        View { form: Form::Pairs, pair_distance: self.visit.transform.points(), terms, points_per_sector, ..samples }
     }
 
-    pub fn array(&self, Array { region, rows, first, cache }: Array) -> View {
+    /// A view with one real sample for each job.
+    pub fn scalar(&self, samples: View) -> View {
+        let terms = self.signal(samples).terms.map(|term| if term.axis == 0 { Term::zeroed() } else { term });
+        View { terms, ..samples }
+    }
+
+    pub fn array(&self, Array { slot, rows, first, cache }: Array) -> View {
         let (problem, row) = (self.visit.problem, 2 * self.visit.transform.points());
         let view = self.view([2, if rows > 1 { row } else { 0 }, rows * row], problem.value_bytes());
-        View { region, cache, storage: problem.working_storage(), wide: 1, offset: first * row, ..view }
+        View { slot, cache, storage: problem.working_storage(), wide: 1, offset: first * row, ..view }
     }
 
     /// `view` with the points of each line in the order of the innermost step's threads, as filters' spectra are kept.
@@ -195,7 +202,7 @@ impl<'a> ConvPass<'a> {
     }
 
     /// The twiddles of the butterfly on digit `level`.
-    fn twiddles(&mut self, level: usize, region: Region, conjugate: bool) -> Operation {
+    fn twiddles(&mut self, level: usize, slot: Slot, conjugate: bool) -> Operation {
         let (transform, part, step) = (self.visit.transform, self.visit.part, &self.writer.shape.steps[level]);
         if part == 0 && level == 0 {
             let operand = roots(self.writer.program, 4 * step.radix);
@@ -213,7 +220,7 @@ impl<'a> ConvPass<'a> {
         let entry = Entry::Twisted { period: transform.rows(part) * weight * u64::from(step.radix), radices };
         let factor = self.tables.factor(entry, [leg, earlier], &self.writer.pass.dims, &step.lanes);
         self.writer.pass.factors.push(Factor {
-            region,
+            slot,
             conjugate: conjugate.into(),
             is_pinned: self.pace.pins_tables.into(),
             ..factor

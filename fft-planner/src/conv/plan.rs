@@ -2,12 +2,13 @@
 
 use super::lower::{Phases, lower};
 use super::recipe::Phase;
+use super::slots;
 use super::{ConvPath, Problem, Recipe, recipes};
 use crate::schedule::{
     Access, Binding, Call, Kernel, Parameter, Piece, Schedule, Sequence, describe_launch, describe_pass, joined,
 };
 use crate::{Error, Profile, Result};
-use fft_common::{LINE_BYTES, Region, Routine};
+use fft_common::{LINE_BYTES, Routine, Slot};
 use std::fmt;
 
 /// It takes the weight and the reserve.
@@ -117,15 +118,15 @@ impl Writer<'_> {
         let kept = self.call.take(Parameter { alignment: 16, ..parameter }.with_option(reserve.is_some(), "reserve"));
         let spectra = if reserve.is_some() { kept } else { self.call.set_aside(bytes.next_multiple_of(LINE_BYTES)) };
         if reserve != Some(Access::Read) {
-            self.run(Phase::Filter, &[Binding::read(Region::Weight, weight), Binding::write(Region::Spectra, spectra)]);
+            self.run(Phase::Filter, &[Binding::read(slots::WEIGHT, weight), Binding::write(slots::SPECTRA, spectra)]);
         }
-        Binding::read(Region::Spectra, spectra)
+        Binding::read(slots::SPECTRA, spectra)
     }
 
     /// Takes the five inputs and the reserve.
     fn inputs(&mut self, reserve: Option<Access>) -> Vec<Binding> {
         let inputs = self.like_inputs(INPUTS, Access::Read).map(|parameter| self.call.take(parameter));
-        let slots = [Region::Input, Region::Weight, Region::PreGate, Region::PostGate, Region::Skip];
+        let slots = [Slot::INPUT, slots::WEIGHT, slots::PRE_GATE, slots::POST_GATE, slots::SKIP];
         let spectra = self.spectra(inputs[1], reserve);
         slots.into_iter().zip(inputs).map(|(slot, piece)| Binding::read(slot, piece)).chain([spectra]).collect()
     }
@@ -150,9 +151,9 @@ impl Writer<'_> {
         let kept = problem.batch * problem.dim * problem.history();
         let history = Parameter::new("history", kept, problem.real_bytes().into(), Access::Write);
         let history = self.call.take(history.with_option(problem.is_streaming, "streaming"));
-        let own = [Binding::write(Region::Output, y), Binding::read(Region::History, history)];
+        let own = [Binding::write(Slot::OUTPUT, y), Binding::read(slots::HISTORY, history)];
         self.run(Phase::Forward, &[&inputs[..], &own].concat());
-        let own = [Binding::write(Region::Partials, self.partials), Binding::write(Region::History, history)];
+        let own = [Binding::write(slots::PARTIALS, self.partials), Binding::write(slots::HISTORY, history)];
         self.run(Phase::History, &[&inputs[..], &own].concat());
         self.call
     }
@@ -171,18 +172,18 @@ impl Writer<'_> {
             self.call.zero(dskip);
         }
         let own = [
-            Binding::read(Region::Gradient, dy),
-            Binding::write(Region::Output, dx),
-            Binding::write(Region::WeightGradient, dweight),
-            Binding::write(Region::PreGradient, dpre),
-            Binding::write(Region::SkipGradient, dskip),
-            Binding::write(Region::Partials, self.partials),
+            Binding::read(slots::GRADIENT, dy),
+            Binding::write(Slot::OUTPUT, dx),
+            Binding::write(slots::WEIGHT_GRADIENT, dweight),
+            Binding::write(slots::PRE_GRADIENT, dpre),
+            Binding::write(slots::SKIP_GRADIENT, dskip),
+            Binding::write(slots::PARTIALS, self.partials),
         ];
         self.run(Phase::Backward, &[&inputs[..], &own].concat());
         if problem.has_post_gate {
             // The gate's gradient is the output with `dy` for a gate.
-            inputs.retain(|binding| binding.slot != Region::PostGate);
-            inputs.extend([Binding::read(Region::PostGate, dy), Binding::write(Region::Output, dpost)]);
+            inputs.retain(|binding| binding.slot != slots::POST_GATE);
+            inputs.extend([Binding::read(slots::POST_GATE, dy), Binding::write(Slot::OUTPUT, dpost)]);
             self.run(Phase::Forward, &inputs);
         }
         self.call

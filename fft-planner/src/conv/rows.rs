@@ -2,12 +2,13 @@
 
 use super::problem::{Problem, Windows};
 use super::signals::Signals;
+use super::slots;
 use crate::Profile;
 use crate::cost::{Term, weights::*};
 use crate::schedule::kernel::{Kernel, blank_program, settle};
 use crate::tile::Occupancy;
 use bytemuck::Zeroable;
-use fft_common::{Cache, Direct, MAX_RUN, Region, Routine, Signal, Sum, TENSOR_RUN, WARP};
+use fft_common::{Cache, Direct, MAX_RUN, Number, Routine, Sum, TENSOR_RUN, View, WARP};
 
 const DIRECT_THREADS: u32 = 64;
 const SUM_THREADS: u32 = 256;
@@ -31,23 +32,21 @@ pub fn direct_signals<'a>(problem: &'a Problem, profile: &Profile, is_backward: 
     Signals { problem, windows, turns: each.div_ceil(each.div_ceil(turns)) }
 }
 
+fn filters(signals: &Signals) -> View {
+    View { cache: Cache::Table, ..signals.shared(signals.filters(slots::WEIGHT), signals.problem.members()) }
+}
+
 pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel {
     let (problem, Windows { lead, hop, span, .. }) = (signals.problem, signals.windows);
     let (lanes, taps) = (lanes(problem), problem.taps());
-    let (source, sink, input, partials) = match is_backward {
-        true => (
-            Signal { end: hop + taps - 1, ..signals.gradient() },
-            signals.input_gradient(),
-            signals.own_input(),
-            signals.shares(),
-        ),
-        false => (
-            Signal { start: lead + 1 - taps, ..signals.input() },
-            signals.output(0),
-            Signal::zeroed(),
-            Signal::zeroed(),
-        ),
+    let (mut source, sink, input, partials) = match is_backward {
+        true => (signals.gradient(), signals.input_gradient(), signals.own_input(), signals.shares()),
+        false => (signals.input(), signals.output(0), View::zeroed(), View::zeroed()),
     };
+    match is_backward {
+        true => source.windows.end = (hop + taps - 1).into(),
+        false => source.windows.start = (lead + 1 - taps).into(),
+    }
     // An odd number of whole rounds keeps the jobs of a warp in different banks.
     let shared_stride =
         ((hop + span).max(if is_backward { taps * (lanes + 1) } else { 0 }).div_ceil(lanes) | 1) * lanes;
@@ -63,7 +62,7 @@ pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel
         taps: taps as u32,
         shared_stride: shared_stride as u32,
         source,
-        filter: Signal { cache: Cache::Table, ..signals.filters(Region::Weight, signals.jobs_per_filter()) },
+        filter: filters(signals),
         skip: signals.skip(),
         sink,
         input,
@@ -83,12 +82,14 @@ pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
 pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
     let (problem, threads) = (signals.problem, signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP);
     let mut program = blank_program(Occupancy { threads, blocks: 768 / threads }, problem.real_bytes(), profile);
-    let filter = signals.filters(Region::Weight, signals.jobs_per_filter());
+    let mut filter = filters(signals);
+    filter.windows.lead = 15.into();
+    filter.windows.end = (15 + problem.taps()).into();
     program.routine = Routine::Tensor;
     program.direct = Direct {
         taps: problem.taps() as u32,
         source: signals.input(),
-        filter: Signal { cache: Cache::Table, lead: 15, end: 15 + filter.len, ..filter },
+        filter,
         skip: signals.skip(),
         sink: signals.output(0),
         ..Direct::zeroed()
@@ -116,13 +117,14 @@ pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward:
     arithmetic.into_iter().chain([(MEMORY_BYTES, bytes), (LAUNCH, 1.0)]).collect()
 }
 
-/// The kernel that writes each job's window of `sink` with the sum of its windows of `source`.
-pub fn sum(problem: &Problem, profile: &Profile, source: Signal, sink: Signal) -> Kernel {
-    let widest = sink.end.next_power_of_two().min(SUM_THREADS.into()) as u32;
-    let ways = source.turns.div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
+/// The kernel that writes each job's window of `sink` with the sum of so many `terms`, which are windows of `source`.
+pub fn sum(problem: &Problem, profile: &Profile, terms: Number, source: View, sink: View) -> Kernel {
+    let len = sink.windows.end.most();
+    let widest = len.next_power_of_two().min(SUM_THREADS.into()) as u32;
+    let ways = terms.most().div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
     let width = widest.min(SUM_THREADS / ways);
     let mut program = blank_program(Occupancy { threads: SUM_THREADS, blocks: 4 }, problem.real_bytes(), profile);
-    (program.routine, program.sum) = (Routine::Sum, Sum { width, ways, source, sink });
+    (program.routine, program.sum) = (Routine::Sum, Sum { width, ways, terms, source, sink });
     program.shared_bytes = SUM_THREADS * problem.real_bytes();
-    Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: sink.end.div_ceil(width.into()) }
+    Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: len.div_ceil(width.into()) }
 }

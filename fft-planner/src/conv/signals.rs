@@ -1,8 +1,9 @@
 //! A convolution's arrays, as its kernels see them.
 
 use super::problem::{Problem, Windows};
+use super::slots;
 use bytemuck::Zeroable;
-use fft_common::{Cache, Region, Signal};
+use fft_common::{Axis, Cache, Form, Number, Pointwise, PointwiseKind, Slot, Storage, View};
 
 /// A problem cut into windows, and those shared out among jobs.
 #[derive(Clone, Copy)]
@@ -12,8 +13,31 @@ pub struct Signals<'a> {
     pub turns: u64,
 }
 
-fn only_if(wanted: bool, region: Region) -> Region {
-    if wanted { region } else { Region::Nothing }
+/// Dense rows of `len` samples, each the one window of one job.
+pub fn rows(slot: Slot, storage: Storage, len: Number) -> View {
+    let windows = fft_common::Windows {
+        jobs: 1.into(),
+        segments: 1.into(),
+        turns: 1,
+        members: 1,
+        pitch: len,
+        len,
+        end: len.most().into(),
+        ..Zeroable::zeroed()
+    };
+    let axis = |(stride, is_in_rows)| Axis { stride, is_in_rows, ..Axis::zeroed() };
+    let axes = [(1, 0), (0, 1), (1, 1)].into_iter().map(axis).collect();
+    let mut view = View { slot, storage, form: Form::Real, windows, axes, ..View::zeroed() };
+    view.terms[0].weight = 1;
+    view
+}
+
+/// The view, multiplied by an array of its own layout if the problem has that.
+fn gated(mut view: View, has_gate: bool, gate: Slot) -> View {
+    if has_gate {
+        view.operations.push(Pointwise { kind: PointwiseKind::Multiply, source: gate, ..Pointwise::zeroed() });
+    }
+    view
 }
 
 impl Signals<'_> {
@@ -30,69 +54,80 @@ impl Signals<'_> {
     }
 
     /// An array of the input's shape, through windows that start at their first output.
-    fn samples(&self, region: Region, gate: Region, end: u64) -> Signal {
-        let (problem, Windows { hop, segments, .. }) = (self.problem, self.windows);
-        Signal {
-            region,
-            gate,
-            storage: problem.storage,
-            jobs: self.jobs_per_channel(),
+    fn samples(&self, slot: Slot, end: u64) -> View {
+        let problem = self.problem;
+        let mut view = rows(slot, problem.storage, problem.len.into());
+        view.axes[1].stride = problem.dim as i64;
+        view.windows = fft_common::Windows {
+            jobs: self.jobs_per_channel().into(),
+            segments: self.windows.segments.into(),
             turns: self.turns,
-            windows: problem.batch * segments,
-            segments,
-            row_weights: [1, problem.dim],
-            stride: problem.len,
-            len: problem.len,
-            hop,
-            end,
-            ..Signal::zeroed()
-        }
+            items: if self.turns > 1 { problem.batch } else { 0 }.into(),
+            hop: self.windows.hop.into(),
+            end: end.into(),
+            ..view.windows
+        };
+        view
     }
 
     /// The gated input, with the samples before each window.
-    pub fn input(&self) -> Signal {
+    pub fn input(&self) -> View {
         let Windows { lead, hop, .. } = self.windows;
-        Signal { lead, history: self.problem.history(), end: lead + hop, ..self.own_input() }
+        let mut view = gated(self.samples(Slot::INPUT, lead + hop), self.problem.has_pre_gate, slots::PRE_GATE);
+        view.windows.lead = lead.into();
+        if let kept @ 1.. = self.problem.history() {
+            let history = Pointwise { source: slots::HISTORY, number: kept as i64, ..Pointwise::zeroed() };
+            view.operations.push(Pointwise { kind: PointwiseKind::Prepend, ..history });
+        }
+        view
     }
 
     /// The gated output, which starts `lead` places into each window.
-    pub fn output(&self, lead: u64) -> Signal {
-        let gate = only_if(self.problem.has_post_gate, Region::PostGate);
-        Signal {
-            lead,
-            start: lead,
-            cache: Cache::Streaming,
-            ..self.samples(Region::Output, gate, lead + self.windows.hop)
-        }
+    pub fn output(&self, lead: u64) -> View {
+        let mut view = View { cache: Cache::Streaming, ..self.samples(Slot::OUTPUT, lead + self.windows.hop) };
+        view.windows.lead = lead.into();
+        view.windows.start = lead.into();
+        gated(view, self.problem.has_post_gate, slots::POST_GATE)
     }
 
     /// The gated input, with no overlap.
-    pub fn own_input(&self) -> Signal {
-        self.samples(Region::Input, only_if(self.problem.has_pre_gate, Region::PreGate), self.windows.hop)
+    pub fn own_input(&self) -> View {
+        gated(self.samples(Slot::INPUT, self.windows.hop), self.problem.has_pre_gate, slots::PRE_GATE)
     }
 
     /// The gated gradient of the output, with the samples after each window.
-    pub fn gradient(&self) -> Signal {
-        let gate = only_if(self.problem.has_post_gate, Region::PostGate);
-        self.samples(Region::Gradient, gate, self.windows.hop + self.windows.lead)
+    pub fn gradient(&self) -> View {
+        let view = self.samples(slots::GRADIENT, self.windows.hop + self.windows.lead);
+        gated(view, self.problem.has_post_gate, slots::POST_GATE)
     }
 
     /// The gradients of the input and of its gate.
-    pub fn input_gradient(&self) -> Signal {
-        let [gate, twin, twin_gate] = [Region::PreGate, Region::PreGradient, Region::Input]
-            .map(|region| only_if(self.problem.has_pre_gate, region));
-        Signal { twin, twin_gate, cache: Cache::Streaming, ..self.samples(Region::Output, gate, self.windows.hop) }
+    pub fn input_gradient(&self) -> View {
+        let mut view = View { cache: Cache::Streaming, ..self.samples(Slot::OUTPUT, self.windows.hop) };
+        if self.problem.has_pre_gate {
+            let arrays = Pointwise { source: Slot::INPUT, target: slots::PRE_GRADIENT, ..Pointwise::zeroed() };
+            view.operations.push(Pointwise { kind: PointwiseKind::SecondOutput, ..arrays });
+        }
+        gated(view, self.problem.has_pre_gate, slots::PRE_GATE)
     }
 
-    /// The filters, each for `jobs` jobs in a row.
-    pub fn filters(&self, region: Region, jobs: u64) -> Signal {
-        Signal { stride: self.problem.kernel_size, ..rows(self.problem, region, jobs, self.problem.taps()) }
+    /// The filters or their gradients, one for each job.
+    pub fn filters(&self, slot: Slot) -> View {
+        let mut view = rows(slot, self.problem.filter_storage, self.problem.taps().into());
+        view.windows.pitch = self.problem.kernel_size.into();
+        view
     }
 
-    pub fn skip(&self) -> Signal {
-        let region = only_if(self.problem.has_skip, Region::Skip);
-        let (jobs, turns) = (self.jobs_per_channel(), self.turns);
-        Signal { cache: Cache::Table, turns, windows: jobs * turns, ..rows(self.problem, region, jobs, 1) }
+    /// `view`, with each of its rows serving all the jobs of so many channels.
+    pub fn shared(&self, mut view: View, members: u64) -> View {
+        view.windows.jobs = self.jobs_per_channel().into();
+        view.windows.members = members;
+        view
+    }
+
+    pub fn skip(&self) -> View {
+        let slot = if self.problem.has_skip { slots::SKIP } else { Slot::NONE };
+        View { cache: Cache::Table, ..self.shared(rows(slot, self.problem.filter_storage, 1.into()), 1) }
     }
 
     /// Whether a filter's gradient is the sum of several jobs' shares.
@@ -101,32 +136,10 @@ impl Signals<'_> {
     }
 
     /// Where each job's share of its filter's gradient goes.
-    pub fn shares(&self) -> Signal {
+    pub fn shares(&self) -> View {
         match self.has_partials() {
-            true => working_rows(self.problem, Region::Partials, self.problem.taps()),
-            false => self.filters(Region::WeightGradient, 1),
+            true => rows(slots::PARTIALS, self.problem.working_storage(), self.problem.taps().into()),
+            false => self.filters(slots::WEIGHT_GRADIENT),
         }
     }
-}
-
-/// Dense rows of `len` samples in the filters' type, each the one window of `jobs` jobs in a row.
-pub fn rows(problem: &Problem, region: Region, jobs: u64, len: u64) -> Signal {
-    Signal {
-        region,
-        storage: problem.filter_storage,
-        jobs,
-        turns: 1,
-        windows: jobs,
-        segments: 1,
-        row_weights: [1, 0],
-        stride: len,
-        len,
-        end: len,
-        ..Signal::zeroed()
-    }
-}
-
-/// One such row for each job, in the type of the arithmetic.
-pub fn working_rows(problem: &Problem, region: Region, len: u64) -> Signal {
-    Signal { storage: problem.working_storage(), ..rows(problem, region, 1, len) }
 }

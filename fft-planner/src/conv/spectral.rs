@@ -6,7 +6,8 @@
 
 use super::passes::{Array, ConvPass, Trip, operation};
 use super::recipe::{Pace, Phase, Transform, Visit};
-use super::signals::Signals;
+use super::signals::{Signals, rows};
+use super::slots;
 use crate::Profile;
 use crate::Result;
 use crate::problem::{IN, OUT};
@@ -14,12 +15,12 @@ use crate::schedule::Sequence;
 use crate::schedule::kernel::{Kernel, blank_program, pipeline, prefetch, settle};
 use crate::schedule::pass::Lent;
 use crate::tables::Tables;
-use fft_common::{Cache, Operation, OperationKind, Place, Region, Signal, View};
+use fft_common::{Cache, Operation, OperationKind, Place, Slot, View};
 
 /// Passes in separate launches take jobs whose scratch is at most this many times the size of L2, or else one job.
 const SCRATCH_PER_L2: u64 = 4;
 
-const SPECTRA: Array = Array { region: Region::Spectra, rows: 1, first: 0, cache: Cache::Default };
+const SPECTRA: Array = Array { slot: slots::SPECTRA, rows: 1, first: 0, cache: Cache::Default };
 
 /// One phase by way of transforms.
 pub struct Spectral<'a> {
@@ -33,7 +34,7 @@ pub struct Spectral<'a> {
 /// A real signal, and the rows that hold it while it is partly transformed.
 #[derive(Clone, Copy)]
 struct Strand {
-    signal: Signal,
+    signal: View,
     array: Array,
     turns: u64,
 }
@@ -59,14 +60,14 @@ impl Spectral<'_> {
     /// What the phase reads, and what it writes.
     fn strands(&self) -> [Vec<Strand>; 2] {
         let (signals, turns) = (&self.signals, self.pace.turns);
-        let region = if self.phase == Phase::Filter { Region::Spectra } else { Region::Scratch };
-        let strand = |signal: Signal, first: u64, turns: u64| Strand {
+        let slot = if self.phase == Phase::Filter { slots::SPECTRA } else { Slot::SCRATCH };
+        let strand = |signal: View, first: u64, turns: u64| Strand {
             signal,
-            array: Array { region, rows: self.rows(), first, cache: Cache::Default },
+            array: Array { slot, rows: self.rows(), first, cache: Cache::Default },
             turns,
         };
         match self.phase {
-            Phase::Filter => [vec![strand(signals.filters(Region::Weight, 1), 0, 1)], Vec::new()],
+            Phase::Filter => [vec![strand(signals.filters(slots::WEIGHT), 0, 1)], Vec::new()],
             Phase::Forward | Phase::History => {
                 [signals.input(), signals.output(signals.windows.lead)].map(|signal| vec![strand(signal, 0, 1)])
             }
@@ -184,11 +185,12 @@ impl Spectral<'_> {
         }
         // Overlapping windows read some samples twice.
         let is_once = self.pace.is_fused && self.signals.windows.segments == 1;
-        writer.add(writer.signal(if is_once {
-            Signal { cache: Cache::Streaming, ..strand.signal }
-        } else {
-            strand.signal
-        }))
+        let mut signal = strand.signal;
+        signal.cache = if is_once { Cache::Streaming } else { signal.cache };
+        if side == IN {
+            signal.operations.iter_mut().for_each(|operation| operation.cache = signal.cache);
+        }
+        writer.add(writer.signal(signal))
     }
 
     /// Adds the view of a partly transformed strand.
@@ -269,9 +271,12 @@ impl Spectral<'_> {
             (true, false) => Cache::Table,
             (true, true) => Cache::Default,
         };
-        let spectra = View { jobs_per_row: signals.jobs_per_filter(), ..writer.array(Array { cache, ..SPECTRA }) };
+        // The tile's own bounds keep it within a spectrum.
+        let windows = rows(slots::SPECTRA, signals.problem.working_storage(), (1 << 48).into()).windows;
+        let spectra = View { windows, ..writer.array(Array { cache, ..SPECTRA }) };
+        let spectra = signals.shared(spectra, signals.problem.members());
         let Place(operand) = writer.add(writer.as_spectrum(spectra));
-        writer.add(writer.signal(signals.skip()));
+        writer.add(writer.scalar(signals.skip()));
         if self.pace.looks_ahead && (!is_backward || self.transform.innermost() > 0) {
             let in_order = writer.add(spectra);
             writer.prefetch(in_order, 0);

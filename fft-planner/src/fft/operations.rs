@@ -8,7 +8,7 @@ use crate::tile::shape::{Role, Shape, StepShape};
 use crate::tile::tiling::{Task, Tiling};
 use crate::tile::{Action, Job, Variable};
 use bytemuck::Zeroable;
-use fft_common::{Factor, MAX_DIMS, Operation, OperationKind, Pairing, Pass, Region};
+use fft_common::{Factor, MAX_DIMS, Operation, OperationKind, Pairing, Pass, Slot};
 
 /// One pass, as far as its arithmetic is concerned.
 pub struct Context<'a> {
@@ -217,7 +217,7 @@ impl Writer<'_> {
         for entry in problem.arrays[side].operations.iter().filter_map(|operation| operation.along(axis, side)) {
             let offset = self.tables.add(Table { entry, dims: vec![(axis.len, [1, 0])] });
             let strides = context.sum(side, weight);
-            self.multiply(Factor { region: Region::Table, offset, len: axis.len, strides, ..Factor::zeroed() });
+            self.multiply(Factor { slot: Slot::TABLES[0], offset, len: axis.len, strides, ..Factor::zeroed() });
         }
     }
 
@@ -230,8 +230,8 @@ impl Writer<'_> {
             Action::Chirp => context.variable(side, job.variable),
             _ => context.sum(side, |variable| u64::from(variable.axis == axis) * context.arrays.weight(variable, 0)),
         };
-        let (region, conjugate) = ([Region::Table, Region::TableAgain][side], self.is_inverse(job).into());
-        self.multiply(Factor { region, conjugate, is_pinned: 0, offset, len: live[side], strides });
+        let (slot, conjugate) = ([Slot::TABLES[0], Slot::TABLES[1]][side], self.is_inverse(job).into());
+        self.multiply(Factor { slot, conjugate, is_pinned: 0, offset, len: live[side], strides });
     }
 
     /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
@@ -254,7 +254,7 @@ impl Writer<'_> {
             }
         }
         if side == OUT {
-            factors.iter_mut().for_each(|factor| factor.region = Region::TableAgain);
+            factors.iter_mut().for_each(|factor| factor.slot = Slot::TABLES[1]);
         }
         // A wait for another block empties L1, and each read then takes a trip to L2, often one after another.
         self.multiply_by_powers(self.step.fewest_powers(), factors);
@@ -262,9 +262,9 @@ impl Writer<'_> {
 
     fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
         let gathers = self.context.task.jobs.iter().any(|(job, _)| job.action == Action::Gather);
-        let region = if gathers || self.step.role == Role::Ascend { Region::TableAgain } else { Region::Table };
+        let slot = if gathers || self.step.role == Role::Ascend { Slot::TABLES[1] } else { Slot::TABLES[0] };
         Factor {
-            region,
+            slot,
             conjugate: conjugate.into(),
             ..self.tables.factor(entry, sums, &self.pass.dims, &self.step.lanes)
         }

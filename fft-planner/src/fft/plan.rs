@@ -1,12 +1,13 @@
 //! A transform's kernels with their arrays, and in words.
 
 use super::route::Algorithm;
+use super::views::IMAGINARY;
 use super::{Recipe, choose, lower::lower};
 use crate::problem::{Array, IN, OUT, Problem};
 use crate::schedule::{Access, Binding, Call, Parameter, Piece, Sequence, describe_launch, describe_pass, joined};
 use crate::tile::{Action, Job};
 use crate::{Profile, Result};
-use fft_common::{COUNTER_BYTES, Form, Region};
+use fft_common::{COUNTER_BYTES, Form, Slot};
 use std::fmt;
 
 /// The name of a transform's one call. It takes the input and the output, then the imaginary parts of each, and then
@@ -45,7 +46,7 @@ impl Plan {
     }
 
     pub fn new(problem: Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
-        let mut sequence = lower(&problem, profile, &recipe)?;
+        let sequence = lower(&problem, profile, &recipe)?;
         let (mut call, pieces) = call_without_work(&problem.arrays);
         let scratch = call.set_aside(sequence.scratch_bytes.next_multiple_of(COUNTER_BYTES));
         let counters = call.set_aside(sequence.counter_bytes);
@@ -54,22 +55,20 @@ impl Plan {
             let real_bytes = u64::from(array.storage.bytes());
             let stride = problem.axes[problem.run_time_axis()].sides[side].stride;
             let item_bytes = |is_shared: bool| if is_shared { 0 } else { stride * real_bytes as i64 };
-            let slots = [[Region::Input, Region::InputImaginary], [Region::Output, Region::OutputImaginary]][side];
+            let slots = [[Slot::INPUT, IMAGINARY[IN]], [Slot::OUTPUT, IMAGINARY[OUT]]][side];
             let access = call.parameters[side].access;
             let binding = |(slot, piece)| Binding { slot, piece, access, item_bytes: item_bytes(array.is_shared()) };
             bindings.extend(slots.into_iter().zip(pieces[side]).map(binding));
             let passes = sequence.kernels.iter().flat_map(|kernel| kernel.program.passes.iter());
-            if passes.flat_map(|pass| pass.views.iter()).any(|view| view.region == slots[0] && view.wide == 1) {
+            if passes.flat_map(|pass| pass.views.iter()).any(|view| view.slot == slots[0] && view.wide == 1) {
                 call.parameters[side].wide_alignment = 2 * real_bytes;
             }
-            for operand in array.operands() {
+            for (slot, operand) in array.operands(side) {
                 let item_len = if array.is_shared() { array.len } else { array.len / problem.count() };
                 let len = item_len * if operand.is_shared { 1 } else { problem.count() };
                 let piece = call.take(Parameter::new(operand.name, len, 2 * real_bytes, Access::Read));
-                let slot = [Region::PreGate, Region::PostGate][side];
                 bindings.push(Binding { item_bytes: item_bytes(operand.is_shared), ..Binding::read(slot, piece) });
             }
-            sequence.origin_steps[side] = stride / array.element_reals() as i64;
         }
         if problem.arrays[OUT].is_added_to() {
             call.zero(pieces[OUT][0]);

@@ -4,7 +4,10 @@ use super::route::{Algorithm, Route, live};
 use crate::problem::{IN, OUT, Problem};
 use crate::tile::Variable;
 use bytemuck::Zeroable;
-use fft_common::{Axis, Cache, Form, HalfSpectrum, Region, View};
+use fft_common::{Axis, Cache, Form, HalfSpectrum, Slot, View};
+
+/// The imaginary parts of a planar input, and of a planar output.
+pub const IMAGINARY: [Slot; 2] = [Slot::own(0), Slot::own(1)];
 
 /// A route's arrays. Boundary `b` is the moment before pass `b`: the input at 0, the output after the last pass, and
 /// the intermediate in between.
@@ -141,9 +144,9 @@ impl<'a> Arrays<'a> {
     fn intermediate_view(&self, boundary: usize) -> View {
         let (problem, mut view) = (self.problem, View::zeroed());
         view.storage = problem.working_storage();
-        (view.region, view.wide, view.offset) = match self.route.through_output {
-            true => (Region::Output, 1, problem.arrays[OUT].offset),
-            false => (Region::Scratch, 1, 0),
+        (view.slot, view.wide, view.offset) = match self.route.through_output {
+            true => (Slot::OUTPUT, 1, problem.arrays[OUT].offset),
+            false => (Slot::SCRATCH, 1, 0),
         };
         for (index, axis) in problem.axes.iter().enumerate() {
             let stride = if self.route.through_output { axis.sides[OUT].stride } else { self.scratch_strides[index] };
@@ -155,8 +158,7 @@ impl<'a> Arrays<'a> {
 
     fn outer_view(&self, side: usize, boundary: usize) -> View {
         let (problem, array, mut view) = (self.problem, &self.problem.arrays[side], View::zeroed());
-        (view.region, view.imaginary_region) =
-            [(Region::Input, Region::InputImaginary), (Region::Output, Region::OutputImaginary)][side];
+        (view.slot, view.imaginary_slot) = [(Slot::INPUT, IMAGINARY[IN]), (Slot::OUTPUT, IMAGINARY[OUT])][side];
         (view.storage, view.form, view.offset, view.cache) = (array.storage, array.form, array.offset, Cache::Default);
         let mirrors = self.route.mirrors() && side == problem.spectral_side();
         for axis in &problem.axes {
@@ -168,8 +170,10 @@ impl<'a> Arrays<'a> {
                 rotation: own.rotation,
                 limit: if axis.is_transformed() { own.len } else { 0 },
                 mirrored: mirrored.into(),
+                is_in_rows: 0,
             });
         }
+        view.is_stored = (side == OUT).into();
         view.wide = (array.form == Form::Interleaved).into();
         if let Some(variable) = self.folded_signal(boundary) {
             let own = problem.axes[variable.axis].sides[side];

@@ -6,7 +6,7 @@ use super::{Problem, Recipe};
 use crate::problem::{AxisKind, IN, OUT, Pointwise};
 use crate::schedule::{Access, Binding, Call, Command, Parameter, Piece, Presence, Schedule, joined};
 use crate::{Profile, Result, fft};
-use fft_common::{Gridding, Region};
+use fft_common::{Gridding, Slot};
 use std::fmt;
 
 /// Every call takes the set of points first. These then take coordinates, in `f32` and in `f64`.
@@ -66,8 +66,8 @@ impl Plan {
         let points = Parameter::new("set of points", self.points_bytes() / 4, 4, access);
         let points = call.take(Parameter { alignment: 16, ..points });
         // The records come first, for their alignment.
-        let records = Binding::read(Region::Records, points.part(0, self.record_bytes()));
-        let tasks = Binding::read(Region::Tasks, points.part(self.record_bytes(), self.kernels.task_bytes()));
+        let records = Binding::read(Gridding::RECORDS, points.part(0, self.record_bytes()));
+        let tasks = Binding::read(Gridding::TASKS, points.part(self.record_bytes(), self.kernels.task_bytes()));
         (call, [records, tasks].map(|binding| Binding { access, ..binding }))
     }
 
@@ -76,7 +76,7 @@ impl Plan {
         let len = self.problem.points * self.problem.modes.len() as u64;
         let coordinates = call.take(Parameter::new("array of points", len, 4 << number, Access::Read));
         let counters = call.set_aside(self.kernels.counter_bytes());
-        let counting = [Binding::read(Region::Input, coordinates), Binding::write(Region::Counters, counters)];
+        let counting = [Binding::read(Slot::INPUT, coordinates), Binding::write(Slot::COUNTERS, counters)];
         let [count, place] = &self.kernels.sorts[number];
         call.zero(counters);
         call.launch(count, counting);
@@ -98,7 +98,7 @@ impl Plan {
     /// Takes the samples' weights and the coils.
     fn sampling(&self, call: &mut Call) -> (Binding, Piece) {
         let weights = call.take(Parameter { presence: Presence::Optional, ..self.weights(Access::Read) });
-        (Binding::read(Region::Weight, weights), call.take(self.problem.coils_parameter()))
+        (Binding::read(Gridding::WEIGHTS, weights), call.take(self.problem.coils_parameter()))
     }
 
     fn grid_bytes(&self) -> u64 {
@@ -113,7 +113,7 @@ impl Plan {
         let grids = call.set_aside(self.grid_bytes());
         if samples.bytes > 0 {
             call.include(&self.transforms[IN].call, &[image, grids, coils], grids.bytes);
-            let own = [Binding::read(Region::Grid, grids), weights, Binding::write(Region::Output, samples)];
+            let own = [Binding::read(Gridding::GRID, grids), weights, Binding::write(Slot::OUTPUT, samples)];
             call.launch(&self.kernels.interpolate, points.into_iter().chain(own));
         }
         call
@@ -130,7 +130,7 @@ impl Plan {
             return call;
         }
         call.zero(grids);
-        let own = [Binding::read(Region::Input, samples), weights, Binding::write(Region::Grid, grids)];
+        let own = [Binding::read(Slot::INPUT, samples), weights, Binding::write(Gridding::GRID, grids)];
         call.launch(&self.kernels.spread, points.into_iter().chain(own));
         // The side tiles have been merged by now, so the transform can have their memory.
         call.include(&self.transforms[OUT].call, &[grids, image, coils], self.grid_bytes());
@@ -142,13 +142,13 @@ impl Plan {
         let weights = call.take(self.weights(Access::Write));
         let [spread, interpolate] = &self.kernels.density;
         let grid = call.set_aside(spread.kernels[0].program.gridding.spread_bytes(self.problem.real_bytes()));
-        let earlier = (!is_first).then_some(Binding::read(Region::Weight, weights));
+        let earlier = (!is_first).then_some(Binding::read(Gridding::WEIGHTS, weights));
         let both = points.into_iter().chain(earlier);
         call.zero(grid);
-        call.launch(spread, both.clone().chain([Binding::write(Region::Grid, grid)]));
+        call.launch(spread, both.clone().chain([Binding::write(Gridding::GRID, grid)]));
         call.launch(
             interpolate,
-            both.chain([Binding::read(Region::Grid, grid), Binding::write(Region::Output, weights)]),
+            both.chain([Binding::read(Gridding::GRID, grid), Binding::write(Slot::OUTPUT, weights)]),
         );
         call
     }

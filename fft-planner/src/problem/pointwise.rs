@@ -3,10 +3,11 @@
 //! The FFT knows an operation only through this file. It reaches the kernel either as one of a view's own, or as a
 //! table for each transformed axis.
 
-use super::{Array, Axis};
+use super::{Array, Axis, IN};
 use crate::math::Kaiser;
 use crate::tables::Entry;
-use fft_common::{Form, Region, View};
+use bytemuck::Zeroable;
+use fft_common::{Cache, Form, MAX_POINTWISE, PointwiseKind, Slot, View};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pointwise {
@@ -30,8 +31,13 @@ pub struct Operand {
     pub is_shared: bool,
 }
 
+/// The first two of a transform's own slots are for imaginary parts.
+fn operand_slot(side: usize, number: usize) -> Slot {
+    Slot::own((2 + side * MAX_POINTWISE + number) as u32)
+}
+
 impl Pointwise {
-    pub fn operand(self) -> Option<Operand> {
+    fn operand(self) -> Option<Operand> {
         if let Self::Multiply { operand, .. } = self { Some(operand) } else { None }
     }
 
@@ -43,8 +49,10 @@ impl Pointwise {
 }
 
 impl Array {
-    pub fn operands(&self) -> impl Iterator<Item = Operand> {
-        self.operations.iter().filter_map(|operation| operation.operand())
+    /// The operands of this side, each with its slot.
+    pub fn operands(&self, side: usize) -> impl Iterator<Item = (Slot, Operand)> {
+        let numbered = self.operations.iter().enumerate();
+        numbered.filter_map(move |(number, operation)| Some((operand_slot(side, number), operation.operand()?)))
     }
 
     /// Whether it has one item for the whole run-time batch.
@@ -67,20 +75,25 @@ impl Array {
         let last = view.axes.len() - 1;
         let stride = view.axes[last].stride;
         view.axes[last].stride = if self.is_shared() { 0 } else { stride };
-        for operation in &self.operations {
-            match *operation {
-                Pointwise::Multiply { operand, conjugates } => {
-                    view.gate = [Region::PreGate, Region::PostGate][side];
-                    view.gate_stride = if operand.is_shared { 0 } else { stride } - view.axes[last].stride;
-                    view.conjugates_gate = conjugates.into();
-                }
-                Pointwise::Sum => view.adds = 1,
+        for (number, operation) in self.operations.iter().enumerate() {
+            let blank = fft_common::Pointwise { source: operand_slot(side, number), ..Zeroable::zeroed() };
+            view.operations.push(match *operation {
+                Pointwise::Multiply { operand, conjugates } => fft_common::Pointwise {
+                    kind: PointwiseKind::Multiply,
+                    cache: Cache::Table,
+                    flag: conjugates.into(),
+                    number: if operand.is_shared { 0 } else { stride } - view.axes[last].stride,
+                    ..blank
+                },
+                Pointwise::Sum => fft_common::Pointwise { kind: PointwiseKind::Accumulate, ..blank },
                 Pointwise::Hook => {
-                    (view.hook, view.hooks_reals) = (side as u32 + 1, (self.form == Form::Real).into());
-                    view.wide &= u32::from(side == super::IN || view.hooks_reals == 0);
+                    // Each of two real samples may be dropped, so they are stored apart.
+                    view.wide &= u32::from(side == IN || self.form != Form::Real);
+                    let number = stride / self.element_reals() as i64;
+                    fft_common::Pointwise { kind: PointwiseKind::Hook, flag: side as u64, number, ..blank }
                 }
-                Pointwise::Deapodise(_) | Pointwise::Repeat => {}
-            }
+                Pointwise::Deapodise(_) | Pointwise::Repeat => continue,
+            });
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::math::root;
 use crate::tile::Occupancy;
 use crate::{Error, Profile};
-use fft_common::{Program, Region};
+use fft_common::{Program, Slot};
 
 /// The most blocks in a grid, and the largest run-time count.
 pub const MOST: u64 = i32::MAX as u64 - 1;
@@ -33,7 +33,7 @@ impl Kernel {
     pub fn narrowed(&self) -> Box<Program> {
         let mut program = self.program.clone();
         let views = program.passes.iter_mut().flat_map(|pass| pass.views.iter_mut());
-        views.filter(|view| view.region != Region::Scratch).for_each(|view| view.wide = 0);
+        views.filter(|view| view.slot != Slot::SCRATCH).for_each(|view| view.wide = 0);
         program
     }
 }
@@ -88,6 +88,6 @@ pub fn pipeline(program: &mut Program, margin: f64, ring: Option<u64>) {
         program.ring_slots = ((program.stages() - 1) * program.lag + margin).div_ceil(beats) + 1;
         let stride = bytes / u64::from(program.real_bytes);
         let views = program.passes.iter_mut().flat_map(|pass| pass.views.iter_mut());
-        views.filter(|view| view.region == Region::Scratch).for_each(|view| view.ring_stride = stride);
+        views.filter(|view| view.slot == Slot::SCRATCH).for_each(|view| view.ring_stride = stride);
     }
 }

@@ -4,7 +4,7 @@ use super::kernel::{Kernel, MOST, TOO_MANY_TILES};
 use super::{Access, Piece};
 use crate::Result;
 use crate::tables::Tables;
-use fft_common::Region;
+use fft_common::{Open, Slot};
 use std::sync::Arc;
 
 /// The kernels all run on one chunk of the items before any runs on the next.
@@ -19,12 +19,12 @@ pub struct Sequence {
     /// What a chunk needs in the slots for scratch and counters.
     pub scratch_bytes: u64,
     pub counter_bytes: u64,
-    pub origin_steps: [i64; 2],
+    pub open: Open,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Binding {
-    pub slot: Region,
+    pub slot: Slot,
     pub piece: Piece,
     pub access: Access,
     /// For each item before a chunk, the slot's address moves on by this.
@@ -32,11 +32,11 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn read(slot: Region, piece: Piece) -> Self {
+    pub fn read(slot: Slot, piece: Piece) -> Self {
         Self { slot, piece, access: Access::Read, item_bytes: 0 }
     }
 
-    pub fn write(slot: Region, piece: Piece) -> Self {
+    pub fn write(slot: Slot, piece: Piece) -> Self {
         Self { access: Access::Write, ..Self::read(slot, piece) }
     }
 }
@@ -68,15 +68,15 @@ impl Sequence {
             bindings: Vec::new(),
             count,
             chunk,
-            origin_steps: [0; 2],
+            open: Open::default(),
         })
     }
 
     /// The bindings of its scratch and its counters, which start where these pieces do.
     pub fn working_memory(&self, scratch: Piece, counters: Piece) -> [Binding; 2] {
         [
-            Binding::write(Region::Scratch, scratch.part(0, self.scratch_bytes)),
-            Binding::write(Region::Counters, counters.part(0, self.counter_bytes)),
+            Binding::write(Slot::SCRATCH, scratch.part(0, self.scratch_bytes)),
+            Binding::write(Slot::COUNTERS, counters.part(0, self.counter_bytes)),
         ]
     }
 }

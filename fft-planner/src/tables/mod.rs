@@ -5,7 +5,7 @@ mod entry;
 pub use entry::Entry;
 
 use crate::{Error, Result};
-use fft_common::{Dim, Factor, Lane, MAX_DIMS, Region};
+use fft_common::{Dim, Factor, Lane, MAX_DIMS, Slot};
 use num_complex::Complex32;
 
 /// Tables start at multiples of this many values, which is a whole number of cache lines.
@@ -62,7 +62,7 @@ impl Tables {
                 table.dims.push((extent, weights));
             }
         }
-        Factor { region: Region::Table, conjugate: 0, is_pinned: 0, offset: self.add(table), len: u64::MAX, strides }
+        Factor { slot: Slot::TABLES[0], conjugate: 0, is_pinned: 0, offset: self.add(table), len: u64::MAX, strides }
     }
 
     pub fn compute(&self) -> Result<Vec<u8>> {

@@ -7,7 +7,7 @@ use crate::backend::{Allocation, Backend, Bounds, Extent, LoadedFunction, Loaded
 use crate::backend::{Caching, Launch};
 use crate::error::{Error, Result};
 use bytemuck::Zeroable;
-use fft_common::{Arguments, Program, Region};
+use fft_common::{Arguments, Program, Slot};
 use fft_kernels::device::{Array, Host, Thread, Trait, Workspace};
 use fft_planner::Profile;
 use std::{ffi::c_void, sync::Arc, time::Duration};
@@ -139,12 +139,12 @@ impl Host for UserThread<'_> {
         }
         // Registers have no alignment, but the array that stands in for them is checked as memory is.
         let mut registers = bytemuck::pod_collect_to_vec::<u8, u128>(values);
-        bounds[Region::Input as usize] =
+        bounds[Slot::INPUT.0 as usize] =
             Extent { address: registers.as_mut_ptr() as u64, bytes: values.len() as u64, is_writable: true };
-        bounds[Region::Output as usize] = bounds[Region::Input as usize];
+        bounds[Slot::OUTPUT.0 as usize] = bounds[Slot::INPUT.0 as usize];
         let (address, bytes) = workspace.bounds();
         let given = Extent { address, bytes, is_writable: false };
-        bounds[Region::Table as usize] = tables.as_ref().map_or(given, Allocation::extent);
+        bounds[Slot::TABLES[0].0 as usize] = tables.as_ref().map_or(given, Allocation::extent);
         let shared = self.thread.shared.get(offset as usize..).unwrap_or_default();
         let shared = &shared[..shared.len().min(program.shared_bytes as usize)];
         let thread = EmulatedThread { index: lane, shared, memory: &Memory::new(&bounds), ..*self.thread };

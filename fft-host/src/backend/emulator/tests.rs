@@ -3,7 +3,7 @@
 use super::{EmulatedThread, run, run_grid};
 use crate::backend::{Bounds, Extent};
 use crate::{Complex32, Fft, Profile};
-use fft_common::{Arguments, Region};
+use fft_common::{Arguments, Slot};
 use fft_planner::embedded::Problem;
 use fft_ptx::{Dialect, Interpreter, Source};
 
@@ -39,15 +39,15 @@ fn transforms_for_users_kernels() {
         let results = [None, Some(Interpreter::new(&ptx))].map(|interpreter| {
             let mut values = bytemuck::pod_collect_to_vec::<_, u128>(&input);
             let mut bounds = Bounds::default();
-            bounds[Region::Output as usize] =
+            bounds[Slot::OUTPUT.0 as usize] =
                 Extent { address: values.as_mut_ptr() as u64, bytes: 16 * values.len() as u64, is_writable: true };
-            bounds[Region::Table as usize] =
+            bounds[Slot::TABLES[0].0 as usize] =
                 Extent { address: tables.as_ptr() as u64, bytes: 16 * tables.len() as u64, is_writable: false };
             let kernel = |thread: &EmulatedThread| {
                 let mut arguments =
                     Arguments { addresses: bounds.map(|extent| extent.address), ..bytemuck::Zeroable::zeroed() };
-                arguments.addresses[Region::Output as usize] += 2048 * u64::from(thread.index);
-                arguments.addresses[Region::Input as usize] = arguments.addresses[Region::Output as usize];
+                arguments.addresses[Slot::OUTPUT.0 as usize] += 2048 * u64::from(thread.index);
+                arguments.addresses[Slot::INPUT.0 as usize] = arguments.addresses[Slot::OUTPUT.0 as usize];
                 match &interpreter {
                     Some(interpreter) => interpreter.run(thread, &arguments),
                     None => run(thread, &program, &arguments),

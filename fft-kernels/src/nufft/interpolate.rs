@@ -2,10 +2,10 @@
 
 use super::record::Record;
 use super::task::Task;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread};
-use fft_common::{Cache, MAX_WIDTH, Region};
+use fft_common::{Cache, MAX_WIDTH, Slot};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let task = Task::new(launch);
@@ -87,12 +87,12 @@ fn gather<T: Real, G: Thread>(
     }
     if gridding.density_scale != 0.0 {
         let (address, weight) = (
-            launch.address(Region::Output) + record.index() * size_of::<T>() as u64,
+            launch.address(Slot::OUTPUT) + record.index() * size_of::<T>() as u64,
             scale / sample.re * T::of(gridding.density_scale),
         );
         return launch.thread.store(true, address, one::<T>(), Cache::Default, [weight.to_word(), 0]);
     }
     let item = first + u64::from(level);
-    let address = task.sample_address::<T>(Region::Output, item, record);
+    let address = task.sample_address::<T>(Slot::OUTPUT, item, record);
     launch.thread.store(item < gridding.batch.into(), address, access, Cache::Default, sample.scaled(scale).to_words());
 }

@@ -1,11 +1,10 @@
 //! Products with tabulated factors: twiddles, chirps and filters.
 
-use crate::complex::{Complex, Real};
-use crate::global::Cursor;
+use super::tile::{Item, Tile};
+use crate::math::complex::{Complex, Real};
 use crate::thread::Thread;
-use crate::tile::{Item, Tile};
 use core::ops::Range;
-use fft_common::{Cache, Factor, Operation, Region};
+use fft_common::{Cache, Factor, Operation, Slot};
 
 /// A factor's values along one item.
 pub struct Reader<'a, G> {
@@ -22,7 +21,7 @@ impl<'a, G: Thread> Reader<'a, G> {
     pub fn new(tile: &Tile<'a, G>, number: u32, item: &Item, digit: u32) -> Self {
         let factor = &tile.pass.factors[number as usize];
         let first = (0..tile.pass.dims.len()).map(|d| factor.strides[d] * tile.coordinate(item, d)).sum();
-        let table = tile.launch.address(factor.region);
+        let table = tile.launch.address(factor.slot);
         Self { thread: tile.launch.thread, factor, table, first, stride: factor.strides[digit as usize] }
     }
 
@@ -94,14 +93,14 @@ pub fn filter<T: Real, G: Thread>(
     digit: u32,
     values: &mut [Complex<T>],
 ) {
-    let (views, on) = (&tile.pass.views[operation.operand as usize..], tile.contains(item));
+    let views = &tile.pass.views[operation.operand as usize..];
     let mut skip = T::ZERO;
-    if views[1].signal.region != Region::Nothing {
-        skip = Cursor::new(tile, &views[1], item, digit).window(on).load::<T>(0) * T::of(operation.scale);
+    if views[1].slot != Slot::NONE {
+        skip = tile.cursor(&views[1], item, digit, true).sample::<T>(0) * T::of(operation.scale);
     }
-    let spectrum = Cursor::new(tile, &views[0], item, digit);
+    let spectrum = tile.cursor(&views[0], item, digit, true);
     for (leg, value) in values.iter_mut().enumerate() {
-        let bin = spectrum.load(on, leg as u64) + Complex { re: skip, im: T::ZERO };
+        let bin = spectrum.load(leg as u64) + Complex::real(skip);
         *value = *value * if operation.conjugate == 1 { bin.conj() } else { bin };
     }
 }

@@ -1,9 +1,9 @@
 //! Reads of the tiles that the blocks of a cluster left in their shared memory.
 
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use super::tile::{Item, Tile};
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, div_rem};
-use crate::tile::{Item, Tile};
 use fft_common::MAX_AXES;
 
 /// Bits that a thread's values seldom make. It does no harm if they do.

@@ -3,10 +3,10 @@
 //! A job's threads read a window in order into shared memory. Each then slides along a run of consecutive outputs with
 //! the samples in its registers, and the results go back through shared memory to be written in order.
 
-use crate::complex::Real;
+use crate::math::complex::{Complex, Real};
+use crate::memory::view::Cursor;
 use crate::thread::{Launch, Thread, div_rem};
-use crate::window::Window;
-use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_RUN, Region, Signal};
+use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_RUN, Slot, View};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (direct, thread) = (&launch.program.direct, launch.thread);
@@ -15,7 +15,7 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let base = slot as u32 * direct.shared_stride;
     let worker = Worker { launch, direct, job, lane: lane as u32, base };
     let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
-    launch.repeat(direct.source.turns, |turn| worker.filter(turn, &mut totals));
+    launch.repeat(direct.source.windows.turns, |turn| worker.filter(turn, &mut totals));
     if worker.is_backward() {
         worker.add_up(&totals);
     }
@@ -32,21 +32,27 @@ struct Worker<'a, G> {
 
 impl<'a, G: Thread> Worker<'a, G> {
     fn is_backward(&self) -> bool {
-        self.direct.input.region != Region::Nothing
+        self.direct.input.slot != Slot::NONE
     }
 
     #[inline(always)]
-    fn window(&self, signal: &'a Signal, turn: u64) -> Window<'a, G> {
-        Window::new(self.launch, signal, self.job < self.launch.arguments.count.into(), self.job, turn)
+    fn window(&self, view: &'a View, turn: u64) -> Cursor<'_, G> {
+        Cursor::window(
+            &self.launch,
+            view,
+            self.job < self.launch.arguments.count.into(),
+            self.launch.job(self.job),
+            turn,
+        )
     }
 
     /// Copies a window to shared memory at `to`.
     #[inline(never)]
-    fn fetch<T: Real>(&self, signal: &'a Signal, turn: u64, to: u32) {
-        let (window, lanes) = (self.window(signal, turn), self.direct.lanes);
-        for round in 0..(signal.end as u32).div_ceil(lanes) {
+    fn fetch<T: Real>(&self, view: &'a View, turn: u64, to: u32) {
+        let (window, lanes) = (self.window(view, turn), self.direct.lanes);
+        for round in 0..(view.windows.end.least as u32).div_ceil(lanes) {
             let place = round * lanes + self.lane;
-            self.launch.set_shared(true, to + place, window.load::<T>(place.into()));
+            self.launch.set_shared(true, to + place, window.sample::<T>(place.into()));
         }
     }
 
@@ -64,7 +70,8 @@ impl<'a, G: Thread> Worker<'a, G> {
 
         let (mut sums, mut inputs, mut span) =
             ([T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN + MAX_DIRECT_TAPS]);
-        let sample = |index: usize| launch.shared(true, own + samples + direct.source.start as u32 + index as u32);
+        let sample =
+            |index: usize| launch.shared(true, own + samples + direct.source.windows.start.least as u32 + index as u32);
         for index in 0..run {
             span[index] = sample(index);
             inputs[index] = launch.shared(is_backward, own + index as u32);
@@ -75,9 +82,9 @@ impl<'a, G: Thread> Worker<'a, G> {
                 span[shift + run - 1] = sample(shift + run - 1);
             }
             let tap = if is_backward { shift } else { taps - 1 - shift };
-            let (mut weight, mut products) = (filter.load::<T>(tap as u64), T::ZERO);
-            if tap == 0 && direct.skip.region != Region::Nothing {
-                weight = weight + self.window(&direct.skip, 0).load(0);
+            let (mut weight, mut products) = (filter.sample::<T>(tap as u64), T::ZERO);
+            if tap == 0 && direct.skip.slot != Slot::NONE {
+                weight = weight + self.window(&direct.skip, 0).sample(0);
             }
             for index in 0..run {
                 sums[index] = span[shift + index].fma(weight, sums[index]);
@@ -94,15 +101,13 @@ impl<'a, G: Thread> Worker<'a, G> {
 
     #[inline(never)]
     fn write<T: Real>(&self, turn: u64) {
-        let (sink, mut gates) = (self.window(&self.direct.sink, turn), [[T::ZERO; 2]; MAX_RUN]);
-        let (place, gates) =
-            (|round: usize| round as u32 * self.direct.lanes + self.lane, &mut gates[..self.direct.run as usize]);
-        for (round, gates) in gates.iter_mut().enumerate() {
-            *gates = sink.gates(place(round).into());
-        }
-        for (round, gates) in gates.iter().enumerate() {
-            sink.store(place(round).into(), self.launch.shared(true, self.base + place(round)), gates);
-        }
+        let place = |round: usize| round as u32 * self.direct.lanes + self.lane;
+        let sum = |round: usize| Complex::real(self.launch.shared(true, self.base + place(round)));
+        self.window(&self.direct.sink, turn).write::<T, MAX_RUN>(
+            self.direct.run as usize,
+            |round| place(round).into(),
+            sum,
+        );
     }
 
     /// Adds up the job's threads' totals, in a fixed order.
@@ -119,7 +124,7 @@ impl<'a, G: Thread> Worker<'a, G> {
             for lane in 0..*lanes {
                 total = total + launch.shared(tap < *taps, self.base + tap * (lanes + 1) + lane);
             }
-            self.window(&self.direct.partials, 0).store(tap.into(), total, &[T::of(1.0); 2]);
+            self.window(&self.direct.partials, 0).set_sample(tap.into(), total);
         }
     }
 }

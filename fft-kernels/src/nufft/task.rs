@@ -1,10 +1,10 @@
 //! A block's task, and where its tile lies in the grid.
 
 use super::record::Record;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem};
-use fft_common::{Cache, Gridding, MAX_JOBS, Region, TASK_BYTES};
+use fft_common::{Cache, Gridding, MAX_JOBS, Slot, TASK_BYTES};
 
 pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
 /// How many cells a thread reads at once in a loop that is kept.
@@ -39,7 +39,7 @@ impl<'a, G: Thread> Task<'a, G> {
     #[inline(always)]
     pub fn numbered(launch: Launch<'a, G>, number: u64, first_item: u64) -> Self {
         let (gridding, thread) = (&launch.program.gridding, launch.thread);
-        let address = launch.address(Region::Tasks) + number * TASK_BYTES;
+        let address = launch.address(Gridding::TASKS) + number * TASK_BYTES;
         let ([bin, count], start) = (
             thread.load(true, address, PAIR, Cache::Default),
             thread.load(true, address + 8, one::<u32>(), Cache::Default)[0],
@@ -64,7 +64,7 @@ impl<'a, G: Thread> Task<'a, G> {
     /// The number of its bin's side tile from 1, or 0 if the bin is not busy.
     #[inline(always)]
     pub fn side_tile(&self) -> u32 {
-        let address = self.launch.address(Region::Tasks) + self.gridding.side_tile_number(self.bin);
+        let address = self.launch.address(Gridding::TASKS) + self.gridding.side_tile_number(self.bin);
         self.launch.thread.load(self.gridding.side_tiles != 0, address, one::<u32>(), Cache::Default)[0] as u32
     }
 
@@ -93,7 +93,7 @@ impl<'a, G: Thread> Task<'a, G> {
     /// The weight of a point's samples, which is 1 if the call has none.
     #[inline(always)]
     pub fn sample_weight<T: Real>(&self, on: bool, record: &Record) -> T {
-        let weights = self.launch.address(Region::Weight);
+        let weights = self.launch.address(Gridding::WEIGHTS);
         let address = weights.wrapping_add(record.index() * size_of::<T>() as u64);
         let weight = T::from_word(self.launch.thread.load(on & (weights != 0), address, one::<T>(), Cache::Default)[0]);
         T::select(weights != 0, weight, T::of(1.0))
@@ -101,9 +101,9 @@ impl<'a, G: Thread> Task<'a, G> {
 
     /// Where a point's sample of transform `item` is in an array of them.
     #[inline(always)]
-    pub fn sample_address<T: Real>(&self, region: Region, item: u64, record: &Record) -> u64 {
+    pub fn sample_address<T: Real>(&self, slot: Slot, item: u64, record: &Record) -> u64 {
         let index = item.wrapping_mul(self.launch.arguments.count.into()).wrapping_add(record.index());
-        self.launch.address(region).wrapping_add(index.wrapping_mul(Complex::<T>::BYTES.into()))
+        self.launch.address(slot).wrapping_add(index.wrapping_mul(Complex::<T>::BYTES.into()))
     }
 
     /// Shares out a tile among `threads`, of which this is number `own`, in pieces of which `pieces` make a value.
@@ -165,6 +165,6 @@ impl<'a, G: Thread> Task<'a, G> {
             cell += weight * div_rem(self.origin[index] + place[index], axis.cells.into()).1;
             weight *= u64::from(axis.cells);
         }
-        (offset, self.launch.address(Region::Grid) + cell * u64::from(Complex::<T>::BYTES))
+        (offset, self.launch.address(Gridding::GRID) + cell * u64::from(Complex::<T>::BYTES))
     }
 }

@@ -2,11 +2,11 @@
 
 use super::record::Record;
 use super::task::PAIR;
-use crate::complex::Real;
-use crate::storage::one;
+use crate::math::complex::Real;
+use crate::memory::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem, select};
 use fft_common::{
-    COORDINATE_BITS, Cache, GridAxis, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Region, Routine, TASK_BYTES,
+    COORDINATE_BITS, Cache, GridAxis, Gridding, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Routine, Slot, TASK_BYTES,
 };
 
 /// How many counters a thread adds to at once.
@@ -30,7 +30,7 @@ fn fold<T: Real>(axis: &GridAxis, width: u32, coordinate: f64, is_good: bool) ->
 
 #[inline(always)]
 fn counter<G: Thread>(launch: Launch<G>, word: u64) -> u64 {
-    launch.address(Region::Counters) + 4 * word
+    launch.address(Slot::COUNTERS) + 4 * word
 }
 
 /// Counts each point in its bin. The second time round, the counts are cursors and say where its record goes.
@@ -46,7 +46,7 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
         for (axis, coordinate) in coordinates[..rank].iter_mut().enumerate() {
             let number = index(turn) * rank as u64 + (rank - 1 - axis) as u64;
             let (address, access) =
-                (launch.address(Region::Input) + number * bytes, Access { word_bytes: bytes as u32, words: 1 });
+                (launch.address(Slot::INPUT) + number * bytes, Access { word_bytes: bytes as u32, words: 1 });
             *coordinate = thread.load(exists(turn), address, access, Cache::Default)[0];
         }
     }
@@ -159,7 +159,7 @@ pub fn share<G: Thread>(launch: Launch<G>) {
         let number =
             select(piece == 0, gridding.spare_tasks + bin as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
         let (address, done) = (
-            launch.address(Region::Tasks) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES,
+            launch.address(Gridding::TASKS) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES,
             (piece as u32 * size).min(total),
         );
         thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
@@ -170,7 +170,7 @@ pub fn share<G: Thread>(launch: Launch<G>) {
 /// Gives a bin a side tile, if these `tasks` of one chunk are those that make it busy.
 #[inline(always)]
 fn claim_side_tile<G: Thread>(launch: Launch<G>, bin: u64, tasks: u32) {
-    let (gridding, thread, start) = (&launch.program.gridding, launch.thread, launch.address(Region::Tasks));
+    let (gridding, thread, start) = (&launch.program.gridding, launch.thread, launch.address(Gridding::TASKS));
     let before = thread.fetch_add(gridding.chunks > 1, counter(launch, gridding.task_count(bin)), tasks);
     let claims = (before <= gridding.busy_tasks) & (before + tasks > gridding.busy_tasks);
     let index = u64::from(thread.fetch_add(claims, counter(launch, 1), 1));

@@ -1,9 +1,9 @@
 //! A sorted point: its index, its place in its bin, and the weights that follow from that.
 
-use crate::complex::Real;
-use crate::storage::one;
+use crate::math::complex::Real;
+use crate::memory::storage::one;
 use crate::thread::{Access, Launch, Thread, below, div_rem, select};
-use fft_common::{Cache, MAX_JOBS, MAX_WIDTH, Region, WARP};
+use fft_common::{Cache, Gridding, MAX_JOBS, MAX_WIDTH, WARP};
 
 /// The index, and then for each axis a word: the first cell's place in the bin above the bits of a fraction.
 pub struct Record {
@@ -50,7 +50,7 @@ impl Record {
 
     #[inline(always)]
     fn address<T, G: Thread>(launch: Launch<G>, number: u64) -> u64 {
-        launch.address(Region::Records)
+        launch.address(Gridding::RECORDS)
             + number * u64::from(launch.program.gridding.record_bytes(size_of::<T>() as u32))
     }
 

@@ -1,6 +1,6 @@
 //! Single real numbers in memory.
 
-use crate::complex::Real;
+use crate::math::complex::Real;
 use crate::thread::{Access, Launch, Thread};
 use fft_common::Storage;
 

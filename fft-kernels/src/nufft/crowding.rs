@@ -5,8 +5,8 @@
 //! already raised it.
 
 use super::record::Record;
-use crate::complex::Real;
-use crate::storage::one;
+use crate::math::complex::Real;
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, div_rem};
 use fft_common::CROWDING_BYTES;
 

@@ -1,11 +1,11 @@
 //! A transform on values in a user's registers; see [`Embedded`]. It is Stockham's, so that both ends are in natural
 //! order.
 
-use crate::butterfly;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use crate::math::butterfly;
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, select, split};
-use fft_common::{Cache, Embedded, MAX_RADIX, MAX_VALUES, Region};
+use fft_common::{Cache, Embedded, MAX_RADIX, MAX_VALUES, Slot};
 
 type Values<T> = [Complex<T>; MAX_VALUES];
 
@@ -14,10 +14,10 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (fft, thread, access) = (&launch.program.embedded, launch.thread, Complex::<T>::ACCESS);
     let worker = Worker { launch, fft, lane: if fft.stride == 1 { 0 } else { thread.thread_idx_x() } };
     let (is_real, is_inverse, is_folded) = (fft.is_real == 1, fft.inverse == 1, fft.length < fft.size);
-    let element = |region: Region, slot: usize| launch.address(region) + slot as u64 * u64::from(Complex::<T>::BYTES);
+    let element = |array: Slot, slot: usize| launch.address(array) + slot as u64 * u64::from(Complex::<T>::BYTES);
     let mut values = [Complex::<T>::ZERO; MAX_VALUES];
     for (slot, value) in values[..worker.slots(fft.elements[0])].iter_mut().enumerate() {
-        let held = Complex::from_words(thread.load(true, element(Region::Input, slot), access, Cache::Streaming));
+        let held = Complex::from_words(thread.load(true, element(Slot::INPUT, slot), access, Cache::Streaming));
         *value = Complex::select(worker.number(slot) < fft.elements[0], held, Complex::ZERO);
         value.im = T::select(is_real & !is_inverse & !is_folded, T::ZERO, value.im);
     }
@@ -34,7 +34,7 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     }
     for (slot, value) in values[..worker.slots(fft.elements[1])].iter_mut().enumerate() {
         value.im = T::select(is_real & is_inverse & !is_folded, T::ZERO, value.im);
-        thread.store(true, element(Region::Output, slot), access, Cache::Streaming, value.to_words());
+        thread.store(true, element(Slot::OUTPUT, slot), access, Cache::Streaming, value.to_words());
     }
 }
 
@@ -66,7 +66,7 @@ impl<G: Thread> Worker<'_, G> {
 
     #[inline(always)]
     fn factor<T: Real>(&self, on: bool, index: u64, conjugates: bool, cache: Cache) -> Complex<T> {
-        let address = self.launch.address(Region::Table) + index * u64::from(Complex::<T>::BYTES);
+        let address = self.launch.address(Slot::TABLES[0]) + index * u64::from(Complex::<T>::BYTES);
         let factor = Complex::from_words(self.launch.thread.load(on, address, Complex::<T>::ACCESS, cache));
         if conjugates { factor.conj() } else { factor }
     }
@@ -137,7 +137,7 @@ impl<G: Thread> Worker<'_, G> {
             &mut moved[..count(to)],
             |slot| place(to, slot),
         );
-        crate::step::copy(&moved[..count(to)], values);
+        super::step::copy(&moved[..count(to)], values);
     }
 
     #[inline(never)]

@@ -4,10 +4,11 @@
 //! q of that block times the sixteen samples that lie `16 q` before them. A warp does this for eight runs of outputs at
 //! once, and each piece of the samples that it reads serves every block that meets it.
 
-use crate::storage::one;
+use crate::math::complex::Complex;
+use crate::memory::storage::one;
+use crate::memory::view::Cursor;
 use crate::thread::{Launch, Thread, div_rem};
-use crate::window::Window;
-use fft_common::{Direct, Region, Signal, TENSOR_RUN, WARP};
+use fft_common::{Direct, Slot, TENSOR_RUN, View, WARP};
 
 /// Pieces of sixteen outputs in a run.
 const PIECES: usize = TENSOR_RUN as usize / 16;
@@ -41,8 +42,8 @@ struct Worker<'a, G> {
 
 impl<'a, G: Thread> Worker<'a, G> {
     #[inline(always)]
-    fn window(&self, signal: &'a Signal) -> Window<'a, G> {
-        Window::new(self.launch, signal, true, self.launch.thread.block_idx_x().into(), 0)
+    fn window(&self, view: &'a View) -> Cursor<'_, G> {
+        Cursor::window(&self.launch, view, true, self.launch.job(self.launch.thread.block_idx_x().into()), 0)
     }
 
     #[inline(always)]
@@ -60,19 +61,21 @@ impl<'a, G: Thread> Worker<'a, G> {
     #[inline(never)]
     fn fetch(&self) {
         let (launch, direct, half) = (self.launch, self.direct, one::<u16>());
-        let (threads, own, window) =
-            (launch.program.threads, launch.thread.thread_idx_x(), self.window(&direct.source));
+        let threads = launch.program.threads;
+        let own = launch.thread.thread_idx_x();
+        let window = self.window(&direct.source);
         let put = |on: bool, offset: u32, value: f32| {
             launch.thread.store_shared(on, offset, half, [launch.encode(direct.source.storage, value), 0]);
         };
-        for round in 0..(direct.source.end as u32).div_ceil(threads) {
+        for round in 0..(direct.source.windows.end.least as u32).div_ceil(threads) {
             let place = round * threads + own;
-            put(place < direct.source.end as u32, self.sample(place), window.load(place.into()));
+            put(place < direct.source.windows.end.least as u32, self.sample(place), window.sample(place.into()));
         }
-        let (filter, words) = (self.window(&direct.filter), direct.tensor_layout()[0]);
+        let filter = self.window(&direct.filter);
+        let words = direct.tensor_layout()[0];
         for round in 0..words.div_ceil(threads) {
             let place = round * threads + own;
-            let tap = filter.load(place.into());
+            let tap = filter.sample(place.into());
             put(place < words, 4 * place, tap);
             put(place + 1 < words, 4 * place + 6, tap);
         }
@@ -84,7 +87,7 @@ impl<'a, G: Thread> Worker<'a, G> {
         let (launch, direct) = (self.launch, self.direct);
         let (row, pair) = div_rem(self.lane.into(), 4);
         let (row, column) = (row as u32, 2 * pair as u32);
-        let start = self.first + row * TENSOR_RUN + column + direct.source.lead as u32;
+        let start = self.first + row * TENSOR_RUN + column + direct.source.windows.lead.least as u32;
         let piece = |place: u32| [self.word(self.sample(place) / 4), self.word(self.sample(place + 8) / 4)];
         let (mut sums, mut pieces) = ([[0.0; 4]; PIECES], [[0; 2]; PIECES]);
         for (index, slot) in pieces.iter_mut().enumerate() {
@@ -118,21 +121,19 @@ impl<'a, G: Thread> Worker<'a, G> {
 
     #[inline(never)]
     fn write(&self) {
-        let (launch, direct, sink) = (self.launch, self.direct, self.window(&self.direct.sink));
-        let (place, mut gates) = (|round: usize| self.first + round as u32 * WARP + self.lane, [[0.0; 2]; OUTPUTS]);
-        for (round, gates) in gates.iter_mut().enumerate() {
-            *gates = sink.gates(place(round).into());
-        }
-        let skip: f32 = if direct.skip.region == Region::Nothing { 0.0 } else { self.window(&direct.skip).load(0) };
-        for (round, gates) in gates.iter().enumerate() {
+        let Self { launch, direct, .. } = *self;
+        let place = |round: usize| self.first + round as u32 * WARP + self.lane;
+        let skip: f32 = if direct.skip.slot == Slot::NONE { 0.0 } else { self.window(&direct.skip).sample(0) };
+        let sum = |round: usize| {
             let mut sum: f32 = launch.shared(true, direct.tensor_layout()[1] + spaced(place(round), 4));
-            if direct.skip.region != Region::Nothing {
-                let offset = self.sample(place(round) + direct.source.lead as u32);
+            if direct.skip.slot != Slot::NONE {
+                let offset = self.sample(place(round) + direct.source.windows.lead.least as u32);
                 sum += skip
                     * launch
                         .decode::<f32>(direct.source.storage, launch.thread.load_shared(true, offset, one::<u16>())[0]);
             }
-            sink.store(place(round).into(), sum, gates);
-        }
+            Complex::real(sum)
+        };
+        self.window(&direct.sink).write::<f32, OUTPUTS>(OUTPUTS, |round| place(round).into(), sum);
     }
 }

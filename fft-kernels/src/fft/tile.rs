@@ -1,14 +1,15 @@
 //! Coordinates: where a block's tile lies, and which item of it a thread has.
 
+use crate::memory::view::Cursor;
 use crate::thread::{Launch, Thread, div_rem};
-use fft_common::{Lane, MAX_DIMS, Pass, RUN_TIME};
+use fft_common::{Lane, MAX_DIMS, Pass, RUN_TIME, View};
 
 /// One thread's view of the tile that its block is working on.
 pub struct Tile<'a, G> {
     pub launch: Launch<'a, G>,
     pub pass: &'a Pass,
     /// How many groups back this one lies in a ring.
-    pub ring_rewind: u64,
+    ring_rewind: u64,
     /// The coordinates of the tile's first point.
     origin: [u64; MAX_DIMS],
 }
@@ -93,6 +94,21 @@ impl<'a, G: Thread> Tile<'a, G> {
     #[inline(always)]
     fn room(&self, d: usize, extent: u64) -> u32 {
         extent.saturating_sub(self.origin[d]).min(self.pass.dims[d].tile.into()) as u32
+    }
+
+    /// The item's points along `digit` in an array, if `on` and the item is inside.
+    #[inline(always)]
+    pub fn cursor(&'a self, view: &'a View, item: &Item, digit: u32, on: bool) -> Cursor<'a, G> {
+        let mut cursor = Cursor::new(&self.launch, view, digit, on & self.contains(item));
+        cursor.ring_rewind = self.ring_rewind as u32;
+        for (d, term) in view.terms[..self.pass.dims.len()].iter().enumerate() {
+            cursor.indices[term.axis as usize] += term.weight * self.coordinate(item, d);
+            cursor.in_part += term.in_part as u32 * item.position[d];
+        }
+        if view.has_windows() {
+            cursor.enter_window(self.launch.job(cursor.indices[2]), cursor.indices[1]);
+        }
+        cursor
     }
 
     /// The item's place in shared memory, in complex values.

@@ -3,8 +3,8 @@
 
 use super::record::Record;
 use super::task::Task;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, div_rem};
 use fft_common::MAX_POINTS_EACH;
 

@@ -1,45 +1,36 @@
 //! Adds up rows in a fixed order, with compensation. With one row to each sum it is a copy.
 
-use crate::complex::Real;
-use crate::thread::{Launch, Thread, div_rem};
-use crate::window::Window;
+use crate::math::complex::Real;
+use crate::math::total::Total;
+use crate::memory::view::Cursor;
+use crate::thread::{Launch, Thread, below, div_rem};
+use fft_common::MAX_JOBS;
 
 /// How many terms a thread reads at once.
 const IN_FLIGHT: u64 = 8;
-
-/// A sum, and what rounding has taken from it.
-pub struct Total<T> {
-    pub sum: T,
-    pub lost: T,
-}
-
-impl<T: Real> Total<T> {
-    /// Knuth's error-free addition.
-    #[inline(always)]
-    pub fn add(&mut self, term: T) {
-        let sum = self.sum + term;
-        let taken = sum - self.sum;
-        (self.sum, self.lost) = (sum, self.lost + ((self.sum - (sum - taken)) + (term - taken)));
-    }
-}
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (sum, thread) = (&launch.program.sum, launch.thread);
     let (width, ways, own) = (u64::from(sum.width), u64::from(sum.ways), thread.thread_idx_x());
     let (rest, column) = div_rem(own.into(), width);
     let (slot, way) = div_rem(rest, ways);
-    let (group, tile) = div_rem(thread.block_idx_x().into(), sum.sink.end.div_ceil(width));
+    let (group, tile) = div_rem(thread.block_idx_x().into(), sum.sink.windows.end.most().div_ceil(width));
     let (job, place) = (group * (u64::from(launch.program.threads) / (width * ways)) + slot, tile * width + column);
     let exists = job < launch.arguments.count.into();
-    let term = |turn: u64| Window::new(launch, &sum.source, exists, job, turn).load::<T>(sum.source.start + place);
+    let terms = launch.number(&sum.terms);
+    let term = |number: u64| {
+        let job = launch.job(job) * terms + number;
+        let window = Cursor::window(&launch, &sum.source, exists & (number < terms), below(job, MAX_JOBS), 0);
+        window.sample::<T>(launch.number(&sum.source.windows.start) + place)
+    };
 
     let mut total = Total { sum: T::ZERO, lost: T::ZERO };
-    if sum.source.turns == 1 {
+    if sum.terms.most() == 1 {
         total.sum = term(0);
     } else {
-        let each = sum.source.turns.div_ceil(ways);
-        let batch = each.min(IN_FLIGHT);
-        launch.repeat(each.div_ceil(batch), |round| {
+        let batch = sum.terms.most().div_ceil(ways).min(IN_FLIGHT);
+        let rounds = |terms: u64| div_rem(terms + (batch * ways - 1), batch * ways).0;
+        launch.repeat_up_to(rounds(terms), rounds(sum.terms.most()), |round| {
             (0..batch).for_each(|index| total.add(term((round * batch + index) * ways + way)));
         });
     }
@@ -51,5 +42,5 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
         thread.sync_threads();
         half /= 2;
     }
-    Window::new(launch, &sum.sink, exists & (way == 0), job, 0).store(place, result, &[T::of(1.0); 2]);
+    Cursor::window(&launch, &sum.sink, exists & (way == 0), launch.job(job), 0).set_sample(place, result);
 }

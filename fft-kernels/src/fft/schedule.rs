@@ -5,12 +5,12 @@
 //! before it by enough beats that its input is written but still in L2. A block waits only for lower tickets, whose
 //! blocks are already running, so the launch cannot deadlock in whatever order the GPU starts its blocks.
 
-use crate::complex::Real;
-use crate::step::{Registers, for_pieces, run_steps};
+use super::step::{Registers, for_pieces, run_steps};
+use super::tile::Tile;
+use crate::math::complex::Real;
 use crate::thread::{Access, Launch, Thread, below, div_rem};
-use crate::tile::Tile;
 use core::ops::Range;
-use fft_common::{COUNTER_BYTES, MAX_JOBS, Region, SECTOR_BYTES};
+use fft_common::{COUNTER_BYTES, MAX_JOBS, SECTOR_BYTES, Slot};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (Launch { thread, program, .. }, block) = (launch, Block(launch));
@@ -126,7 +126,7 @@ impl<G: Thread> Block<'_, G> {
         let (Launch { thread, program, arguments }, dims) = (self.0, &self.0.program.passes[0].dims);
         let bytes = program.item_bytes * u64::from(dims[dims.len() - 1].tile);
         let is_inside = (group + 1) * bytes + 32 <= program.item_bytes * u64::from(arguments.count);
-        let start = div_rem(self.0.address(Region::Input).wrapping_add(group * bytes + 15), 16).0 * 16;
+        let start = div_rem(self.0.address(Slot::INPUT).wrapping_add(group * bytes + 15), 16).0 * 16;
         thread.prefetch_stretch(is_inside & (thread.thread_idx_x() == 0), start, (bytes as u32).div_ceil(16) * 16);
     }
 
@@ -136,7 +136,7 @@ impl<G: Thread> Block<'_, G> {
         let mut tile = Tile::new(self.0, &self.0.program.passes[pass]);
         tile.seek(group, index);
         tile.set_turn(turn);
-        for_pieces(&tile, &tile.pass.views[view as usize], SECTOR_BYTES, |has, cursor| cursor.prefetch(on & has));
+        for_pieces(&tile, &tile.pass.views[view as usize], SECTOR_BYTES, on, |cursor| cursor.prefetch());
     }
 
     /// Does the [`work`](Self::work) once the tiles that it depends on are finished, and counts it as finished.
@@ -180,7 +180,7 @@ impl<G: Thread> Block<'_, G> {
 
     fn counter(&self, stage: u32, group: u64) -> u64 {
         let number = group.wrapping_mul(self.0.program.stages().into()).wrapping_add(1 + u64::from(stage));
-        self.0.address(Region::Counters).wrapping_add(number.wrapping_mul(COUNTER_BYTES))
+        self.0.address(Slot::COUNTERS).wrapping_add(number.wrapping_mul(COUNTER_BYTES))
     }
 
     /// One thread draws, and tells the others through the last word of shared memory.
@@ -188,7 +188,7 @@ impl<G: Thread> Block<'_, G> {
     fn draw_ticket(&self) -> u32 {
         let (offset, word) = (self.0.program.shared_bytes - 4, Access { word_bytes: 4, words: 1 });
         if self.0.thread.thread_idx_x() == 0 {
-            let ticket = self.0.thread.fetch_add(true, self.0.address(Region::Counters), 1);
+            let ticket = self.0.thread.fetch_add(true, self.0.address(Slot::COUNTERS), 1);
             self.0.thread.store_shared(true, offset, word, [ticket.into(), 0]);
         }
         self.0.thread.sync_threads();

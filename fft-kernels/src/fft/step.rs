@@ -1,16 +1,20 @@
 //! Runs the steps of a pass on one tile.
 
-use crate::complex::{Complex, Real};
-use crate::global::Cursor;
-use crate::pairing::{self, Pair};
+use super::pairing::{self, Pair};
+use super::tile::{Item, Tile};
+use super::{cluster, factor};
+use crate::math::butterfly;
+use crate::math::complex::{Complex, Real};
+use crate::memory::view::Cursor;
 use crate::thread::{Launch, Thread};
-use crate::tile::{Item, Tile};
-use crate::{butterfly, factor, peers};
 use core::ops::Range;
 use fft_common::{
     Barrier, LINE_BYTES, MAX_KEPT, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Place, SECTOR_BYTES, Step,
     View,
 };
+
+/// How many points' operands are read before any of them is stored.
+const OPERANDS_AT_ONCE: usize = 8;
 
 /// A thread's working values.
 pub struct Registers<T> {
@@ -64,7 +68,7 @@ pub fn run_steps<T: Real, G: Thread>(
                     after_first_loads();
                 }
                 match holds_stores {
-                    true => peers::release(tile.launch, &registers.values[..rounds as usize * width]),
+                    true => cluster::release(tile.launch, &registers.values[..rounds as usize * width]),
                     false => wait(tile.launch, step.after_loads),
                 }
             }
@@ -86,18 +90,15 @@ pub fn run_steps<T: Real, G: Thread>(
         }
         wait(tile.launch, step.after_stores);
         if index == 0 && pass.discard == 1 {
-            for_pieces(tile, &pass.views[0], LINE_BYTES, |on, cursor| {
-                let (inside, address) = cursor.first_point();
-                thread.discard(on & inside, address);
-            });
+            for_pieces(tile, &pass.views[0], LINE_BYTES, true, |cursor| cursor.discard());
         }
     }
 }
 
-/// Shares out a tile's part of an array in pieces of `bytes`, a whole number of sectors, and calls `visit` with whether
-/// this thread has a piece and where it starts.
+/// Shares out a tile's part of an array in pieces of `bytes`, a whole number of sectors, and calls `visit` with where
+/// each of this thread's starts, if `on`.
 #[inline(always)]
-pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, visit: impl Fn(bool, &Cursor<G>)) {
+pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, on: bool, visit: impl Fn(&Cursor<G>)) {
     let (pass, threads, mut item) = (tile.pass, tile.launch.program.threads, Item::new());
     let (points, step) = (
         pass.source_order.iter().map(|lane| lane.extent).product::<u32>(),
@@ -106,7 +107,7 @@ pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, visit: imp
     for round in 0..points.div_ceil(step * threads) {
         let number = (round * threads + tile.launch.thread.thread_idx_x()) * step;
         item.seek(&pass.source_order, number);
-        visit((number < points) & tile.contains(&item), &Cursor::new(tile, view, &item, 0));
+        visit(&tile.cursor(view, &item, 0, on & (number < points)));
     }
 }
 
@@ -256,9 +257,10 @@ impl<G: Thread> Worker<'_, G> {
     #[inline(never)]
     fn read<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &mut [Complex<T>]) {
         if self.step.source == Place::PEERS {
-            peers::read(self.tile, item, self.step.digit, on & self.tile.contains(item), first_leg, values);
+            cluster::read(self.tile, item, self.step.digit, on & self.tile.contains(item), first_leg, values);
         } else if self.step.source != Place::SHARED {
-            self.cursor(self.step.source, item).read(on & self.tile.contains(item), first_leg, values);
+            let cursor = self.cursor(self.step.source, item, on);
+            values.iter_mut().zip(first_leg..).for_each(|(value, leg)| *value = cursor.load(leg));
         } else {
             let (start, stride) = self.shared_offsets::<T>(item, first_leg);
             for (leg, value) in values.iter_mut().enumerate() {
@@ -272,7 +274,12 @@ impl<G: Thread> Worker<'_, G> {
     #[inline(never)]
     fn write<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &[Complex<T>]) {
         if self.step.sink != Place::SHARED {
-            self.cursor(self.step.sink, item).write(on & self.tile.contains(item), first_leg, values);
+            let cursor = self.cursor(self.step.sink, item, on);
+            cursor.write::<T, OPERANDS_AT_ONCE>(
+                values.len(),
+                |number| first_leg + number as u64,
+                |number| values[number],
+            );
         } else {
             let (start, stride) = self.shared_offsets::<T>(item, first_leg);
             for (leg, value) in values.iter().enumerate() {
@@ -287,8 +294,8 @@ impl<G: Thread> Worker<'_, G> {
     }
 
     #[inline(always)]
-    fn cursor(&self, place: Place, item: &Item) -> Cursor<'_, G> {
-        Cursor::new(self.tile, &self.tile.pass.views[place.0 as usize], item, self.step.digit)
+    fn cursor(&self, place: Place, item: &Item, on: bool) -> Cursor<'_, G> {
+        self.tile.cursor(&self.tile.pass.views[place.0 as usize], item, self.step.digit, on)
     }
 
     /// The byte offset of point `leg` of `item` in shared memory, and the bytes between its points.

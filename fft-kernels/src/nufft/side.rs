@@ -4,10 +4,10 @@
 //! that an `f64` has left go straight to the grid.
 
 use super::task::Task;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
+use crate::math::complex::{Complex, Real};
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, div_rem};
-use fft_common::{Cache, Region};
+use fft_common::{Cache, Gridding};
 
 /// The bits of a double that a single has too.
 const HIGH_BITS: u64 = u64::MAX << (f64::FRACTION_BITS - f32::FRACTION_BITS);
@@ -24,7 +24,7 @@ impl<'a, G: Thread> SideTile<'a, G> {
     #[inline(always)]
     pub fn new(launch: Launch<'a, G>, number: u32, item: u64) -> Self {
         let gridding = &launch.program.gridding;
-        let start = launch.address(Region::Grid) + gridding.grid_bytes(launch.program.real_bytes);
+        let start = launch.address(Gridding::GRID) + gridding.grid_bytes(launch.program.real_bytes);
         let index = u64::from(number.wrapping_sub(1)) * u64::from(gridding.batch) + item;
         Self {
             launch,

@@ -11,11 +11,11 @@ use super::crowding::Crowding;
 use super::record::Record;
 use super::side::SideTile;
 use super::task::Task;
-use crate::complex::{Complex, Real};
-use crate::storage::one;
-use crate::sum::Total;
+use crate::math::complex::{Complex, Real};
+use crate::math::total::Total;
+use crate::memory::storage::one;
 use crate::thread::{Launch, Thread, below, div_rem, split};
-use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Region, WARP};
+use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Slot, WARP};
 
 pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let task = Task::new(launch);
@@ -161,7 +161,7 @@ impl<G: Thread> Spreader<'_, G> {
         for level in 0..task.gridding.stack {
             let item = first + u64::from(level);
             let (on, address) =
-                (exists & (item < task.gridding.batch.into()), task.sample_address::<T>(Region::Input, item, record));
+                (exists & (item < task.gridding.batch.into()), task.sample_address::<T>(Slot::INPUT, item, record));
             let sample = match task.gridding.density_scale == 0.0 {
                 true => Complex::from_words(thread.load(on, address, access, Cache::Default)),
                 false => Complex { re: T::select(on, T::of(1.0), T::ZERO), im: T::ZERO },

@@ -1,6 +1,6 @@
 //! The DFT of any short length, within one thread.
 
-use crate::complex::{Complex, Real};
+use super::complex::{Complex, Real};
 
 /// Transforms `values` in place. `roots[k]` is exp(-2 pi i k / n), and `scratch` holds at least `2 n` values.
 pub fn dft<T: Real>(values: &mut [Complex<T>], inverse: bool, roots: &[[f64; 2]], scratch: &mut [Complex<T>]) {

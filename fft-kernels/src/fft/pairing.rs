@@ -3,10 +3,10 @@
 //! With R the radix, P = n / R and K the rest of a bin's number, an item holds bins K + P r. Their mirror images
 //! n - (K + P r) are the item P - K in reverse; those of item 0 are item 0 itself, moved up by one point.
 
-use crate::complex::{Complex, Real};
-use crate::factor::Reader;
+use super::factor::Reader;
+use super::tile::{Item, Tile};
+use crate::math::complex::{Complex, Real};
 use crate::thread::{Thread, div_rem, select};
-use crate::tile::{Item, Tile};
 use fft_common::{Operation, Pairing, Pass, Step};
 
 /// What kind of item a thread has, by its K.

@@ -115,6 +115,11 @@ impl<T: Real> Complex<T> {
     pub const ACCESS: Access = Access { word_bytes: size_of::<T>() as u32, words: 2 };
 
     #[inline(always)]
+    pub fn real(re: T) -> Self {
+        Self { re, im: T::ZERO }
+    }
+
+    #[inline(always)]
     pub fn from_words(words: [u64; 2]) -> Self {
         Self { re: T::from_word(words[0]), im: T::from_word(words[1]) }
     }

@@ -1,0 +1,5 @@
+//! Arithmetic in registers.
+
+pub mod butterfly;
+pub mod complex;
+pub mod total;

@@ -1,0 +1,5 @@
+//! Loads and stores.
+
+mod pointwise;
+pub mod storage;
+pub mod view;
