@@ -178,7 +178,7 @@ fn the_cpu_device_reports_a_launch_that_is_not_as_the_traits_say() -> Result<()>
         (lanes, traits.shared_memory_size, Default::default()),
     ] {
         let arguments = Arguments { input: data.array().cast(), output: data.array().cast(), workspace, real_sides: 0 };
-        // SAFETY: the CPU device checks a transform's accesses.
+        // SAFETY: the emulator checks a transform's accesses.
         let outcome = unsafe {
             kernel.launch(
                 &mut device.stream()?,

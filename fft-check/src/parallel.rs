@@ -1,4 +1,4 @@
-//! Spreads checks over the cores, since most of a check's time is compiling or the CPU device.
+//! Spreads checks over the cores, since most of a check's time is compiling or the emulator.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{panic, thread};
@@ -11,7 +11,7 @@ pub fn in_parallel<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) ->
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len());
         claimed.map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
     };
-    // The CPU device maps a stack for every GPU thread, and a process may have only so many mappings.
+    // The emulator maps a stack for every GPU thread, and a process may have only so many mappings.
     let threads = thread::available_parallelism().map_or(1, usize::from).min(12);
     let mut results: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();

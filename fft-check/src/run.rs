@@ -128,7 +128,7 @@ impl Case {
             download(&buffers)
         };
         let output = run()?;
-        // The CPU device is slow and repeats itself by construction.
+        // The emulator is slow and repeats itself by construction.
         ensure!(!device.is_gpu() || same(&output, &run()?), "a second run gave another result\n{plan}");
         ensure!(same(&input, &download(&input_buffers)?), "the input changed\n{plan}");
         let mut untouched = output.clone();

@@ -4,7 +4,7 @@
 //! block takes one tile of a pass and runs its [`Step`]s, between which the tile rests in shared memory.
 //!
 //! Every type has the same layout on the host and the GPU, with no padding and no pointer, so a program's bytes are
-//! both its identity in caches and the memory from which the linker reads its constants.
+//! both its identity in caches and the memory from which the specialiser reads its constants.
 //!
 //! This crate is internal to ptxfft: programs should depend on `fft-host`, which pins its exact version.
 #![no_std]

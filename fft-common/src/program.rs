@@ -1,6 +1,6 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Direct, Embedded, Factor, Gridding, Lane, List, MAX_DIMS, Step, Sum, View};
+use crate::{Direct, Embedded, Factor, Gridding, ItemDim, List, MAX_DIMS, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
 use core::hash::{Hash, Hasher};
 
@@ -32,9 +32,9 @@ pub enum Routine {
     /// For [`Program::gridding`], counts the points in each bin.
     Count,
     /// Gives each bin its place among the records, and its tasks.
-    Share,
+    Allot,
     /// Writes each point's record there.
-    Place,
+    Scatter,
     /// Orders each task's records so that neighbours use different banks of shared memory.
     Deal,
     /// Adds the samples to the grid.
@@ -78,7 +78,7 @@ pub struct Program {
     pub run: u32,
     /// What the kernel does.
     pub routine: Routine,
-    /// If not zero, a group is one tile, whose input is a stretch of this many bytes for each item of the run-time
+    /// If not zero, a group is one tile, whose input is a run of this many bytes for each item of the run-time
     /// batch. A block then prefetches with one request. Needs sm_90.
     pub item_bytes: u64,
     /// 1 if a cluster's barriers order only each block's own shared memory, which is outside the PTX memory model.
@@ -155,9 +155,9 @@ pub struct Pass {
     /// The arrays that the steps refer to. The first is the source: what the first step reads.
     pub views: List<View, 8>,
     /// The tile's points in the order of the source, for requests that are made once for each sector or cache line.
-    pub source_order: List<Lane, MAX_DIMS>,
+    pub source_order: List<ItemDim, MAX_DIMS>,
     /// In a cluster, the dimensions of the tiles that the pass before left in shared memory.
-    pub peer_dims: List<PeerDim, MAX_DIMS>,
+    pub cluster_dims: List<ClusterDim, MAX_DIMS>,
     /// What a block asks L2 for once the first step's loads are under way.
     pub prefetches: List<Prefetch, 2>,
     /// The steps that are done once for each turn.
@@ -173,7 +173,7 @@ pub struct Pass {
 #[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
 #[repr(C)]
 #[allow(missing_docs)]
-pub struct PeerDim {
+pub struct ClusterDim {
     pub axis: u64,
     pub weight: u32,
     pub extent: u32,

@@ -9,16 +9,16 @@ use bytemuck::{NoUninit, Zeroable};
 #[repr(C)]
 pub struct Step {
     /// Where items come from.
-    pub source: Place,
+    pub source: Port,
     /// Where they go.
-    pub sink: Place,
+    pub sink: Port,
     /// The dimension that an item spans.
     pub digit: u32,
     /// Points in an item. 1 makes a step that only moves data, to coalesce short rows.
     pub radix: u32,
     /// Where this radix's roots start in the program's.
     pub roots: u32,
-    /// Items in the tile: the product of the lanes' extents.
+    /// Items in the tile: the product of the item dimensions' extents.
     pub items: u32,
     /// How many rounds are loaded before any is computed. 0 loads each round as it comes.
     pub rounds_ahead: u32,
@@ -31,7 +31,7 @@ pub struct Step {
     /// The period of each mirrored axis, leaving out `digit`. The first is the real axis.
     pub mirror_periods: List<u32, 4>,
     /// The dimensions that number the items, fastest first.
-    pub lanes: List<Lane, MAX_DIMS>,
+    pub item_dims: List<ItemDim, MAX_DIMS>,
     /// The arithmetic.
     pub operations: List<Operation, 8>,
 }
@@ -39,21 +39,21 @@ pub struct Step {
 /// Where a step reads or writes: one of the pass's views, by its number, or one of the constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
 #[repr(transparent)]
-pub struct Place(pub u32);
+pub struct Port(pub u32);
 
-impl Place {
+impl Port {
     /// The block's shared memory.
     pub const SHARED: Self = Self(u32::MAX);
     /// The thread's own registers. Writing keeps items for [`OperationKind::Correlate`]; reading gives its totals.
     pub const REGISTERS: Self = Self(u32::MAX - 1);
-    /// The shared memory of the cluster's blocks, for reading; see [`Pass::peer_dims`](crate::Pass::peer_dims).
-    pub const PEERS: Self = Self(u32::MAX - 2);
+    /// The shared memory of the cluster's blocks, for reading; see [`Pass::cluster_dims`](crate::Pass::cluster_dims).
+    pub const CLUSTER: Self = Self(u32::MAX - 2);
 }
 
 /// One digit of an item's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
 #[repr(C)]
-pub struct Lane {
+pub struct ItemDim {
     /// The dimension.
     pub dim: u32,
     /// How much of it the step covers.

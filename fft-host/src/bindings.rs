@@ -32,5 +32,5 @@ pub fn graph_lifetime(stream: &Stream) -> Result<Option<Weak<()>>> {
 
 /// The GPU's ordinal, or `None` for any other device.
 pub fn ordinal(device: &Device) -> Option<usize> {
-    device.backend().place()
+    device.backend().id()
 }

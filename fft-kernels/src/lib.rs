@@ -2,12 +2,12 @@
 //!
 //! # Inside
 //!
-//! There is one kernel, `run`, which carries out a `Program`. On the CPU device it runs as it
-//! stands. For the GPU it is compiled once to PTX, and `fft-host`'s linker specialises that PTX for each program:
+//! There is one kernel, `run`, which carries out a `Program`. On the emulator it runs as it
+//! stands. For the GPU it is compiled once to PTX, and `fft-ptx` specialises that PTX for each program:
 //! whatever depends only on the program is evaluated then, so loops unroll, arrays become registers and the branches
 //! not taken vanish.
 //!
-//! The linker refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or more,
+//! The specialiser refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or more,
 //! which LLVM does byte by byte; and a loop whose trip count is unknown until run time, unless it begins with
 //! `Thread::keep_loop` and has one exit.
 #![cfg_attr(target_arch = "nvptx64", no_std, feature(asm_experimental_arch))]
@@ -31,14 +31,14 @@ use fft_common::{Arguments, Program, Routine};
 /// The kernel: what one thread does for a program.
 #[doc(hidden)]
 pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Arguments) {
-    let launch = thread::Launch { thread, program, arguments };
+    let launch = thread::Invocation { thread, program, arguments };
     match program.routine {
         Routine::Passes => fft::schedule::run::<T, _>(launch),
         Routine::Direct => conv::direct::run::<T, _>(launch),
         Routine::Tensor => conv::tensor::run(launch),
         Routine::Sum => conv::sum::run::<T, _>(launch),
-        Routine::Count | Routine::Place => nufft::sort::visit_points::<T, _>(launch),
-        Routine::Share => nufft::sort::share(launch),
+        Routine::Count | Routine::Scatter => nufft::sort::visit_points::<T, _>(launch),
+        Routine::Allot => nufft::sort::allot(launch),
         Routine::Deal => nufft::deal::run::<T, _>(launch),
         Routine::Spread => nufft::spread::run::<T, _>(launch),
         Routine::Merge => nufft::side::merge::<T, _>(launch),

@@ -12,7 +12,7 @@ pub struct Access {
     pub words: u32,
 }
 
-/// One thread of a block, on the GPU or the CPU device. Words travel zero-extended in a `u64`.
+/// One thread of a block, on the GPU or the emulator. Words travel zero-extended in a `u64`.
 pub trait Thread {
     /// This thread's index in its block.
     fn thread_idx_x(&self) -> u32;
@@ -28,8 +28,8 @@ pub trait Thread {
     /// Waits until the whole cluster has arrived.
     fn wait_for_cluster(&self);
     /// Reads the shared memory of one of the cluster's blocks if `on`; else gives zeros.
-    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2];
-    /// Begins the body of a loop that the linker cannot unroll.
+    fn load_from_cluster(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2];
+    /// Begins the body of a loop that the specialiser cannot unroll.
     fn keep_loop(&self);
     /// Reads device memory if `on`; else gives zeros.
     fn load(&self, on: bool, address: u64, access: Access, cache: Cache) -> [u64; 2];
@@ -37,8 +37,8 @@ pub trait Thread {
     fn store(&self, on: bool, address: u64, access: Access, cache: Cache, words: [u64; 2]);
     /// Asks L2 for the data at `address` if `on`.
     fn prefetch(&self, on: bool, address: u64);
-    /// The same for a stretch whose start and size are multiples of 16 bytes. Needs sm_90.
-    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32);
+    /// The same for a run of bytes whose start and size are multiples of 16 bytes. Needs sm_90.
+    fn prefetch_run(&self, on: bool, address: u64, bytes: u32);
     /// Gives up the contents of the cache line that starts at `address` if `on`. Needs sm_80.
     fn discard(&self, on: bool, address: u64);
     /// Reads the block's shared memory if `on`; else gives zeros.
@@ -70,21 +70,21 @@ pub trait Thread {
 }
 
 /// One thread of one launch.
-pub struct Launch<'a, G> {
+pub struct Invocation<'a, G> {
     pub thread: &'a G,
     pub program: &'a Program,
     pub arguments: &'a Arguments,
 }
 
-impl<G> Clone for Launch<'_, G> {
+impl<G> Clone for Invocation<'_, G> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<G> Copy for Launch<'_, G> {}
+impl<G> Copy for Invocation<'_, G> {}
 
-impl<G: Thread> Launch<'_, G> {
+impl<G: Thread> Invocation<'_, G> {
     #[inline(always)]
     pub fn address(&self, slot: Slot) -> u64 {
         self.arguments.addresses[slot.0 as usize]
@@ -110,13 +110,13 @@ impl<G: Thread> Launch<'_, G> {
         (below(quotient.into(), MAX_JOBS), below(remainder.into(), divisor.most()))
     }
 
-    /// The number of the launch's job `index`, in a form that tells the linker its range.
+    /// The number of the launch's job `index`, in a form that tells the specialiser its range.
     #[inline(always)]
     pub fn job(&self, index: u64) -> u64 {
         div_rem(u64::from(index.wrapping_add(self.arguments.first_item) as u32), MAX_JOBS).1
     }
 
-    /// Calls `body` with each number below `turns`, which is at least 1, in a loop that the linker keeps.
+    /// Calls `body` with each number below `turns`, which is at least 1, in a loop that the specialiser keeps.
     #[inline(always)]
     pub fn repeat(&self, turns: u64, mut body: impl FnMut(u64)) {
         self.repeat_up_to(turns, turns, &mut body);
@@ -155,7 +155,7 @@ pub fn split(number: u32, divisor: u32) -> (u32, u32) {
     (quotient as u32, remainder as u32)
 }
 
-/// `value`, which is below `bound`, in a form that tells the linker about as much.
+/// `value`, which is below `bound`, in a form that tells the specialiser about as much.
 #[inline(always)]
 pub fn below(value: u64, bound: u64) -> u64 {
     let mut power = 1;
@@ -171,7 +171,7 @@ fn call(body: &mut impl FnMut(u64), turn: u64) {
     body(turn);
 }
 
-/// The quotient and remainder, in a form that lets the linker bound both.
+/// The quotient and remainder, in a form that lets the specialiser bound both.
 #[inline(always)]
 pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
     #[cfg(target_arch = "nvptx64")]

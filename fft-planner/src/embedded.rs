@@ -50,7 +50,8 @@ impl Problem {
 
     /// Every way to do it, in order of the estimated cost. Whether a block has room is not looked at.
     pub fn designs(&self) -> Vec<Design> {
-        let (length, real_bytes) = ((self.size >> u8::from(self.is_folded)) as u64, self.real_bytes);
+        let length = (self.size >> u8::from(self.is_folded)) as u64;
+        let real_bytes = self.real_bytes;
         let mut plans = match self.is_by_thread {
             _ if !self.makes_sense() => return Vec::new(),
             true if length > if real_bytes == 8 { 40 } else { MAX_RADIX as u64 } => return Vec::new(),
@@ -91,7 +92,8 @@ impl Problem {
     /// `length`, with each number of elements for a thread that divides it and holds its longest butterfly.
     fn shares(&self, length: u64) -> Vec<(u64, u64)> {
         let (primes, rest) = small_factors(length, largest_prime(self.real_bytes));
-        let (least, most) = (primes.last().copied().unwrap_or(1), MAX_RADIX as u64 * 4 / u64::from(self.real_bytes));
+        let least = primes.last().copied().unwrap_or(1);
+        let most = MAX_RADIX as u64 * 4 / u64::from(self.real_bytes);
         let is_sensible = |&elements: &u64| rest == 1 && elements >= least && length / elements <= MOST_THREADS.into();
         divisors(length, most).into_iter().filter(is_sensible).map(|elements| (length, elements)).collect()
     }
@@ -105,7 +107,9 @@ impl Design {
 
     /// Whether a design that was read from outside can be lowered.
     pub fn is_sound(&self) -> bool {
-        let (size, length, elements) = (self.problem.size, self.length as usize, self.elements_per_thread);
+        let size = self.problem.size;
+        let length = self.length as usize;
+        let elements = self.elements_per_thread;
         let has_length =
             if self.problem.is_folded { 2 * length == size } else { length == size || length + 1 >= 2 * size };
         let has_radices = self.radices.len() <= 16 && self.radices.iter().all(|radix| (2..=elements).contains(radix));
@@ -123,7 +127,9 @@ impl Design {
     /// A rough count of instructions, idle threads' too, with more for crowded registers and for rows too short to
     /// coalesce.
     fn cost(&self) -> f64 {
-        let (stride, elements, real_bytes) = (self.stride(), self.elements_per_thread, self.problem.real_bytes);
+        let stride = self.stride();
+        let elements = self.elements_per_thread;
+        let real_bytes = self.problem.real_bytes;
         let exchange = 10.0 + 2.0 * f64::from(u8::from(self.is_split)) + f64::from(u8::from(self.is_swizzled));
         let stage = |&radix: &u32| {
             f64::from(elements.div_ceil(radix)) * (butterfly_flops(radix) + exchange * f64::from(radix) + 16.0)
@@ -165,33 +171,35 @@ impl Design {
     /// The shared memory for one transform's exchanges, and for its data. An odd number of values keeps the transforms
     /// of transposed threads in different banks.
     pub fn shared_bytes(&self) -> [u32; 2] {
-        let ([bytes, padding, swizzle], value_bytes) = (self.banking(), 2 * self.problem.real_bytes);
-        let (odd, values) = (
-            u32::from(self.problem.is_transposed),
-            self.length + u32::from(self.problem.is_inverse && self.problem.bins.is_some()),
-        );
+        let [bytes, padding, swizzle] = self.banking();
+        let value_bytes = 2 * self.problem.real_bytes;
+        let odd = u32::from(self.problem.is_transposed);
+        let values = self.length + u32::from(self.problem.is_inverse && self.problem.bins.is_some());
         let exchanged = (values.next_multiple_of(swizzle.max(1)) + values.checked_div(padding).unwrap_or(0)) | odd;
         let held = [0, 1].map(|side| self.elements()[side].div_ceil(1 + u32::from(self.real_sides()[side])));
         [if self.stride() == 1 { 0 } else { exchanged * bytes }, (held[0].max(held[1]) | odd) * value_bytes]
     }
 
     pub fn lower(&self) -> (Box<Program>, Tables) {
-        let (problem, [_, padding, swizzle], mut tables) =
-            (&self.problem, self.banking(), Tables::new(self.problem.real_bytes));
+        let problem = &self.problem;
+        let [_, padding, swizzle] = self.banking();
+        let mut tables = Tables::new(self.problem.real_bytes);
         let mut program =
             blank_program(Occupancy { threads: self.stride(), blocks: 1 }, problem.real_bytes, &Profile::DEFAULT);
-        let (len, padded, inverse, mut span) = (problem.size as u64, u64::from(self.length), problem.is_inverse, 1);
+        let len = problem.size as u64;
+        let padded = u64::from(self.length);
+        let inverse = problem.is_inverse;
+        let mut span = 1;
         for &radix in &self.radices {
-            let (period, dims) = (span * u64::from(radix), vec![(span, [1, 0]), (radix.into(), [0, 1])]);
+            let period = span * u64::from(radix);
+            let dims = vec![(span, [1, 0]), (radix.into(), [0, 1])];
             let twiddles = if span == 1 { 0 } else { tables.add(Table { entry: Entry::Twiddle { period }, dims }) };
             let stage = Stage { radix, roots: roots(&mut program, radix), twiddles };
             program.embedded.stages.push(stage);
             span = period;
         }
-        let (mut row, fft) = (
-            |entry: Entry, len: u64| tables.add(Table { entry, dims: vec![(len, [1, 0])] }) as u32,
-            &mut program.embedded,
-        );
+        let mut row = |entry: Entry, len: u64| tables.add(Table { entry, dims: vec![(len, [1, 0])] }) as u32;
+        let fft = &mut program.embedded;
         if self.is_bluestein() {
             let filter = Entry::Filter { len, padded, inputs: len, outputs: len, inverse, scale: 1.0 };
             fft.factors = [row(Entry::Chirp { len }, len), row(filter, padded)];
@@ -199,10 +207,17 @@ impl Design {
             fft.factors[0] =
                 row(Entry::Fold { period: len, scale: if inverse { 1.0 } else { 0.5 } }, self.elements()[1].into());
         }
-        (fft.size, fft.length, fft.stride, fft.elements) = (len as u32, self.length, self.stride(), self.elements());
-        (fft.inverse, fft.is_real) = (inverse.into(), problem.bins.is_some().into());
-        (fft.padding, fft.swizzle, fft.is_split) = (padding, swizzle, self.is_split.into());
-        (program.routine, program.shared_bytes) = (Routine::Embedded, self.shared_bytes()[0]);
+        fft.size = len as u32;
+        fft.length = self.length;
+        fft.stride = self.stride();
+        fft.elements = self.elements();
+        fft.inverse = inverse.into();
+        fft.is_real = problem.bins.is_some().into();
+        fft.padding = padding;
+        fft.swizzle = swizzle;
+        fft.is_split = self.is_split.into();
+        program.routine = Routine::Embedded;
+        program.shared_bytes = self.shared_bytes()[0];
         (program, tables)
     }
 }

@@ -79,7 +79,8 @@ impl Algebra {
             (Value::Sum(terms, a), Value::Known(b)) => Value::Sum(terms, a.wrapping_add(b.wrapping_mul(weight))),
             (Value::Known(a), Value::Sum(terms, b)) if weight == 1 => Value::Sum(terms, a.wrapping_add(b)),
             _ => {
-                let ((mut terms, a), (others, b)) = (self.parts(a), self.parts(b));
+                let (mut terms, a) = self.parts(a);
+                let (others, b) = self.parts(b);
                 merge(&mut terms, &others, weight as i64);
                 self.sum(terms, a.wrapping_add(b.wrapping_mul(weight)))
             }
@@ -152,12 +153,14 @@ impl Algebra {
 
     /// The quotient and remainder of unsigned division.
     pub fn div_rem(&mut self, value: Value, divisor: u64, bits: u32) -> (Value, Value) {
-        let (Exact { terms, constant }, d) = (self.exact(value, bits), i128::from(divisor));
+        let Exact { terms, constant } = self.exact(value, bits);
+        let d = i128::from(divisor);
         let (mut whole, mut rest): (Terms, Terms) = terms.into_iter().partition(|term| i128::from(term.1) % d == 0);
         whole.iter_mut().for_each(|term| term.1 = (i128::from(term.1) / d) as i64);
         let (low, high) = self.range(&rest, constant);
         let carried = low.div_euclid(d);
-        let (quotient, constant) = (self.sum(whole, carried as u64), constant - carried * d);
+        let quotient = self.sum(whole, carried as u64);
+        let constant = constant - carried * d;
         if high - carried * d < d {
             return (quotient, self.sum(rest, constant as u64));
         }
@@ -176,7 +179,8 @@ impl Algebra {
             Ok(_) => (32, ["shr.u32", "div.u32", "mad.lo.s32"]),
             Err(_) => (64, ["shr.u64", "div.u64", "mad.lo.s64"]),
         };
-        let (x, number) = (self.argument(dividend, bits), |number: u64| Argument::Integer(number as i64));
+        let x = self.argument(dividend, bits);
+        let number = |number: u64| Argument::Integer(number as i64);
         // A product with `factor`, shifted by `places`, is the quotient up to `max`.
         let reciprocal = |places: u64| {
             let factor = (1u64 << places).div_ceil(divisor);
@@ -218,10 +222,12 @@ impl Algebra {
     /// An integer comparison, if the operands' ranges are known. Comparisons of one sum with several constants
     /// share the sum.
     pub fn compare(&mut self, comparison: Comparison, a: Value, b: Value, ty: Type) -> Option<Value> {
-        let (Exact { mut terms, constant }, b) = (self.try_exact(a, ty)?, self.try_exact(b, ty)?);
+        let Exact { mut terms, constant } = self.try_exact(a, ty)?;
+        let b = self.try_exact(b, ty)?;
         merge(&mut terms, &b.terms, -1);
         terms.retain(|term| term.1 != 0);
-        let (bound, (low, high)) = (b.constant - constant, self.range(&terms, 0));
+        let bound = b.constant - constant;
+        let (low, high) = self.range(&terms, 0);
         let can_equal = (low..=high).contains(&bound)
             && bound % i128::from(terms.iter().fold(0, |common, term| gcd(common, term.1.unsigned_abs())).max(1)) == 0;
         let possible = [(low < bound, Ordering::Less), (can_equal, Ordering::Equal), (high > bound, Ordering::Greater)];
@@ -250,7 +256,8 @@ impl Algebra {
     /// Decides `x / d + rest < bound` as `x + d rest < d bound`, which spares the division.
     fn compare_undivided(&mut self, comparison: Comparison, terms: &Terms, bound: i128) -> Option<Value> {
         let &(quotient, sign) = terms.iter().find(|term| term.1.abs() == 1 && self.quotients.contains_key(&term.0))?;
-        let ((dividend, divisor), (low, high)) = (self.quotients[&quotient], self.range(terms, 0));
+        let (dividend, divisor) = self.quotients[&quotient];
+        let (low, high) = self.range(terms, 0);
         if comparison.less == comparison.greater || high - low > 1 << 32 {
             return None;
         }
@@ -345,7 +352,8 @@ impl Algebra {
         terms.sort_by_key(|&(register, weight)| (weight != 1 || self.code.bits(register) != bits, register));
         let mut total = None;
         for (register, weight) in terms {
-            let (factor, so_far) = (Argument::Integer(weight), total.map_or(Argument::Integer(0), Argument::Register));
+            let factor = Argument::Integer(weight);
+            let so_far = total.map_or(Argument::Integer(0), Argument::Register);
             let is_narrow = self.code.max(register) <= i32::MAX as u64 && i32::try_from(weight).is_ok();
             total = Some(if total.is_none() && weight == 1 {
                 self.resize(register, bits)
@@ -387,7 +395,8 @@ impl Algebra {
 
     /// `register` truncated or zero-extended to `bits`.
     fn resize(&mut self, register: Register, bits: u32) -> Register {
-        let (source, max) = (Argument::Register(register), self.code.max(register));
+        let source = Argument::Register(register);
+        let max = self.code.max(register);
         let opcode = match (bits, self.code.bits(register)) {
             (to, from) if to == from => return register,
             (_, 1) => {

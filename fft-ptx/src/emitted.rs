@@ -100,7 +100,8 @@ impl Emitted {
             32 => "mov.b32",
             _ => "mov.b64",
         };
-        let (results, operands) = (SmallVec::from_slice(&[register]), SmallVec::from_slice(&[value]));
+        let results = SmallVec::from_slice(&[register]);
+        let operands = SmallVec::from_slice(&[value]);
         self.push(Line { opcode, guard: None, results, operands, has_effect: false });
     }
 
@@ -141,12 +142,14 @@ impl Emitted {
 
     /// Which lines have an effect or feed one that has. Loops make that a fixed point.
     fn needed(&self) -> Vec<bool> {
-        let (mut used, mut needed) = (vec![false; self.registers.len()], vec![false; self.lines.len()]);
+        let mut used = vec![false; self.registers.len()];
+        let mut needed = vec![false; self.lines.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (line, needed) in self.lines.iter().zip(&mut needed).rev() {
                 if !*needed && (line.has_effect || line.results.iter().any(|result| used[result.0 as usize])) {
-                    (*needed, changed) = (true, true);
+                    *needed = true;
+                    changed = true;
                     let operands = line.operands.iter().filter_map(|operand| match *operand {
                         Argument::Register(register) | Argument::Address(register, _) => Some(register),
                         _ => None,

@@ -51,7 +51,9 @@ pub fn evaluate(instruction: &Instruction, [a, b, c]: [u64; 3]) -> u64 {
 #[inline]
 fn integer(instruction: &Instruction, [a, amount, c]: [u64; 3]) -> u64 {
     let ty = instruction.from;
-    let (a, b, is_signed) = (extend(a, ty), extend(amount, ty), ty.kind == Kind::Signed);
+    let a = extend(a, ty);
+    let b = extend(amount, ty);
+    let is_signed = ty.kind == Kind::Signed;
     let order = || if is_signed { (a as i64).cmp(&(b as i64)) } else { a.cmp(&b) };
     match instruction.op {
         Op::Add => a.wrapping_add(b),

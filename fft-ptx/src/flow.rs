@@ -18,7 +18,9 @@ pub fn find_joins(code: &mut [Instruction]) {
     }
 
     // Cooper, Harvey and Kennedy's iteration, on the reversed graph.
-    let (mut postorder, mut rank, mut seen) = (Vec::new(), vec![0; exit + 1], vec![false; exit + 1]);
+    let mut postorder = Vec::new();
+    let mut rank = vec![0; exit + 1];
+    let mut seen = vec![false; exit + 1];
     let mut stack = vec![exit];
     while let Some(&node) = stack.last() {
         match predecessors[node].pop() {

@@ -36,7 +36,8 @@ impl<'a> Interpreter<'a> {
                     Operand::Frame(_) | Operand::SharedMemory => 0,
                 };
             }
-            let (mut results, [a, b, c, ..]) = ([0; 4], operands);
+            let mut results = [0; 4];
+            let [a, b, c, ..] = operands;
             match instruction.op {
                 Op::Return => return,
                 Op::Branch => at = instruction.target,
@@ -46,7 +47,7 @@ impl<'a> Interpreter<'a> {
                     thread.arrive_at_cluster(instruction.text.contains("relaxed"))
                 }
                 Op::Barrier if instruction.text.contains("wait") => thread.wait_for_cluster(),
-                Op::MapToPeer => results[0] = a + (b << OFFSET_BITS),
+                Op::MapToCluster => results[0] = a + (b << OFFSET_BITS),
                 Op::Barrier => thread.sync_threads(),
                 Op::Load => {
                     let bytes = &bytemuck::bytes_of(arguments)[instruction.displacement as usize..];
@@ -73,13 +74,14 @@ impl<'a> Interpreter<'a> {
 }
 
 fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]: [u64; 3]) -> [u64; 2] {
-    let (text, address) = (instruction.text, base.wrapping_add_signed(instruction.displacement));
+    let text = instruction.text;
+    let address = base.wrapping_add_signed(instruction.displacement);
     let shape = Access { word_bytes: instruction.to.bits / 8, words: 1 + u32::from(text.contains(".v2")) };
     match text.split('.').take(2).collect::<Vec<_>>()[..] {
         ["ld", "shared"] => return thread.load_shared(true, address as u32, shape),
         ["ld", "shared::cluster"] => {
             let block = u32::try_from(address).expect("an address in a cluster wraps round") >> OFFSET_BITS;
-            return thread.load_peer(true, block, mask(address, OFFSET_BITS) as u32, shape);
+            return thread.load_from_cluster(true, block, mask(address, OFFSET_BITS) as u32, shape);
         }
         ["ld", "global"] => return thread.load(true, address, shape, Cache::Default),
         ["ld", _] => return [thread.acquire(address).into(), 0],
@@ -91,7 +93,7 @@ fn access(thread: &impl Thread, instruction: &Instruction, [base, first, second]
         ["red", _] if text.contains("max") => thread.raise(true, address, first as u32),
         ["red", _] => thread.add_real(true, address, shape.word_bytes, first),
         ["prefetch", _] => thread.prefetch(true, address),
-        ["cp", _] => thread.prefetch_stretch(true, address, first as u32),
+        ["cp", _] => thread.prefetch_run(true, address, first as u32),
         ["discard", _] => thread.discard(true, address),
         _ => panic!("cannot emulate {text}"),
     }

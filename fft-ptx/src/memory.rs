@@ -90,7 +90,8 @@ impl<'a> Memory<'a> {
     #[inline]
     pub fn load(&self, algebra: &mut Algebra, address: u64, bits: u32, extend: bool) -> Option<Value> {
         if address < STACK {
-            let (start, mut bytes) = (usize::try_from(address.checked_sub(PROGRAM)?).ok()?, [0; 8]);
+            let start = usize::try_from(address.checked_sub(PROGRAM)?).ok()?;
+            let mut bytes = [0; 8];
             let len = bits as usize / 8;
             bytes[..len].copy_from_slice(self.program.get(start..start + len)?);
             return Some(Value::Known(u64::from_le_bytes(bytes)));
@@ -133,7 +134,8 @@ impl<'a> Memory<'a> {
             self.set(cell, low);
             return Some(());
         }
-        let (word, place) = (whole(algebra, self.cells[cell]), 1 << (address % 4 * 8));
+        let word = whole(algebra, self.cells[cell]);
+        let place = 1 << (address % 4 * 8);
         if let (Value::Known(_) | Value::Undefined, Value::Known(new)) = (word, value) {
             let old = if let Value::Known(old) = word { old } else { 0 };
             self.set(cell, Value::Known(old & !(mask(u64::MAX, bits) * place) | (mask(new, bits) * place)));
@@ -144,7 +146,8 @@ impl<'a> Memory<'a> {
             return None;
         }
         let above = algebra.div_rem(word, place, 32).0;
-        let (old, new) = (algebra.div_rem(above, 1 << bits, 32).1, algebra.zero_extend(value, bits));
+        let old = algebra.div_rem(above, 1 << bits, 32).1;
+        let new = algebra.zero_extend(value, bits);
         let word = algebra.add_scaled(word, old, place.wrapping_neg());
         let word = algebra.add_scaled(word, new, place);
         self.set(cell, word);

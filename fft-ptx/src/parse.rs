@@ -67,7 +67,7 @@ pub enum Op {
     Compare(Comparison),
     Select,
     /// The address of shared memory in another block of the cluster.
-    MapToPeer,
+    MapToCluster,
     /// Of the program or the stack, which only the specialiser sees.
     Load,
     Store,
@@ -234,7 +234,8 @@ impl<'a, 'b> Parser<'a, 'b> {
                 // The upper half of a register.
                 parsed.results.push(self.register(words.nth(1)?));
                 parsed.operands.extend([self.operand(words.next()?)?, Operand::Number((to.bits / 2).into())]);
-                (parsed.op, parsed.text) = (Op::ShiftRight, if to.bits == 32 { "shr.u32" } else { "shr.u64" });
+                parsed.op = Op::ShiftRight;
+                parsed.text = if to.bits == 32 { "shr.u32" } else { "shr.u64" };
                 return Some(parsed);
             }
             Op::Branch => self.jumps.push((index, words.next()?)),
@@ -306,7 +307,7 @@ fn operation(text: &str) -> Option<Op> {
         "ld" | "st" | "atom" | "red" | "prefetch" | "cp" | "discard" => Op::DeviceEffect,
         "mma" => Op::Matrices,
         "hook" => Op::Hook,
-        "mapa" => Op::MapToPeer,
+        "mapa" => Op::MapToCluster,
         "bar" | "barrier" | "fence" => Op::Barrier,
         "bra" => Op::Branch,
         "call" => Op::Call,

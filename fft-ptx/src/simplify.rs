@@ -66,19 +66,23 @@ impl Algebra {
 
     /// Where the only unknown is a predicate, evaluates both cases.
     fn by_cases(&mut self, instruction: &Instruction, operands: [Value; 3]) -> Option<Value> {
-        let (mut predicate, mut cases) = (None, [[0; 3]; 2]);
+        let mut predicate = None;
+        let mut cases = [[0; 3]; 2];
         for (index, value) in operands.into_iter().enumerate() {
             [cases[0][index], cases[1][index]] = match value {
                 Known(number) => [number; 2],
                 _ => self.cases(value).filter(|cases| *predicate.get_or_insert(cases.0) == cases.0)?.1,
             };
         }
-        let ([no, yes], predicate) = (cases.map(|case| evaluate(instruction, case)), self.of(predicate?));
+        let [no, yes] = cases.map(|case| evaluate(instruction, case));
+        let predicate = self.of(predicate?);
         Some(self.add_scaled(Known(no), predicate, yes.wrapping_sub(no)))
     }
 
     fn integer(&mut self, instruction: &Instruction<'static>, [mut a, mut b, c]: [Value; 3]) -> Option<Value> {
-        let (op, ty, bits) = (instruction.op, instruction.from, instruction.from.bits);
+        let op = instruction.op;
+        let ty = instruction.from;
+        let bits = instruction.from.bits;
         if matches!(
             (op, a),
             (Op::Multiply | Op::MultiplyAdd | Op::And | Op::Or | Op::Xor | Op::Min | Op::Max, Known(_))
@@ -91,7 +95,8 @@ impl Algebra {
             if !is_unsigned && [a, b].iter().any(|&value| self.max(value, bits) >> (bits - 1) != 0) {
                 return None;
             }
-            (a, b) = (self.zero_extend(a, bits), self.zero_extend(b, bits));
+            a = self.zero_extend(a, bits);
+            b = self.zero_extend(b, bits);
         }
         let constant = if let Known(number) = b { Some(mask(number, bits)) } else { None };
         Some(match (op, constant) {
@@ -121,7 +126,8 @@ impl Algebra {
 
     fn logic(&mut self, op: Op, a: Value, b: Value, bits: u32) -> Option<Value> {
         let width = bits.max(16);
-        let (max_a, max_b) = (self.max(a, width), self.max(b, width));
+        let max_a = self.max(a, width);
+        let max_b = self.max(b, width);
         if bits == 1 || (max_a <= 1 && max_b <= 1 && self.cases(a).is_some() && self.cases(b).is_some()) {
             let opcode = if op == Op::And {
                 "and.pred"
@@ -140,7 +146,8 @@ impl Algebra {
         let (Op::And, Known(pattern)) = (op, b) else { return None };
         // A run of ones is the remainder by its top, less the remainder by its bottom.
         let pattern = mask(pattern, bits);
-        let (bottom, top) = (pattern.trailing_zeros(), 64 - pattern.leading_zeros());
+        let bottom = pattern.trailing_zeros();
+        let top = 64 - pattern.leading_zeros();
         (pattern.count_ones() == top - bottom && bottom < 63 && top != 63).then(|| {
             let kept = if top == bits { a } else { self.div_rem(a, 1 << top, bits).1 };
             let high = self.div_rem(kept, 1 << bottom, bits).0;

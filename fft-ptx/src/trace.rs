@@ -167,7 +167,8 @@ impl<'a> Tracer<'a> {
     #[inline]
     fn access(&mut self, frame: Frame, instruction: &Instruction) -> Option<()> {
         let Value::Known(base) = self.operand(frame, instruction.operands[0]) else { return None };
-        let (address, bits) = (base.wrapping_add_signed(instruction.displacement), instruction.from.bits);
+        let address = base.wrapping_add_signed(instruction.displacement);
+        let bits = instruction.from.bits;
         if instruction.op == Op::Store {
             let value = self.operand(frame, instruction.operands[1]);
             return self.memory.store(&mut self.algebra, address, bits, value);
@@ -185,7 +186,8 @@ impl<'a> Tracer<'a> {
         instruction: &Instruction<'static>,
         guard: Option<Guard>,
     ) -> Option<()> {
-        let (bits, mut operands) = (instruction.from.bits, Operands::new());
+        let bits = instruction.from.bits;
+        let mut operands = Operands::new();
         for (index, &operand) in instruction.operands.iter().enumerate() {
             let value = Some(self.operand(frame, operand)).filter(|&value| value != Value::Undefined)?;
             operands.push(if index == 0 && !matches!(instruction.op, Op::Barrier | Op::Matrices | Op::Hook) {
@@ -204,7 +206,8 @@ impl<'a> Tracer<'a> {
             });
         }
         let results = instruction.results.iter().map(|&result| {
-            let (cell, register) = (frame.first_register + result as usize, self.algebra.code.register(bits, u64::MAX));
+            let cell = frame.first_register + result as usize;
+            let register = self.algebra.code.register(bits, u64::MAX);
             if guard.is_some() {
                 let old = self.algebra.argument(self.memory.get(cell), bits);
                 self.algebra.code.assign(register, old);
@@ -213,7 +216,8 @@ impl<'a> Tracer<'a> {
             self.memory.set(cell, value);
             register
         });
-        let (results, has_effect) = (results.collect(), instruction.op != Op::DeviceLoad);
+        let results = results.collect();
+        let has_effect = instruction.op != Op::DeviceLoad;
         self.algebra.code.push(Line { opcode: instruction.text, guard, results, operands, has_effect });
         Some(())
     }
@@ -240,7 +244,8 @@ impl<'a> Tracer<'a> {
     }
 
     fn arm(&mut self, frame: Frame<'a>, start: usize, join: usize, head: Option<usize>) -> Result<Arm> {
-        let (checkpoint, mark) = (self.memory.checkpoint(), self.algebra.code.mark());
+        let checkpoint = self.memory.checkpoint();
+        let mark = self.algebra.code.mark();
         let repeats = match self.run(frame, start, join, head)? {
             Stop::Arrived => false,
             Stop::Repeated => true,
@@ -305,7 +310,8 @@ impl<'a> Tracer<'a> {
     /// Assigns each value to its register at the end of a path that began at `mark`.
     fn assign_all(&mut self, assignments: impl Iterator<Item = (Register, Value)>, mark: Mark) {
         for (register, value) in assignments {
-            let (bits, value) = (self.algebra.code.bits(register), whole(&mut self.algebra, value));
+            let bits = self.algebra.code.bits(register);
+            let value = whole(&mut self.algebra, value);
             let argument = self.algebra.argument(value, bits);
             self.algebra.code.assign(register, argument);
         }
@@ -315,9 +321,11 @@ impl<'a> Tracer<'a> {
     /// Writes the loop whose head is at `head`, and returns where it exits. The body is traced again until every
     /// cell that it changes for the next turn has a register of its own.
     fn write_loop(&mut self, frame: Frame<'a>, head: usize) -> Result<usize> {
-        let (mut carried, end) = (Vec::<usize>::new(), frame.function.code.len());
+        let mut carried = Vec::<usize>::new();
+        let end = frame.function.code.len();
         loop {
-            let (start, mark) = (self.memory.checkpoint(), self.algebra.code.mark());
+            let start = self.memory.checkpoint();
+            let mark = self.algebra.code.mark();
             let registers: Vec<_> =
                 carried.iter().map(|&cell| self.algebra.code.register(self.memory.bits[cell], u64::MAX)).collect();
             let first: Vec<_> = carried.iter().map(|&cell| self.memory.get(cell)).collect();
@@ -338,7 +346,8 @@ impl<'a> Tracer<'a> {
                 continue;
             };
             self.algebra.code.jump(Some((guard.0, !guard.1)), bottom);
-            let (tested, latch) = (self.memory.checkpoint(), self.algebra.code.mark());
+            let tested = self.memory.checkpoint();
+            let latch = self.algebra.code.mark();
             self.run(frame, again, end, Some(head))?;
             // By way of copies, since one carried value may be computed from another.
             let copies: Vec<_> =

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -168,6 +169,16 @@ assert [warning.category for warning in caught] == [ptxfft.CpuDeviceWarning] and
     subprocess.run(
         [sys.executable, "-c", script], check=True, env={"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": ":".join(sys.path)}
     )
+
+
+def test_the_emulator_has_a_name_and_the_environment_sets_the_default():
+    assert ptxfft.fft([1, 2], device="emulator")[0] == 3
+    script = "import ptxfft, warnings; warnings.simplefilter('error'); print(ptxfft.fft([1, 2])[0].real)"
+    for name, words in [("emulator", "3.0"), ("cpu", "3.0"), ("gpu", "PTXFFT_DEVICE"), ("cuda:999", "no usable GPU")]:
+        run = subprocess.run(
+            [sys.executable, "-c", script], env={**os.environ, "PTXFFT_DEVICE": name}, capture_output=True
+        )
+        assert words in (run.stdout + run.stderr).decode()
 
 
 def test_threads_share_plans_and_the_cache_is_bounded():

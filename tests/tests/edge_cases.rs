@@ -223,3 +223,17 @@ fn foreign_pointers_streams_and_workspaces_work() {
     assert!(output.to_vec().unwrap() == expected);
     assert!(borrowed.release_workspace().unwrap().is_some() && borrowed.workspace_bytes() == 0);
 }
+
+#[test]
+fn planar_arrays_are_pairs_of_buffers() -> ptxfft::Result<()> {
+    let device = device();
+    let plan = Fft::<Complex32, _>::forward(&[2]).planar_input().planar_output().in_place().plan(&device)?;
+    let [mut re, mut im] = [device.upload(&[1.0, 2.0])?, device.upload(&[10.0, 20.0])?];
+    let [mut sums, mut others] = [device.zeros(2)?, device.zeros(2)?];
+    plan.execute(&mut plan.stream()?, (&re, &im), (&mut sums, &mut others))?;
+    plan.execute_in_place(&mut plan.stream()?, (&mut re, &mut im))?;
+    for parts in [[sums, others], [re, im]] {
+        assert_eq!([parts[0].to_vec()?, parts[1].to_vec()?], [[3.0, -1.0], [30.0, -10.0]]);
+    }
+    Ok(())
+}

@@ -78,7 +78,7 @@ proptest! {
 #[test]
 fn random_shapes_axes_strides_and_options() {
     let device = device();
-    // How many cases have up to how many points. The CPU device cannot afford as many large ones.
+    // How many cases have up to how many points. The emulator cannot afford as many large ones.
     let sizes = if device.is_gpu() {
         &[(1200, 6000), (600, 200_000), (300, 2_000_000)][..]
     } else {

@@ -1,6 +1,6 @@
 //! Memory that frees itself.
 
-use super::{Backend, Extent, Place, check_place, place_name};
+use super::{Backend, DeviceId, Extent, check_device, id_name};
 use crate::error::{Error, Explain, Result};
 use fft_planner::tables::Tables;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ impl Allocation {
     pub fn new(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
         let address = if bytes == 0 { Some(0) } else { backend.allocate(bytes)? };
         let address =
-            address.ok_or_else(|| Error::OutOfMemory { device: place_name(backend.place()), needed: bytes as u64 })?;
+            address.ok_or_else(|| Error::OutOfMemory { device: id_name(backend.id()), needed: bytes as u64 })?;
         Ok(Self { backend: Arc::clone(backend), address, bytes, is_owned: true })
     }
 
@@ -56,8 +56,8 @@ impl Allocation {
     }
 
     /// Refuses memory that cannot serve as `needed` bytes of a device's, at a multiple of `alignment`.
-    pub fn check(&self, what: &'static str, place: Place, needed: usize, alignment: u64) -> Result<()> {
-        check_place(what, self.backend.place(), place)?;
+    pub fn check(&self, what: &'static str, device: DeviceId, needed: usize, alignment: u64) -> Result<()> {
+        check_device(what, self.backend.id(), device)?;
         if self.bytes < needed {
             return Err(Error::WrongLength { what, given: self.bytes as u64 / 4, needed: needed.div_ceil(4) as u64 });
         }

@@ -1,4 +1,4 @@
-//! What the GPU and the CPU device both provide. Addresses and streams are plain integers here.
+//! What the GPU and the emulator both provide. Addresses and streams are plain integers here.
 
 mod allocation;
 #[cfg(feature = "cuda")]
@@ -18,19 +18,19 @@ use fft_ptx::splice::HookCode;
 use std::sync::{Arc, Weak};
 use std::{ffi::c_void, time::Duration};
 
-/// Which device something belongs to: a GPU's ordinal, or `None` for the CPU device.
-pub type Place = Option<usize>;
+/// Which device something belongs to: a GPU's ordinal, or `None` for the emulator.
+pub type DeviceId = Option<usize>;
 
-pub fn place_name(place: Place) -> String {
-    place.map_or_else(|| "cpu".into(), |ordinal| format!("cuda:{ordinal}"))
+pub fn id_name(device: DeviceId) -> String {
+    device.map_or_else(|| "cpu".into(), |ordinal| format!("cuda:{ordinal}"))
 }
 
 #[inline]
-pub fn check_place(what: &'static str, found: Place, expected: Place) -> Result<()> {
+pub fn check_device(what: &'static str, found: DeviceId, expected: DeviceId) -> Result<()> {
     if found == expected {
         return Ok(());
     }
-    Err(Error::WrongDevice { what, found: place_name(found), expected: place_name(expected) })
+    Err(Error::WrongDevice { what, found: id_name(found), expected: id_name(expected) })
 }
 
 /// # Safety
@@ -39,10 +39,10 @@ pub fn check_place(what: &'static str, found: Place, expected: Place) -> Result<
 /// host is not using, and its stream to be a live one of this device or 0.
 #[allow(clippy::missing_safety_doc)]
 pub trait Backend: Send + Sync {
-    fn place(&self) -> Place;
+    fn id(&self) -> DeviceId;
     /// What a user would ask for it by.
     fn label(&self) -> String {
-        place_name(self.place())
+        id_name(self.id())
     }
     fn name(&self) -> String;
     /// The memory that its cached plans should keep to.
@@ -57,7 +57,7 @@ pub trait Backend: Send + Sync {
     /// Likewise.
     unsafe fn download(&self, address: u64, bytes: &mut [u8], stream: usize) -> Result<()>;
     unsafe fn zero(&self, address: u64, bytes: usize, stream: usize) -> Result<()>;
-    /// Marks memory as holding nothing that may be read. Only the CPU device acts on it.
+    /// Marks memory as holding nothing that may be read. Only the emulator acts on it.
     unsafe fn poison(&self, _address: u64, _bytes: usize) {}
     /// A stream that neither waits for any of the user's nor holds one up.
     fn own_stream(&self) -> usize {
@@ -126,7 +126,7 @@ pub trait LoadedFunction: Send + Sync {
     fn resources(&self) -> Resources;
     /// For a block that is within those limits.
     fn active_blocks(&self, threads: u32, shared_bytes: usize, caching: Caching) -> Result<u32>;
-    /// A GPU takes `parameters`, and the CPU device `body`.
+    /// A GPU takes `parameters`, and the emulator `body`.
     ///
     /// # Safety
     ///

@@ -13,7 +13,7 @@ pub(crate) mod sealed {
     /// Some bytes of one device.
     #[derive(Clone, Copy)]
     pub struct Span {
-        pub place: crate::backend::Place,
+        pub device: crate::backend::DeviceId,
         pub address: u64,
         pub bytes: u64,
     }
@@ -25,11 +25,7 @@ pub(crate) mod sealed {
 
     impl Span {
         pub fn of(allocation: &crate::backend::Allocation) -> Option<Self> {
-            Some(Self {
-                place: allocation.backend.place(),
-                address: allocation.address,
-                bytes: allocation.bytes as u64,
-            })
+            Some(Self { device: allocation.backend.id(), address: allocation.address, bytes: allocation.bytes as u64 })
         }
     }
 
@@ -194,7 +190,7 @@ pub trait Output<F>: Spans {}
 impl<E: Element> Spans for Slice<'_, E> {
     fn spans(&self) -> [Span; 2] {
         [Span {
-            place: self.allocation.backend.place(),
+            device: self.allocation.backend.id(),
             address: self.address,
             bytes: (self.len * size_of::<E>()) as u64,
         }; 2]

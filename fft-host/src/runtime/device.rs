@@ -105,7 +105,7 @@ impl Device {
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        self.backend().place().is_some()
+        self.backend().id().is_some()
     }
 
     /// The product name, such as `NVIDIA H100 80GB HBM3`.
@@ -142,7 +142,7 @@ impl Device {
             bytes: len.saturating_mul(size_of::<E>()),
             is_owned: false,
         };
-        allocation.check("borrowed memory", self.backend().place(), 0, E::STORAGE.bytes().into())?;
+        allocation.check("borrowed memory", self.backend().id(), 0, E::STORAGE.bytes().into())?;
         Ok(Buffer::new(allocation))
     }
 

@@ -103,7 +103,7 @@ impl Executable {
     /// The same with a stream's workspace.
     #[inline]
     pub(crate) fn bind_on(&self, stream: &Stream, call: &str, arrays: &[Option<Span>]) -> Result<Bound<'_>> {
-        self.bind(call, arrays, stream.workspace_on(self.backend().place())?)
+        self.bind(call, arrays, stream.workspace_on(self.backend().id())?)
     }
 
     /// Queues a call.

@@ -2,7 +2,7 @@
 
 use super::buffer::sealed::Span;
 use super::loader::Kernel;
-use crate::backend::{Allocation, Backend, Bounds, Extent, check_place};
+use crate::backend::{Allocation, Backend, Bounds, Extent, check_device};
 use crate::error::{Error, Result};
 use bytemuck::Zeroable;
 use fft_common::{Arguments, LINE_BYTES, Parameters, Slot};
@@ -45,7 +45,7 @@ fn address_of(parameter: &Parameter, given: Option<Span>, backend: &dyn Backend)
         (None, _) => Ok(0),
         (Some(_), Presence::Unplanned(option)) => Err(Error::NotPlanned { what, option }),
         (Some(span), _) => {
-            check_place(what, span.place, backend.place())?;
+            check_device(what, span.device, backend.id())?;
             match parameter.bytes() {
                 0 => Ok(0),
                 needed if needed <= span.bytes => check_address(what, span.address, parameter.alignment),

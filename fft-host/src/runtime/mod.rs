@@ -9,3 +9,5 @@ pub mod loader;
 mod plan_cache;
 pub mod staging;
 pub mod stream;
+#[cfg(test)]
+mod tests;

@@ -44,13 +44,13 @@ impl Executable {
                 arrays.push(None);
                 continue;
             };
-            if is_on_host && bytes > 0 && (backend.place().is_some() || !address.is_multiple_of(parameter.alignment)) {
+            if is_on_host && bytes > 0 && (backend.id().is_some() || !address.is_multiple_of(parameter.alignment)) {
                 let copy = Allocation::new(backend, bytes)?;
                 let host =
                     std::ptr::slice_from_raw_parts_mut(std::mem::replace(&mut address, copy.address) as *mut u8, bytes);
                 copies.push((copy, host, parameter.access));
             }
-            arrays.push(Some(Span { place: backend.place(), address, bytes: bytes as u64 }));
+            arrays.push(Some(Span { device: backend.id(), address, bytes: bytes as u64 }));
         }
         // The copies have their memory by now, so a call that cannot fit has failed before its tables are computed.
         let bound = self.bind_on(stream, call, &arrays)?;

@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::device::Device;
-use crate::backend::{Allocation, Backend, Place, check_place, place_name};
+use crate::backend::{Allocation, Backend, DeviceId, check_device, id_name};
 use crate::error::Result;
 use std::{ffi::c_void, fmt, sync::Arc};
 
@@ -44,15 +44,15 @@ impl Stream {
         stream.reserve_workspace(bytes).map(|()| stream)
     }
 
-    /// The workspace's address and size, for a call at `place`.
+    /// The workspace's address and size, for a call on `device`.
     #[inline]
-    pub(crate) fn workspace_on(&self, place: Place) -> Result<(u64, u64)> {
-        check_place("stream", self.place(), place)?;
+    pub(crate) fn workspace_on(&self, device: DeviceId) -> Result<(u64, u64)> {
+        check_device("stream", self.id(), device)?;
         Ok(self.workspace.as_ref().map_or((0, 0), |workspace| (workspace.address, workspace.bytes as u64)))
     }
 
-    pub(crate) fn place(&self) -> Place {
-        self.backend.place()
+    pub(crate) fn id(&self) -> DeviceId {
+        self.backend.id()
     }
 
     /// Wraps a `CUstream` or `cudaStream_t` that something else owns.
@@ -101,7 +101,7 @@ impl Stream {
     /// Makes a buffer of the caller's the workspace, in place of the present one. A borrowed one must be aligned to 128
     /// bytes.
     pub fn set_workspace(&mut self, buffer: Buffer<f32>) -> Result<()> {
-        buffer.allocation.check("workspace", self.place(), 0, fft_common::LINE_BYTES)?;
+        buffer.allocation.check("workspace", self.id(), 0, fft_common::LINE_BYTES)?;
         self.release_workspace()?;
         self.workspace = Some(buffer.allocation);
         Ok(())
@@ -130,6 +130,6 @@ impl Drop for Stream {
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({}, {} bytes of workspace)", place_name(self.place()), self.workspace_bytes())
+        write!(f, "Stream({}, {} bytes of workspace)", id_name(self.id()), self.workspace_bytes())
     }
 }

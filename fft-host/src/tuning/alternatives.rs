@@ -5,9 +5,9 @@ use crate::profile::Profile;
 use crate::runtime::device::Device;
 
 pub use fft_planner::Profile as Limits;
-pub use fft_planner::conv::{Pace, Recipe as ConvRecipe};
+pub use fft_planner::conv::{ConvConfig, Recipe as ConvRecipe};
 pub use fft_planner::cost::Term;
-pub use fft_planner::fft::{Launch, Recipe};
+pub use fft_planner::fft::Recipe;
 pub use fft_planner::nufft::Layout;
 
 /// A description whose plan the cost model chooses among several.

@@ -37,7 +37,8 @@ fn candidates(problem: &Problem, device: &Device, reach: usize) -> Result<Vec<Re
     let choice = fft::choose(problem, &device.profile().0).explained()?;
     let mut rest = fft::recipes(problem, &device.profile().0, 2);
     rest.retain(|recipe| *recipe != choice && recipe.cycles() < 1.25 * choice.cycles());
-    let (mut all, reach) = (vec![choice.clone()], if choice.route.passes.len() > 1 { reach } else { 1 });
+    let mut all = vec![choice.clone()];
+    let reach = if choice.route.passes.len() > 1 { reach } else { 1 };
     all.extend(choice.variations().into_iter().map(|variation| variation.1));
     all.extend(rest.drain(..(reach * FAVOURITES).min(rest.len())));
     all.extend(super::shipped(problem, device.profile()).filter(|shipped| !all.contains(shipped)));

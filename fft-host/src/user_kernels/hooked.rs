@@ -35,7 +35,8 @@ impl<I: Format, O: Format> Fft<I, O> {
                 range: "that of the transform's arithmetic",
             });
         }
-        let (mut request, sides) = (self.request.clone(), [load, store]);
+        let mut request = self.request.clone();
+        let sides = [load, store];
         request.hooks = sides.map(|hook| hook.is_some());
         let code = HookCode::new(ptx, sides.map(|hook| hook.map(|hook| hook.name))).explained()?;
         let hooks = Hooks { code, native: sides.map(|hook| hook.map(|hook| hook.body)) };

@@ -98,7 +98,7 @@ impl Thread for Gpu {
         effect!("barrier.cluster.wait.aligned;");
     }
 
-    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
+    fn load_from_cluster(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
         let base: u32 =
             pure!("mapa.shared::cluster.u32 {}, {}, {};", reg32, in(reg32) shared_address(0), in(reg32) block);
         by_size!(load_words, "ld.shared::cluster", reg32, on, base.wrapping_add(offset), access)
@@ -129,7 +129,7 @@ impl Thread for Gpu {
         guarded!(on, ["prefetch.global.L2 [{}]"], in(reg64) address);
     }
 
-    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32) {
+    fn prefetch_run(&self, on: bool, address: u64, bytes: u32) {
         guarded!(on, ["cp.async.bulk.prefetch.L2.global [{}], {}"], in(reg64) address, in(reg32) bytes);
     }
 
@@ -227,7 +227,7 @@ impl Thread for Gpu {
     }
 }
 
-/// The linker declares `shared_memory` in each kernel.
+/// The specialiser declares `shared_memory` in each kernel.
 fn shared_address(offset: u32) -> u32 {
     let base: u32 = pure!("mov.u32 {}, shared_memory;", reg32);
     base.wrapping_add(offset)

@@ -21,7 +21,7 @@ macro_rules! pure {
 /// An instruction that touches memory or other threads.
 macro_rules! effect {
     ($($arguments:tt)*) => {
-        // SAFETY: the planner keeps every address inside its slot, which the CPU device checks on the same code.
+        // SAFETY: the planner keeps every address inside its slot, which the emulator checks on the same code.
         unsafe { asm!($($arguments)*, options(nostack)) }
     };
 }

@@ -5,11 +5,12 @@
 
 use crate::math::complex::{Complex, Real};
 use crate::memory::view::Cursor;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_RUN, Slot, View};
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
-    let (direct, thread) = (&launch.program.direct, launch.thread);
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
+    let direct = &launch.program.direct;
+    let thread = launch.thread;
     let (slot, lane) = div_rem(thread.thread_idx_x().into(), direct.lanes.into());
     let job = u64::from(thread.block_idx_x()) * u64::from(launch.program.threads / direct.lanes) + slot;
     let base = slot as u32 * direct.shared_stride;
@@ -22,7 +23,7 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
 }
 
 struct Worker<'a, G> {
-    launch: Launch<'a, G>,
+    launch: Invocation<'a, G>,
     direct: &'a Direct,
     job: u64,
     lane: u32,
@@ -49,7 +50,8 @@ impl<'a, G: Thread> Worker<'a, G> {
     /// Copies a window to shared memory at `to`.
     #[inline(never)]
     fn fetch<T: Real>(&self, view: &'a View, turn: u64, to: u32) {
-        let (window, lanes) = (self.window(view, turn), self.direct.lanes);
+        let window = self.window(view, turn);
+        let lanes = self.direct.lanes;
         for round in 0..(view.windows.end.least as u32).div_ceil(lanes) {
             let place = round * lanes + self.lane;
             self.launch.set_shared(true, to + place, window.sample::<T>(place.into()));
@@ -59,17 +61,22 @@ impl<'a, G: Thread> Worker<'a, G> {
     /// Filters one window. Going backward, also adds to the `totals` of the filter's gradient.
     #[inline(never)]
     fn filter<T: Real>(&self, turn: u64, totals: &mut [T]) {
-        let (launch, direct, is_backward) = (self.launch, self.direct, self.is_backward());
-        let (run, taps) = (direct.run as usize, direct.taps as usize);
-        let (own, samples) = (self.base + self.lane * direct.run, direct.lanes * direct.run);
+        let launch = self.launch;
+        let direct = self.direct;
+        let is_backward = self.is_backward();
+        let run = direct.run as usize;
+        let taps = direct.taps as usize;
+        let own = self.base + self.lane * direct.run;
+        let samples = direct.lanes * direct.run;
         self.fetch::<T>(&direct.source, turn, self.base + samples);
         if is_backward {
             self.fetch::<T>(&direct.input, turn, self.base);
         }
         launch.thread.sync_warp();
 
-        let (mut sums, mut inputs, mut span) =
-            ([T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN], [T::ZERO; MAX_RUN + MAX_DIRECT_TAPS]);
+        let mut sums = [T::ZERO; MAX_RUN];
+        let mut inputs = [T::ZERO; MAX_RUN];
+        let mut span = [T::ZERO; MAX_RUN + MAX_DIRECT_TAPS];
         let sample =
             |index: usize| launch.shared(true, own + samples + direct.source.windows.start.least as u32 + index as u32);
         for index in 0..run {
@@ -82,7 +89,8 @@ impl<'a, G: Thread> Worker<'a, G> {
                 span[shift + run - 1] = sample(shift + run - 1);
             }
             let tap = if is_backward { shift } else { taps - 1 - shift };
-            let (mut weight, mut products) = (filter.sample::<T>(tap as u64), T::ZERO);
+            let mut weight = filter.sample::<T>(tap as u64);
+            let mut products = T::ZERO;
             if tap == 0 && direct.skip.slot != Slot::NONE {
                 weight = weight + self.window(&direct.skip, 0).sample(0);
             }
@@ -113,14 +121,16 @@ impl<'a, G: Thread> Worker<'a, G> {
     /// Adds up the job's threads' totals, in a fixed order.
     #[inline(never)]
     fn add_up<T: Real>(&self, totals: &[T]) {
-        let (launch, Direct { lanes, taps, .. }) = (self.launch, self.direct);
+        let launch = self.launch;
+        let Direct { lanes, taps, .. } = self.direct;
         launch.thread.sync_warp();
         for tap in 0..*taps {
             launch.set_shared(true, self.base + tap * (lanes + 1) + self.lane, totals[tap as usize]);
         }
         launch.thread.sync_warp();
         for round in 0..taps.div_ceil(*lanes) {
-            let (tap, mut total) = (round * lanes + self.lane, T::ZERO);
+            let tap = round * lanes + self.lane;
+            let mut total = T::ZERO;
             for lane in 0..*lanes {
                 total = total + launch.shared(tap < *taps, self.base + tap * (lanes + 1) + lane);
             }

@@ -3,19 +3,23 @@
 use crate::math::complex::Real;
 use crate::math::total::Total;
 use crate::memory::view::Cursor;
-use crate::thread::{Launch, Thread, below, div_rem};
+use crate::thread::{Invocation, Thread, below, div_rem};
 use fft_common::MAX_JOBS;
 
 /// How many terms a thread reads at once.
 const IN_FLIGHT: u64 = 8;
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
-    let (sum, thread) = (&launch.program.sum, launch.thread);
-    let (width, ways, own) = (u64::from(sum.width), u64::from(sum.ways), thread.thread_idx_x());
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
+    let sum = &launch.program.sum;
+    let thread = launch.thread;
+    let width = u64::from(sum.width);
+    let ways = u64::from(sum.ways);
+    let own = thread.thread_idx_x();
     let (rest, column) = div_rem(own.into(), width);
     let (slot, way) = div_rem(rest, ways);
     let (group, tile) = div_rem(thread.block_idx_x().into(), sum.sink.windows.end.most().div_ceil(width));
-    let (job, place) = (group * (u64::from(launch.program.threads) / (width * ways)) + slot, tile * width + column);
+    let job = group * (u64::from(launch.program.threads) / (width * ways)) + slot;
+    let place = tile * width + column;
     let exists = job < launch.arguments.count.into();
     let terms = launch.number(&sum.terms);
     let term = |number: u64| {
@@ -34,7 +38,8 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
             (0..batch).for_each(|index| total.add(term((round * batch + index) * ways + way)));
         });
     }
-    let (mut result, mut half) = (total.sum + total.lost, ways / 2);
+    let mut result = total.sum + total.lost;
+    let mut half = ways / 2;
     while half > 0 {
         launch.set_shared(way >= half, own, result);
         thread.sync_threads();

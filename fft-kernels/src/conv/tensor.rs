@@ -7,7 +7,7 @@
 use crate::math::complex::Complex;
 use crate::memory::storage::one;
 use crate::memory::view::Cursor;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::{Direct, Slot, TENSOR_RUN, View, WARP};
 
 /// Pieces of sixteen outputs in a run.
@@ -15,7 +15,7 @@ const PIECES: usize = TENSOR_RUN as usize / 16;
 /// Outputs that a thread writes.
 const OUTPUTS: usize = 4 * PIECES;
 
-pub fn run<G: Thread>(launch: Launch<G>) {
+pub fn run<G: Thread>(launch: Invocation<G>) {
     let (warp, lane) = div_rem(launch.thread.thread_idx_x().into(), WARP.into());
     let worker =
         Worker { launch, direct: &launch.program.direct, first: warp as u32 * 8 * TENSOR_RUN, lane: lane as u32 };
@@ -33,7 +33,7 @@ fn spaced(index: u32, gap: u32) -> u32 {
 }
 
 struct Worker<'a, G> {
-    launch: Launch<'a, G>,
+    launch: Invocation<'a, G>,
     direct: &'a Direct,
     /// The warp's first output in the window.
     first: u32,
@@ -60,7 +60,9 @@ impl<'a, G: Thread> Worker<'a, G> {
     /// Copies the window and the taps to shared memory. Word d of the taps has taps `d - 15` and `d - 16`.
     #[inline(never)]
     fn fetch(&self) {
-        let (launch, direct, half) = (self.launch, self.direct, one::<u16>());
+        let launch = self.launch;
+        let direct = self.direct;
+        let half = one::<u16>();
         let threads = launch.program.threads;
         let own = launch.thread.thread_idx_x();
         let window = self.window(&direct.source);
@@ -84,12 +86,15 @@ impl<'a, G: Thread> Worker<'a, G> {
 
     #[inline(never)]
     fn multiply(&self) {
-        let (launch, direct) = (self.launch, self.direct);
+        let launch = self.launch;
+        let direct = self.direct;
         let (row, pair) = div_rem(self.lane.into(), 4);
-        let (row, column) = (row as u32, 2 * pair as u32);
+        let row = row as u32;
+        let column = 2 * pair as u32;
         let start = self.first + row * TENSOR_RUN + column + direct.source.windows.lead.least as u32;
         let piece = |place: u32| [self.word(self.sample(place) / 4), self.word(self.sample(place + 8) / 4)];
-        let (mut sums, mut pieces) = ([[0.0; 4]; PIECES], [[0; 2]; PIECES]);
+        let mut sums = [[0.0; 4]; PIECES];
+        let mut pieces = [[0; 2]; PIECES];
         for (index, slot) in pieces.iter_mut().enumerate() {
             *slot = piece(start + 16 * index as u32);
         }
@@ -100,7 +105,8 @@ impl<'a, G: Thread> Worker<'a, G> {
             if block > 0 {
                 pieces[oldest % PIECES] = piece(start - 16 * block);
             }
-            let (on, below) = (self.word(diagonal + 16 * block), self.word(diagonal + 16 * block + 8));
+            let on = self.word(diagonal + 16 * block);
+            let below = self.word(diagonal + 16 * block + 8);
             for (index, sums) in sums.iter_mut().enumerate() {
                 let samples = pieces[(oldest + index) % PIECES];
                 *sums = launch.thread.multiply_matrices(direct.source.storage, [on, below, above, on], samples, *sums);

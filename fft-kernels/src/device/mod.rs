@@ -1,7 +1,7 @@
 //! The device API: FFTs inside your own Rust kernels, and your own functions inside ptxfft's.
 //!
 //! A kernel crate is `#![no_std]`. `fft-build` compiles it to PTX, and the host program also depends on it in the
-//! ordinary way, for its types and for the CPU device. `docs/device-api.md` goes through a whole program.
+//! ordinary way, for its types and for the emulator. `docs/device-api.md` goes through a whole program.
 
 mod entry;
 mod fft;

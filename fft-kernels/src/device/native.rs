@@ -1,8 +1,8 @@
-//! The CPU device's side of the device API.
+//! The emulator's side of the device API.
 
 use super::{Array, Thread, Trait, Workspace};
 
-/// What the CPU device provides to one thread.
+/// What the emulator provides to one thread.
 #[allow(missing_docs)]
 pub trait Host {
     /// The thread's index, its block's, and the shapes of a block and of the grid.

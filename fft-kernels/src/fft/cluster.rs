@@ -3,7 +3,7 @@
 use super::tile::{Item, Tile};
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::MAX_AXES;
 
 /// Bits that a thread's values seldom make. It does no harm if they do.
@@ -14,7 +14,7 @@ const SELDOM: u32 = 0x7fc5_a3b1;
 /// A fast barrier does not wait for reads of other blocks, which could then be overwritten or outlive their block.
 /// It does order this block's stores, so one is made to depend on every value. It goes to the spare last word.
 #[inline(never)]
-pub fn release<T: Real, G: Thread>(launch: Launch<G>, values: &[Complex<T>]) {
+pub fn release<T: Real, G: Thread>(launch: Invocation<G>, values: &[Complex<T>]) {
     let is_fast = launch.program.has_fast_barriers == 1;
     if is_fast {
         let witness = values.iter().fold(0, |witness, value| witness ^ value.re.to_word() as u32);
@@ -23,36 +23,42 @@ pub fn release<T: Real, G: Thread>(launch: Launch<G>, values: &[Complex<T>]) {
     launch.thread.arrive_at_cluster(is_fast);
 }
 
-/// Reads the points of `item` from `first_leg` on if `on`; else gives zeros.
+/// Reads the points of `item` from `first_point` on if `on`; else gives zeros.
 #[inline(never)]
 pub fn read<T: Real, G: Thread>(
     tile: &Tile<G>,
     item: &Item,
     digit: u32,
     on: bool,
-    first_leg: u64,
+    first_point: u64,
     values: &mut [Complex<T>],
 ) {
-    let (pass, view, mut indices) = (tile.pass, &tile.pass.views[0], [0; MAX_AXES]);
+    let pass = tile.pass;
+    let view = &tile.pass.views[0];
+    let mut indices = [0; MAX_AXES];
     for (d, (dim, term)) in pass.dims.iter().zip(&view.terms).enumerate() {
-        // Threads without an item may be past the tile, which would hide the range from the linker.
+        // Threads without an item may be past the tile, which would hide the range from the specialiser.
         let position = u64::from(item.position[d].min(dim.tile - 1));
         let origin = if dim.tiles > 1 { tile.origin(d) } else { 0 };
         indices[term.axis as usize] += term.weight * (origin + position);
     }
     let along = &view.terms[digit as usize];
-    for (value, leg) in values.iter_mut().zip(first_leg..) {
-        let index = |axis: u64| indices[axis as usize] + if axis == along.axis { leg * along.weight } else { 0 };
-        let (mut inside, mut block, mut offset) = (on, 0, 0);
+    for (value, point) in values.iter_mut().zip(first_point..) {
+        let index = |axis: u64| indices[axis as usize] + if axis == along.axis { point * along.weight } else { 0 };
+        let mut inside = on;
+        let mut block = 0;
+        let mut offset = 0;
         for (number, axis) in view.axes.iter().enumerate() {
             inside &= (axis.limit == 0) | (index(number as u64) < axis.limit);
         }
-        for dim in pass.peer_dims.iter() {
+        for dim in pass.cluster_dims.iter() {
             let coordinate = div_rem(div_rem(index(dim.axis), dim.weight.into()).0, dim.extent.into()).1;
             let (owner, position) = div_rem(coordinate, dim.tile.into());
-            (block, offset) = (block + owner as u32, offset + position as u32 * dim.shared_stride);
+            block = block + owner as u32;
+            offset = offset + position as u32 * dim.shared_stride;
         }
-        let words = tile.launch.thread.load_peer(inside, block, offset * Complex::<T>::BYTES, Complex::<T>::ACCESS);
+        let words =
+            tile.launch.thread.load_from_cluster(inside, block, offset * Complex::<T>::BYTES, Complex::<T>::ACCESS);
         *value = Complex::from_words(words);
     }
 }

@@ -4,16 +4,20 @@
 use crate::math::butterfly;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, select, split};
+use crate::thread::{Invocation, Thread, select, split};
 use fft_common::{Cache, Embedded, MAX_RADIX, MAX_VALUES, Slot};
 
 type Values<T> = [Complex<T>; MAX_VALUES];
 
 #[inline(never)]
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
-    let (fft, thread, access) = (&launch.program.embedded, launch.thread, Complex::<T>::ACCESS);
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
+    let fft = &launch.program.embedded;
+    let thread = launch.thread;
+    let access = Complex::<T>::ACCESS;
     let worker = Worker { launch, fft, lane: if fft.stride == 1 { 0 } else { thread.thread_idx_x() } };
-    let (is_real, is_inverse, is_folded) = (fft.is_real == 1, fft.inverse == 1, fft.length < fft.size);
+    let is_real = fft.is_real == 1;
+    let is_inverse = fft.inverse == 1;
+    let is_folded = fft.length < fft.size;
     let element = |array: Slot, slot: usize| launch.address(array) + slot as u64 * u64::from(Complex::<T>::BYTES);
     let mut values = [Complex::<T>::ZERO; MAX_VALUES];
     for (slot, value) in values[..worker.slots(fft.elements[0])].iter_mut().enumerate() {
@@ -46,7 +50,7 @@ struct Order {
 }
 
 struct Worker<'a, G> {
-    launch: Launch<'a, G>,
+    launch: Invocation<'a, G>,
     fft: &'a Embedded,
     lane: u32,
 }
@@ -81,7 +85,8 @@ impl<G: Thread> Worker<'_, G> {
         to: &mut [Complex<T>],
         takes: impl Fn(usize) -> (bool, u32),
     ) {
-        let (fft, thread) = (self.fft, self.launch.thread);
+        let fft = self.fft;
+        let thread = self.launch.thread;
         if fft.stride == 1 {
             let mut held = [Complex::<T>::ZERO; MAX_VALUES];
             (0..from.len()).filter(|&slot| gives(slot).0).for_each(|slot| held[gives(slot).1 as usize] = from[slot]);
@@ -101,7 +106,8 @@ impl<G: Thread> Worker<'_, G> {
         for part in 0..=fft.is_split {
             thread.sync_threads();
             for (slot, value) in from.iter().enumerate() {
-                let ((on, index), first) = (gives(slot), T::select(part == 0, value.re, value.im));
+                let (on, index) = gives(slot);
+                let first = T::select(part == 0, value.re, value.im);
                 thread.store_shared(on, offset(index), access, [first.to_word(), value.im.to_word()]);
             }
             thread.sync_threads();
@@ -118,9 +124,10 @@ impl<G: Thread> Worker<'_, G> {
         let items = |order: Order| self.fft.length / order.radix;
         let count = |order: Order| self.slots(items(order)) * order.radix as usize;
         let place = |order: Order, slot: usize| {
-            let (item, leg) = (self.number(slot / order.radix as usize), slot as u32 % order.radix);
+            let item = self.number(slot / order.radix as usize);
+            let point = slot as u32 % order.radix;
             let (outer, inner) = if order.span == items(order) { (0, item) } else { split(item, order.span) };
-            (item < items(order), (outer * order.radix + leg) * order.span + inner)
+            (item < items(order), (outer * order.radix + point) * order.span + inner)
         };
         let mut moved = [Complex::<T>::ZERO; MAX_VALUES];
         let is_own = |order: Order| order.span == items(order) && items(order) % self.fft.stride == 0;
@@ -142,21 +149,30 @@ impl<G: Thread> Worker<'_, G> {
 
     #[inline(never)]
     fn transform<T: Real>(&self, values: &mut Values<T>, is_inverse: bool, cache: Cache) {
-        let (length, mut scratch) = (self.fft.length, [Complex::<T>::ZERO; 2 * MAX_RADIX]);
-        let (mut order, mut span) = (Order { radix: 1, span: length }, 1);
+        let length = self.fft.length;
+        let mut scratch = [Complex::<T>::ZERO; 2 * MAX_RADIX];
+        let mut order = Order { radix: 1, span: length };
+        let mut span = 1;
         for stage in self.fft.stages.iter() {
-            let (radix, roots) = (stage.radix, &self.launch.program.roots[stage.roots as usize..]);
+            let radix = stage.radix;
+            let roots = &self.launch.program.roots[stage.roots as usize..];
             self.rearrange(values, order, Order { radix, span: length / radix });
             for turn in 0..self.slots(length / radix) {
-                let (legs, column) =
-                    (&mut values[turn * radix as usize..][..radix as usize], split(self.number(turn), span).1);
-                for (leg, value) in legs.iter_mut().enumerate().skip(1).filter(|_| span > 1) {
+                let points = &mut values[turn * radix as usize..][..radix as usize];
+                let column = split(self.number(turn), span).1;
+                for (point, value) in points.iter_mut().enumerate().skip(1).filter(|_| span > 1) {
                     *value = *value
-                        * self.factor(true, stage.twiddles + u64::from(leg as u32 * span + column), is_inverse, cache);
+                        * self.factor(
+                            true,
+                            stage.twiddles + u64::from(point as u32 * span + column),
+                            is_inverse,
+                            cache,
+                        );
                 }
-                butterfly::dft(legs, is_inverse, &roots[..radix as usize], &mut scratch);
+                butterfly::dft(points, is_inverse, &roots[..radix as usize], &mut scratch);
             }
-            (order, span) = (Order { radix, span }, span * radix);
+            order = Order { radix, span };
+            span = span * radix;
         }
         self.rearrange(values, order, Order { radix: 1, span: length });
     }
@@ -164,7 +180,8 @@ impl<G: Thread> Worker<'_, G> {
     /// The second reads of a table have no hint, so that `ptxas` does not keep the first ones in registers.
     #[inline(never)]
     fn bluestein<T: Real>(&self, values: &mut Values<T>) {
-        let (fft, [chirp, filter]) = (self.fft, self.fft.factors);
+        let fft = self.fft;
+        let [chirp, filter] = self.fft.factors;
         let multiply = |values: &mut Values<T>, [start, count]: [u32; 2], conjugates: bool, cache: Cache| {
             for (slot, value) in values[..self.slots(count)].iter_mut().enumerate() {
                 *value = *value
@@ -186,7 +203,8 @@ impl<G: Thread> Worker<'_, G> {
     /// Gives each of `to` the bin that `wanted` names, of the half spectrum in `values`.
     #[inline(always)]
     fn bins<T: Real>(&self, values: &Values<T>, to: &mut [Complex<T>], wanted: impl Fn(u32) -> u32) {
-        let (size, is_packed) = (self.fft.size, self.is_packed());
+        let size = self.fft.size;
+        let is_packed = self.is_packed();
         let count = size / 2 + u32::from(!is_packed);
         let takes = |slot: usize| {
             let bin = wanted(self.number(slot));
@@ -203,7 +221,8 @@ impl<G: Thread> Worker<'_, G> {
     /// Makes a whole spectrum of a half one.
     #[inline(never)]
     fn complete<T: Real>(&self, values: &mut Values<T>) {
-        let (size, mut whole) = (self.fft.size, [Complex::<T>::ZERO; MAX_VALUES]);
+        let size = self.fft.size;
+        let mut whole = [Complex::<T>::ZERO; MAX_VALUES];
         if self.fft.elements[0] < size {
             let whole = &mut whole[..self.slots(size)];
             self.bins(values, whole, |number| number.min(size.wrapping_sub(number)));
@@ -216,7 +235,8 @@ impl<G: Thread> Worker<'_, G> {
     /// From a half spectrum to that of the signal's pairs.
     #[inline(never)]
     fn unfold<T: Real>(&self, values: &mut Values<T>) {
-        let (half, mut mirrors) = (self.fft.length, [Complex::<T>::ZERO; MAX_VALUES]);
+        let half = self.fft.length;
+        let mut mirrors = [Complex::<T>::ZERO; MAX_VALUES];
         let mirrors = &mut mirrors[..self.slots(half)];
         self.bins(values, mirrors, |number| half - number);
         values[0].im = T::select(self.lane == 0, T::ZERO, values[0].im);
@@ -229,12 +249,17 @@ impl<G: Thread> Worker<'_, G> {
     /// From the spectrum of a signal's pairs to its own. Bins beyond the half come from the same slots again.
     #[inline(never)]
     fn fold<T: Real>(&self, values: &mut Values<T>) {
-        let (half, count, mut mirrors) = (self.fft.length, self.fft.elements[1], [Complex::<T>::ZERO; MAX_VALUES]);
-        let (slots, nyquist) = (self.slots(half), values[0].re - values[0].im);
+        let half = self.fft.length;
+        let count = self.fft.elements[1];
+        let mut mirrors = [Complex::<T>::ZERO; MAX_VALUES];
+        let slots = self.slots(half);
+        let nyquist = values[0].re - values[0].im;
         let takes = |slot: usize| (true, select(self.number(slot) == 0, 0, half - self.number(slot)));
         self.exchange(&values[..slots], |slot| (true, self.number(slot)), &mut mirrors[..slots], takes);
         for slot in (0..self.slots(count)).rev() {
-            let (own, mirror, bin) = (values[slot % slots], mirrors[slot % slots].conj(), self.number(slot));
+            let own = values[slot % slots];
+            let mirror = mirrors[slot % slots].conj();
+            let bin = self.number(slot);
             let factor = self.factor(bin < count, (self.fft.factors[0] + bin).into(), false, Cache::Table);
             values[slot] = (factor * (own - mirror)).add_scaled(own + mirror, T::of(0.5));
         }
@@ -245,7 +270,8 @@ impl<G: Thread> Worker<'_, G> {
     #[inline(never)]
     fn pack<T: Real>(&self, values: &mut Values<T>) {
         if self.is_packed() {
-            let ((slot, lane), mut nyquist) = (split(self.fft.size / 2, self.fft.stride), [Complex::ZERO]);
+            let (slot, lane) = split(self.fft.size / 2, self.fft.stride);
+            let mut nyquist = [Complex::ZERO];
             self.exchange(&values[slot as usize..][..1], |_| (self.lane == lane, 0), &mut nyquist, |_| (true, 0));
             values[0].im = T::select(self.lane == 0, nyquist[0].re, values[0].im);
         }

@@ -25,8 +25,8 @@ impl<'a, G: Thread> Reader<'a, G> {
         Self { thread: tile.launch.thread, factor, table, first, stride: factor.strides[digit as usize] }
     }
 
-    pub fn at<T: Real>(&self, leg: usize) -> Complex<T> {
-        let index = self.first + leg as u64 * self.stride;
+    pub fn at<T: Real>(&self, point: usize) -> Complex<T> {
+        let index = self.first + point as u64 * self.stride;
         let address = self.table + (self.factor.offset + index) * u64::from(Complex::<T>::BYTES);
         let on = self.factor.len == u64::MAX || index < self.factor.len;
         let cache = if self.factor.is_pinned == 1 { Cache::Default } else { Cache::Table };
@@ -44,8 +44,8 @@ pub fn multiply<T: Real, G: Thread>(
     values: &mut [Complex<T>],
 ) {
     let reader = Reader::new(tile, operation.first_factor, item, digit);
-    for (leg, value) in values.iter_mut().enumerate() {
-        *value = *value * reader.at(leg);
+    for (point, value) in values.iter_mut().enumerate() {
+        *value = *value * reader.at(point);
     }
 }
 
@@ -61,19 +61,20 @@ pub fn multiply_by_powers<T: Real, G: Thread>(
 ) {
     let first_varying = operation.first_factor + operation.common_factors;
     let one = Complex { re: T::of(1.0), im: T::ZERO };
-    let product = |numbers: Range<u32>, leg: usize| {
-        numbers.fold(one, |product, number| product * Reader::new(tile, number, item, digit).at(leg))
+    let product = |numbers: Range<u32>, point: usize| {
+        numbers.fold(one, |product, number| product * Reader::new(tile, number, item, digit).at(point))
     };
-    let power = |leg: usize| product(first_varying..first_varying + operation.varying_factors, leg);
-    let (run, mut high) = (operation.operand as usize, one);
+    let power = |point: usize| product(first_varying..first_varying + operation.varying_factors, point);
+    let run = operation.operand as usize;
+    let mut high = one;
     lows[0] = product(operation.first_factor..first_varying, 0);
-    for (leg, value) in values.iter_mut().enumerate().skip(usize::from(operation.common_factors == 0)) {
-        if (1..run).contains(&leg) {
-            lows[leg] = lows[0] * power(leg);
-        } else if leg > 0 && leg % run == 0 {
-            high = power(leg);
+    for (point, value) in values.iter_mut().enumerate().skip(usize::from(operation.common_factors == 0)) {
+        if (1..run).contains(&point) {
+            lows[point] = lows[0] * power(point);
+        } else if point > 0 && point % run == 0 {
+            high = power(point);
         }
-        *value = *value * (high * lows[leg % run]);
+        *value = *value * (high * lows[point % run]);
     }
 }
 
@@ -99,8 +100,8 @@ pub fn filter<T: Real, G: Thread>(
         skip = tile.cursor(&views[1], item, digit, true).sample::<T>(0) * T::of(operation.scale);
     }
     let spectrum = tile.cursor(&views[0], item, digit, true);
-    for (leg, value) in values.iter_mut().enumerate() {
-        let bin = spectrum.load(leg as u64) + Complex::real(skip);
+    for (point, value) in values.iter_mut().enumerate() {
+        let bin = spectrum.load(point as u64) + Complex::real(skip);
         *value = *value * if operation.conjugate == 1 { bin.conj() } else { bin };
     }
 }

@@ -25,7 +25,8 @@ impl Pair {
             partner.position[d] = item.position[d];
         }
         for (axis, &period) in step.mirror_periods.iter().enumerate() {
-            let (mut index, period) = (0, u64::from(period));
+            let mut index = 0;
+            let period = u64::from(period);
             for (d, dim) in pass.dims.iter().enumerate() {
                 if dim.mirror_axis as usize == axis + 1 {
                     index += u64::from(item.position[d] * dim.mirror_weight);
@@ -78,15 +79,16 @@ pub fn combine<T: Real, G: Thread>(
 ) {
     let radix = own.len();
     let rotates = (step.pairing == Pairing::Fold) & pair.is_first();
-    for leg in 0..radix {
-        images[leg] = Complex::select(rotates, partner[(radix - leg) % radix], partner[radix - 1 - leg]).conj();
+    for point in 0..radix {
+        images[point] = Complex::select(rotates, partner[(radix - point) % radix], partner[radix - 1 - point]).conj();
     }
     let reader = Reader::new(tile, operation.first_factor, item, step.digit);
     let scale = T::of(operation.scale);
-    for leg in 0..radix {
-        let (sum, turned) = (own[leg] + images[leg], (own[leg] - images[leg]) * reader.at(leg));
-        own[leg] = turned.add_scaled(sum, scale);
-        partner[radix - 1 - leg] = (-turned).conj().add_scaled(sum.conj(), scale);
+    for point in 0..radix {
+        let sum = own[point] + images[point];
+        let turned = (own[point] - images[point]) * reader.at(point);
+        own[point] = turned.add_scaled(sum, scale);
+        partner[radix - 1 - point] = (-turned).conj().add_scaled(sum.conj(), scale);
     }
 }
 

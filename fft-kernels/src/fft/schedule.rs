@@ -8,16 +8,18 @@
 use super::step::{Registers, for_pieces, run_steps};
 use super::tile::Tile;
 use crate::math::complex::Real;
-use crate::thread::{Access, Launch, Thread, below, div_rem};
+use crate::thread::{Access, Invocation, Thread, below, div_rem};
 use core::ops::Range;
 use fft_common::{COUNTER_BYTES, MAX_JOBS, SECTOR_BYTES, Slot};
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
-    let (Launch { thread, program, .. }, block) = (launch, Block(launch));
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
+    let Invocation { thread, program, .. } = launch;
+    let block = Block(launch);
     let mut registers = Registers::<T>::new();
     if !program.has_tickets() {
         let number = thread.block_idx_x();
-        let (own, ahead) = (block.tile_of(number), block.tile_of(number + program.prefetch));
+        let own = block.tile_of(number);
+        let ahead = block.tile_of(number + program.prefetch);
         return match program.cluster {
             0 => block.work(0, own, ahead, &mut registers),
             _ => block.work_in_cluster(own, ahead, &mut registers),
@@ -27,7 +29,8 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
     let (beat, seat) = div_rem(ticket.into(), program.tickets_per_beat().into());
     let mut first_seat = 0;
     for (number, pass) in program.passes.iter().enumerate() {
-        let (seat, delay) = (seat.wrapping_sub(first_seat), u64::from(pass.stage * program.lag));
+        let seat = seat.wrapping_sub(first_seat);
+        let delay = u64::from(pass.stage * program.lag);
         let seats = u64::from(pass.tiles_per_beat);
         first_seat += seats;
         // Adding whole groups keeps the beat from going negative before this pass has begun.
@@ -45,30 +48,33 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
 }
 
 /// A tile's group, and its index in that.
-type Site = (u64, u64);
+type TileId = (u64, u64);
 
-struct Block<'a, G>(Launch<'a, G>);
+struct Block<'a, G>(Invocation<'a, G>);
 
 impl<G: Thread> Block<'_, G> {
     /// A block's tile, in a launch without tickets.
     #[inline(always)]
-    fn tile_of(&self, block: u32) -> Site {
-        let (tiles, run) = (u64::from(self.0.program.passes[0].tiles_per_group), u64::from(self.0.program.run));
+    fn tile_of(&self, block: u32) -> TileId {
+        let tiles = u64::from(self.0.program.passes[0].tiles_per_group);
+        let run = u64::from(self.0.program.run);
         if run == 0 {
             return div_rem(block.into(), tiles);
         }
-        let ((rest, within), groups) = (div_rem(block.into(), run), self.0.arguments.groups.max(1));
-        let (runs, group) = (rest as u32 / groups, rest as u32 % groups);
+        let (rest, within) = div_rem(block.into(), run);
+        let groups = self.0.arguments.groups.max(1);
+        let runs = rest as u32 / groups;
+        let group = rest as u32 % groups;
         (below(group.into(), MAX_JOBS), div_rem(runs.into(), div_rem(tiles, run).0).1 * run + within)
     }
 
-    fn exists(&self, pass: usize, (group, index): Site) -> bool {
+    fn exists(&self, pass: usize, (group, index): TileId) -> bool {
         (group < self.0.arguments.groups.into()) & (index < self.0.program.passes[pass].tiles_per_group.into())
     }
 
     /// Transforms a tile. In the first pass, also prefetches the tile `ahead`.
     #[inline(never)]
-    fn work<T: Real>(&self, number: usize, own: Site, ahead: Site, registers: &mut Registers<T>) {
+    fn work<T: Real>(&self, number: usize, own: TileId, ahead: TileId, registers: &mut Registers<T>) {
         let pass = &self.0.program.passes[number];
         let repeated = pass.repeat.steps as usize;
         if repeated != 0 {
@@ -80,7 +86,7 @@ impl<G: Thread> Block<'_, G> {
 
     /// Likewise a tile of every pass.
     #[inline(never)]
-    fn work_in_cluster<T: Real>(&self, own: Site, ahead: Site, registers: &mut Registers<T>) {
+    fn work_in_cluster<T: Real>(&self, own: TileId, ahead: TileId, registers: &mut Registers<T>) {
         let passes = &self.0.program.passes;
         let mut run = |numbers: Range<usize>, turn: u64| {
             numbers.for_each(|number| self.steps(number, 0..passes[number].steps.len(), turn, own, ahead, registers));
@@ -98,8 +104,8 @@ impl<G: Thread> Block<'_, G> {
         number: usize,
         steps: Range<usize>,
         turn: u64,
-        own: Site,
-        ahead: Site,
+        own: TileId,
+        ahead: TileId,
         registers: &mut Registers<T>,
     ) {
         let pass = &self.0.program.passes[number];
@@ -114,7 +120,7 @@ impl<G: Thread> Block<'_, G> {
             if number == 0 && self.0.program.prefetch != 0 {
                 match self.0.program.item_bytes {
                     0 => self.prefetch(self.exists(number, ahead), number, 0, ahead, 0),
-                    _ => self.prefetch_stretch(ahead.0),
+                    _ => self.prefetch_run(ahead.0),
                 }
             }
         });
@@ -122,17 +128,18 @@ impl<G: Thread> Block<'_, G> {
 
     /// Asks L2 for a group's input, unless that reaches the end of the array.
     #[inline(never)]
-    fn prefetch_stretch(&self, group: u64) {
-        let (Launch { thread, program, arguments }, dims) = (self.0, &self.0.program.passes[0].dims);
+    fn prefetch_run(&self, group: u64) {
+        let Invocation { thread, program, arguments } = self.0;
+        let dims = &self.0.program.passes[0].dims;
         let bytes = program.item_bytes * u64::from(dims[dims.len() - 1].tile);
         let is_inside = (group + 1) * bytes + 32 <= program.item_bytes * u64::from(arguments.count);
         let start = div_rem(self.0.address(Slot::INPUT).wrapping_add(group * bytes + 15), 16).0 * 16;
-        thread.prefetch_stretch(is_inside & (thread.thread_idx_x() == 0), start, (bytes as u32).div_ceil(16) * 16);
+        thread.prefetch_run(is_inside & (thread.thread_idx_x() == 0), start, (bytes as u32).div_ceil(16) * 16);
     }
 
     /// Asks L2, if `on`, for what a tile reads of a view in `turn`.
     #[inline(never)]
-    fn prefetch(&self, on: bool, pass: usize, view: u32, (group, index): Site, turn: u64) {
+    fn prefetch(&self, on: bool, pass: usize, view: u32, (group, index): TileId, turn: u64) {
         let mut tile = Tile::new(self.0, &self.0.program.passes[pass]);
         tile.seek(group, index);
         tile.set_turn(turn);
@@ -141,9 +148,11 @@ impl<G: Thread> Block<'_, G> {
 
     /// Does the [`work`](Self::work) once the tiles that it depends on are finished, and counts it as finished.
     #[inline(never)]
-    fn run_in_turn<T: Real>(&self, pass: usize, own @ (group, _): Site, ahead: Site, registers: &mut Registers<T>) {
-        let (Launch { thread, program, .. }, stage) = (self.0, self.0.program.passes[pass].stage);
-        let (slots, last) = (u64::from(program.ring_slots), program.stages() - 1);
+    fn run_in_turn<T: Real>(&self, pass: usize, own @ (group, _): TileId, ahead: TileId, registers: &mut Registers<T>) {
+        let Invocation { thread, program, .. } = self.0;
+        let stage = self.0.program.passes[pass].stage;
+        let slots = u64::from(program.ring_slots);
+        let last = program.stages() - 1;
         if stage > 0 {
             self.wait_for(true, stage - 1, group);
         } else if slots != 0 {
@@ -186,7 +195,8 @@ impl<G: Thread> Block<'_, G> {
     /// One thread draws, and tells the others through the last word of shared memory.
     #[inline(never)]
     fn draw_ticket(&self) -> u32 {
-        let (offset, word) = (self.0.program.shared_bytes - 4, Access { word_bytes: 4, words: 1 });
+        let offset = self.0.program.shared_bytes - 4;
+        let word = Access { word_bytes: 4, words: 1 };
         if self.0.thread.thread_idx_x() == 0 {
             let ticket = self.0.thread.fetch_add(true, self.0.address(Slot::COUNTERS), 1);
             self.0.thread.store_shared(true, offset, word, [ticket.into(), 0]);

@@ -6,10 +6,10 @@ use super::{cluster, factor};
 use crate::math::butterfly;
 use crate::math::complex::{Complex, Real};
 use crate::memory::view::Cursor;
-use crate::thread::{Launch, Thread};
+use crate::thread::{Invocation, Thread};
 use core::ops::Range;
 use fft_common::{
-    Barrier, LINE_BYTES, MAX_KEPT, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Place, SECTOR_BYTES, Step,
+    Barrier, LINE_BYTES, MAX_KEPT, MAX_RADIX, MAX_VALUES, Operation, OperationKind, Pairing, Port, SECTOR_BYTES, Step,
     View,
 };
 
@@ -20,7 +20,7 @@ const OPERANDS_AT_ONCE: usize = 8;
 pub struct Registers<T> {
     values: [Complex<T>; MAX_VALUES],
     scratch: [Complex<T>; 2 * MAX_RADIX],
-    /// See [`Place::REGISTERS`].
+    /// See [`Port::REGISTERS`].
     kept: [Complex<T>; MAX_KEPT],
     totals: [Complex<T>; MAX_KEPT],
 }
@@ -46,21 +46,23 @@ pub fn run_steps<T: Real, G: Thread>(
     registers: &mut Registers<T>,
     after_first_loads: &impl Fn(),
 ) {
-    let (pass, thread) = (tile.pass, tile.launch.thread);
+    let pass = tile.pass;
+    let thread = tile.launch.thread;
     for index in steps {
         let step = &pass.steps[index];
         let mut worker = Worker { tile, step, item: Item::new(), partner: Item::new(), pair: None };
         let width = step.radix as usize * if step.pairing == Pairing::None { 1 } else { 2 };
-        let (rounds, ahead) = (step.items.div_ceil(tile.launch.program.threads), step.rounds_ahead);
+        let rounds = step.items.div_ceil(tile.launch.program.threads);
+        let ahead = step.rounds_ahead;
         // The other blocks are still reading this one's tile, so every store is held back until they have.
         let holds_stores = step.after_loads == Barrier::Cluster;
         for round in 0..rounds {
             if ahead > 0 && round % ahead == 0 {
                 for early in round..rounds.min(round + ahead) {
-                    let (active, values) =
-                        (worker.seek(early), &mut registers.values[(early - round) as usize * width..][..width]);
+                    let active = worker.seek(early);
+                    let values = &mut registers.values[(early - round) as usize * width..][..width];
                     match step.source {
-                        Place::REGISTERS => copy(&registers.totals[early as usize * width..], values),
+                        Port::REGISTERS => copy(&registers.totals[early as usize * width..], values),
                         _ => worker.load(active, values),
                     }
                 }
@@ -73,7 +75,8 @@ pub fn run_steps<T: Real, G: Thread>(
                 }
             }
             if worker.seek(round) {
-                let (slot, place) = ((round % ahead.max(1)) as usize * width, round as usize * width);
+                let slot = (round % ahead.max(1)) as usize * width;
+                let place = round as usize * width;
                 worker.compute(registers, slot, width, place);
                 if !holds_stores {
                     worker.store(registers, slot, width, place);
@@ -99,11 +102,11 @@ pub fn run_steps<T: Real, G: Thread>(
 /// each of this thread's starts, if `on`.
 #[inline(always)]
 pub fn for_pieces<G: Thread>(tile: &Tile<G>, view: &View, bytes: u64, on: bool, visit: impl Fn(&Cursor<G>)) {
-    let (pass, threads, mut item) = (tile.pass, tile.launch.program.threads, Item::new());
-    let (points, step) = (
-        pass.source_order.iter().map(|lane| lane.extent).product::<u32>(),
-        (view.points_per_sector * (bytes / SECTOR_BYTES)) as u32,
-    );
+    let pass = tile.pass;
+    let threads = tile.launch.program.threads;
+    let mut item = Item::new();
+    let points = pass.source_order.iter().map(|item_dim| item_dim.extent).product::<u32>();
+    let step = (view.points_per_sector * (bytes / SECTOR_BYTES)) as u32;
     for round in 0..points.div_ceil(step * threads) {
         let number = (round * threads + tile.launch.thread.thread_idx_x()) * step;
         item.seek(&pass.source_order, number);
@@ -118,7 +121,7 @@ pub fn copy<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>]) {
 }
 
 #[inline(always)]
-fn wait<G: Thread>(launch: Launch<G>, barrier: Barrier) {
+fn wait<G: Thread>(launch: Invocation<G>, barrier: Barrier) {
     let thread = launch.thread;
     match barrier {
         Barrier::None => {}
@@ -146,7 +149,7 @@ impl<G: Thread> Worker<'_, G> {
     fn seek(&mut self, round: u32) -> bool {
         let number = round * self.tile.launch.program.threads + self.tile.launch.thread.thread_idx_x();
         let active = number < self.step.items;
-        self.item.seek(&self.step.lanes, number);
+        self.item.seek(&self.step.item_dims, number);
         if self.step.pairing == Pairing::None {
             return active;
         }
@@ -187,7 +190,7 @@ impl<G: Thread> Worker<'_, G> {
     #[inline(never)]
     fn store<T: Real>(&self, registers: &mut Registers<T>, slot: usize, width: usize, place: usize) {
         let (own, partner) = registers.values[slot..][..width].split_at(self.step.radix as usize);
-        if self.step.sink == Place::REGISTERS {
+        if self.step.sink == Port::REGISTERS {
             return copy(own, &mut registers.kept[place..]);
         }
         self.write(true, &self.item, 0, own);
@@ -196,8 +199,8 @@ impl<G: Thread> Worker<'_, G> {
                 // Of the first item's mirror images only the last, bin n, is new.
                 let (lower, last) = partner.split_at(partner.len() - 1);
                 self.write(pair.is_proper(), &self.partner, 0, lower);
-                let leg = lower.len() as u64 + pairing::carry(pair);
-                self.write(pair.is_proper() | pair.is_first(), &self.partner, leg, last);
+                let point = lower.len() as u64 + pairing::carry(pair);
+                self.write(pair.is_proper() | pair.is_first(), &self.partner, point, last);
             }
             Some(pair) => self.write(pair.is_proper(), &self.partner, 0, partner),
             None => {}
@@ -212,7 +215,8 @@ impl<G: Thread> Worker<'_, G> {
         values: &mut [Complex<T>],
         scratch: &mut [Complex<T>],
     ) {
-        let (tile, digit) = (self.tile, self.step.digit);
+        let tile = self.tile;
+        let digit = self.step.digit;
         match operation.kind {
             OperationKind::Forward | OperationKind::Inverse => {
                 let roots = &tile.launch.program.roots[self.step.roots as usize..][..values.len()];
@@ -239,7 +243,8 @@ impl<G: Thread> Worker<'_, G> {
         }
         self.read(on, &self.partner, pairing::carry(pair), partner);
         // Bins 0 and n of a real signal are their own mirror images; whatever else the input has there is dropped.
-        let (first, last) = (pair.is_first(), own.len() - 1);
+        let first = pair.is_first();
+        let last = own.len() - 1;
         let mut edges = [own[0], partner[last]];
         if self.step.mirror_periods.len() == 1 {
             edges[0].im = T::ZERO;
@@ -253,39 +258,40 @@ impl<G: Thread> Worker<'_, G> {
         partner[last] = Complex::select(first, edges[1], partner[last]);
     }
 
-    /// Reads the points of `item` from `first_leg` on.
+    /// Reads the points of `item` from `first_point` on.
     #[inline(never)]
-    fn read<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &mut [Complex<T>]) {
-        if self.step.source == Place::PEERS {
-            cluster::read(self.tile, item, self.step.digit, on & self.tile.contains(item), first_leg, values);
-        } else if self.step.source != Place::SHARED {
+    fn read<T: Real>(&self, on: bool, item: &Item, first_point: u64, values: &mut [Complex<T>]) {
+        if self.step.source == Port::CLUSTER {
+            cluster::read(self.tile, item, self.step.digit, on & self.tile.contains(item), first_point, values);
+        } else if self.step.source != Port::SHARED {
             let cursor = self.cursor(self.step.source, item, on);
-            values.iter_mut().zip(first_leg..).for_each(|(value, leg)| *value = cursor.load(leg));
+            values.iter_mut().zip(first_point..).for_each(|(value, point)| *value = cursor.load(point));
         } else {
-            let (start, stride) = self.shared_offsets::<T>(item, first_leg);
-            for (leg, value) in values.iter_mut().enumerate() {
-                let words = self.tile.launch.thread.load_shared(on, start + leg as u32 * stride, Complex::<T>::ACCESS);
+            let (start, stride) = self.shared_offsets::<T>(item, first_point);
+            for (point, value) in values.iter_mut().enumerate() {
+                let words =
+                    self.tile.launch.thread.load_shared(on, start + point as u32 * stride, Complex::<T>::ACCESS);
                 *value = Complex::from_words(words);
             }
         }
     }
 
-    /// Writes the points of `item` from `first_leg` on.
+    /// Writes the points of `item` from `first_point` on.
     #[inline(never)]
-    fn write<T: Real>(&self, on: bool, item: &Item, first_leg: u64, values: &[Complex<T>]) {
-        if self.step.sink != Place::SHARED {
+    fn write<T: Real>(&self, on: bool, item: &Item, first_point: u64, values: &[Complex<T>]) {
+        if self.step.sink != Port::SHARED {
             let cursor = self.cursor(self.step.sink, item, on);
             cursor.write::<T, OPERANDS_AT_ONCE>(
                 values.len(),
-                |number| first_leg + number as u64,
+                |number| first_point + number as u64,
                 |number| values[number],
             );
         } else {
-            let (start, stride) = self.shared_offsets::<T>(item, first_leg);
-            for (leg, value) in values.iter().enumerate() {
+            let (start, stride) = self.shared_offsets::<T>(item, first_point);
+            for (point, value) in values.iter().enumerate() {
                 self.tile.launch.thread.store_shared(
                     on,
-                    start + leg as u32 * stride,
+                    start + point as u32 * stride,
                     Complex::<T>::ACCESS,
                     value.to_words(),
                 );
@@ -294,14 +300,14 @@ impl<G: Thread> Worker<'_, G> {
     }
 
     #[inline(always)]
-    fn cursor(&self, place: Place, item: &Item, on: bool) -> Cursor<'_, G> {
+    fn cursor(&self, place: Port, item: &Item, on: bool) -> Cursor<'_, G> {
         self.tile.cursor(&self.tile.pass.views[place.0 as usize], item, self.step.digit, on)
     }
 
-    /// The byte offset of point `leg` of `item` in shared memory, and the bytes between its points.
+    /// The byte offset of one point of `item` in shared memory, and the bytes between its points.
     #[inline(always)]
-    fn shared_offsets<T: Real>(&self, item: &Item, leg: u64) -> (u32, u32) {
+    fn shared_offsets<T: Real>(&self, item: &Item, point: u64) -> (u32, u32) {
         let stride = self.tile.pass.dims[self.step.digit as usize].shared_stride * Complex::<T>::BYTES;
-        (self.tile.shared_index(item) * Complex::<T>::BYTES + leg as u32 * stride, stride)
+        (self.tile.shared_index(item) * Complex::<T>::BYTES + point as u32 * stride, stride)
     }
 }

@@ -1,12 +1,12 @@
 //! Coordinates: where a block's tile lies, and which item of it a thread has.
 
 use crate::memory::view::Cursor;
-use crate::thread::{Launch, Thread, div_rem};
-use fft_common::{Lane, MAX_DIMS, Pass, RUN_TIME, View};
+use crate::thread::{Invocation, Thread, div_rem};
+use fft_common::{ItemDim, MAX_DIMS, Pass, RUN_TIME, View};
 
 /// One thread's view of the tile that its block is working on.
 pub struct Tile<'a, G> {
-    pub launch: Launch<'a, G>,
+    pub launch: Invocation<'a, G>,
     pub pass: &'a Pass,
     /// How many groups back this one lies in a ring.
     ring_rewind: u64,
@@ -26,13 +26,14 @@ impl Item {
         Self { position: [0; MAX_DIMS] }
     }
 
-    /// Moves to the item that `lanes` give this number.
-    pub fn seek(&mut self, lanes: &[Lane], number: u32) {
+    /// Moves to the item that `item_dims` give this number.
+    pub fn seek(&mut self, item_dims: &[ItemDim], number: u32) {
         let mut rest = u64::from(number);
-        for (index, lane) in lanes.iter().enumerate() {
-            let is_last = index + 1 == lanes.len();
-            let (quotient, position) = if is_last { (0, rest) } else { div_rem(rest, lane.extent.into()) };
-            (rest, self.position[lane.dim as usize]) = (quotient, position as u32);
+        for (index, item_dim) in item_dims.iter().enumerate() {
+            let is_last = index + 1 == item_dims.len();
+            let (quotient, position) = if is_last { (0, rest) } else { div_rem(rest, item_dim.extent.into()) };
+            rest = quotient;
+            self.position[item_dim.dim as usize] = position as u32;
         }
     }
 }
@@ -40,7 +41,7 @@ impl Item {
 impl<'a, G: Thread> Tile<'a, G> {
     /// The first tile of a pass.
     #[inline(always)]
-    pub fn new(launch: Launch<'a, G>, pass: &'a Pass) -> Self {
+    pub fn new(launch: Invocation<'a, G>, pass: &'a Pass) -> Self {
         Self { launch, pass, ring_rewind: 0, origin: [0; MAX_DIMS] }
     }
 
@@ -48,7 +49,8 @@ impl<'a, G: Thread> Tile<'a, G> {
     pub fn seek(&mut self, group: u64, index: u64) {
         let slots = u64::from(self.launch.program.ring_slots);
         self.ring_rewind = if slots == 0 { 0 } else { div_rem(group, slots).0 * slots };
-        let (mut groups_left, mut tiles_left) = (group, index);
+        let mut groups_left = group;
+        let mut tiles_left = index;
         for (d, dim) in self.pass.dims.iter().enumerate() {
             let (group, index);
             (tiles_left, index) = div_rem(tiles_left, dim.tiles.into());

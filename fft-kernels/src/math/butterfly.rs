@@ -24,7 +24,8 @@ fn decimate<T: Real>(
     roots: &[[f64; 2]],
     scratch: &mut [Complex<T>],
 ) {
-    let (total, n) = (input.len(), out.len());
+    let total = input.len();
+    let n = out.len();
     let mut prime = 2;
     while n % prime != 0 {
         prime += 1;
@@ -33,7 +34,8 @@ fn decimate<T: Real>(
     while n % (power * prime) == 0 {
         power *= prime;
     }
-    let (part, coprime) = (n / prime, n / power);
+    let part = n / prime;
+    let coprime = n / power;
     for r in 0..prime {
         let start = wrap(start + r * coprime * stride, total);
         if part == 1 {
@@ -45,19 +47,20 @@ fn decimate<T: Real>(
     for block in 0..coprime {
         for turn in 0..power / prime {
             let k = block * power + turn;
-            let (first, root) = (k % part, turn * (total / power));
+            let first = k % part;
+            let root = turn * (total / power);
             if prime == 2 {
                 let (sum, difference) = radix_2(out[first], out[first + part], root, roots);
                 out[k] = sum;
                 out[wrap(k + part, n)] = difference;
                 continue;
             }
-            let legs = &mut scratch[..prime];
-            for (r, leg) in legs.iter_mut().enumerate() {
+            let inputs = &mut scratch[..prime];
+            for (r, point) in inputs.iter_mut().enumerate() {
                 let value = out[first + r * part];
-                *leg = if r * root == 0 { value } else { value * narrowed(roots[r * root]) };
+                *point = if r * root == 0 { value } else { value * narrowed(roots[r * root]) };
             }
-            odd_prime(legs, roots, coprime * (total / prime) % total, out, k);
+            odd_prime(inputs, roots, coprime * (total / prime) % total, out, k);
         }
     }
 }
@@ -83,7 +86,8 @@ fn radix_2<T: Real>(a: Complex<T>, b: Complex<T>, root: usize, roots: &[[f64; 2]
     if 4 * root == roots.len() {
         return (a + turned, a - turned);
     }
-    let (cos, sin) = (roots[root][0], -roots[root][1]);
+    let cos = roots[root][0];
+    let sin = -roots[root][1];
     let (product, scale) = if cos * cos >= sin * sin {
         (b.add_scaled(turned, T::of(sin / cos)), cos)
     } else {
@@ -92,24 +96,33 @@ fn radix_2<T: Real>(a: Complex<T>, b: Complex<T>, root: usize, roots: &[[f64; 2]
     (a.add_scaled(product, T::of(scale)), a.add_scaled(product, T::of(-scale)))
 }
 
-/// The DFT of `legs` with the root `roots[unit]`. Result t goes to `out[first + t * out.len() / p]`, round the end.
+/// The DFT of `inputs` with the root `roots[unit]`. Result t goes to `out[first + t * out.len() / p]`, round the end.
 #[inline(always)]
-fn odd_prime<T: Real>(legs: &mut [Complex<T>], roots: &[[f64; 2]], unit: usize, out: &mut [Complex<T>], first: usize) {
-    let (p, n) = (legs.len(), out.len());
-    let mut total = legs[0];
+fn odd_prime<T: Real>(
+    inputs: &mut [Complex<T>],
+    roots: &[[f64; 2]],
+    unit: usize,
+    out: &mut [Complex<T>],
+    first: usize,
+) {
+    let p = inputs.len();
+    let n = out.len();
+    let mut total = inputs[0];
     for j in 1..p / 2 + 1 {
-        (legs[j], legs[p - j]) = (legs[j] + legs[p - j], legs[j] - legs[p - j]);
-        total = total + legs[j];
+        (inputs[j], inputs[p - j]) = (inputs[j] + inputs[p - j], inputs[j] - inputs[p - j]);
+        total = total + inputs[j];
     }
     out[first] = total;
     let mut turn = 0;
     for t in 1..p / 2 + 1 {
         turn = wrap(turn + unit, roots.len());
-        let (mut even, mut odd, mut root) = (legs[0], Complex::ZERO, 0);
+        let mut even = inputs[0];
+        let mut odd = Complex::ZERO;
+        let mut root = 0;
         for j in 1..p / 2 + 1 {
             root = wrap(root + turn, roots.len());
-            even = even.add_scaled(legs[j], T::of(roots[root][0]));
-            odd = odd.add_scaled(legs[p - j], T::of(-roots[root][1]));
+            even = even.add_scaled(inputs[j], T::of(roots[root][0]));
+            odd = odd.add_scaled(inputs[p - j], T::of(-roots[root][1]));
         }
         out[wrap(first + t * (n / p), n)] = even + odd.times_minus_i();
         out[wrap(first + (p - t) * (n / p), n)] = even - odd.times_minus_i();

@@ -201,7 +201,8 @@ mod tests {
     fn bf16_rounding_matches_the_half_crate() {
         for bits in (0..=u32::MAX).step_by(0x8000).flat_map(|bits| [bits, bits + 1, bits + 0x7fff]) {
             let value = f32::from_bits(bits);
-            let (ours, theirs) = (half::bf16::from_bits(super::round_to_bf16(value)), half::bf16::from_f32(value));
+            let ours = half::bf16::from_bits(super::round_to_bf16(value));
+            let theirs = half::bf16::from_f32(value);
             assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(), "{bits:#x}");
         }
     }

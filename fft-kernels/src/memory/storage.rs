@@ -1,10 +1,10 @@
 //! Single real numbers in memory.
 
 use crate::math::complex::Real;
-use crate::thread::{Access, Launch, Thread};
+use crate::thread::{Access, Invocation, Thread};
 use fft_common::Storage;
 
-impl<G: Thread> Launch<'_, G> {
+impl<G: Thread> Invocation<'_, G> {
     #[inline(always)]
     pub fn decode<T: Real>(&self, storage: Storage, word: u64) -> T {
         match storage {

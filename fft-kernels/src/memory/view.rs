@@ -2,12 +2,12 @@
 
 use super::pointwise::Element;
 use crate::math::complex::{Complex, Real};
-use crate::thread::{Access, Launch, Thread, div_rem, select};
+use crate::thread::{Access, Invocation, Thread, div_rem, select};
 use fft_common::{Axis, Form, MAX_AXES, MAX_POINTWISE, PointwiseKind, Slot, Term, View};
 
 /// A line of points in an array.
 pub struct Cursor<'a, G> {
-    pub(super) launch: &'a Launch<'a, G>,
+    pub(super) launch: &'a Invocation<'a, G>,
     pub(super) view: &'a View,
     /// What moving along the line adds to the indices.
     along: &'a Term,
@@ -45,14 +45,14 @@ type Operands<T> = [Complex<T>; MAX_POINTWISE];
 impl<'a, G: Thread> Cursor<'a, G> {
     /// The line from index zero along dimension `dim`. Unless `on`, it reads zeros and writes nothing.
     #[inline(always)]
-    pub fn new(launch: &'a Launch<'a, G>, view: &'a View, dim: u32, on: bool) -> Self {
+    pub fn new(launch: &'a Invocation<'a, G>, view: &'a View, dim: u32, on: bool) -> Self {
         let along = &view.terms[dim as usize];
         Self { launch, view, along, indices: [0; MAX_AXES], in_part: 0, ring_rewind: 0, origin: 0, exists: on.into() }
     }
 
     /// The window that a job takes in a turn. Its points are its places.
     #[inline(always)]
-    pub fn window(launch: &'a Launch<'a, G>, view: &'a View, on: bool, job: u64, turn: u64) -> Self {
+    pub fn window(launch: &'a Invocation<'a, G>, view: &'a View, on: bool, job: u64, turn: u64) -> Self {
         let mut cursor = Self::new(launch, view, 0, on);
         cursor.enter_window(job, turn);
         cursor

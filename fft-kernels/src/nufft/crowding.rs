@@ -7,12 +7,12 @@
 use super::record::Record;
 use crate::math::complex::Real;
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::CROWDING_BYTES;
 
 const PLACES: u32 = 256;
 
-pub struct Crowding<'a, G>(pub Launch<'a, G>);
+pub struct Crowding<'a, G>(pub Invocation<'a, G>);
 
 impl<G: Thread> Crowding<'_, G> {
     #[inline(always)]
@@ -29,7 +29,9 @@ impl<G: Thread> Crowding<'_, G> {
     #[inline(always)]
     pub fn clear(&self) {
         if self.is_possible() {
-            let (thread, threads, words) = (self.0.thread, self.0.program.threads, CROWDING_BYTES / 4);
+            let thread = self.0.thread;
+            let threads = self.0.program.threads;
+            let words = CROWDING_BYTES / 4;
             for word in (0..words.div_ceil(threads)).map(|round| round * threads + thread.thread_idx_x()) {
                 thread.store_shared(word < words, self.word(word), one::<u32>(), [0; 2]);
             }
@@ -43,8 +45,10 @@ impl<G: Thread> Crowding<'_, G> {
         if !self.is_possible() {
             return;
         }
-        let (thread, gridding) = (self.0.thread, &self.0.program.gridding);
-        let (mut place, mut cells) = (0, 1);
+        let thread = self.0.thread;
+        let gridding = &self.0.program.gridding;
+        let mut place = 0;
+        let mut cells = 1;
         for (number, axis) in gridding.axes.iter().enumerate() {
             place += u64::from(record.cell::<T, G>(self.0, number)) * cells;
             cells *= u64::from(axis.bin);

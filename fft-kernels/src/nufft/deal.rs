@@ -5,10 +5,10 @@ use super::record::Record;
 use super::task::Task;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::MAX_POINTS_EACH;
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let task = Task::new(launch);
     if task.count > 1 {
         run_task::<T, G>(&task);
@@ -17,12 +17,16 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
 
 #[inline(never)]
 fn run_task<T: Real, G: Thread>(task: &Task<G>) {
-    let (launch, thread, threads) = (task.launch, task.launch.thread, task.launch.program.threads);
-    let (banks, own) = (128 / Complex::<T>::BYTES, thread.thread_idx_x());
-    let (each, bytes) =
-        (task.gridding.task_points.div_ceil(threads) as usize, task.gridding.record_bytes(size_of::<T>() as u32));
+    let launch = task.launch;
+    let thread = task.launch.thread;
+    let threads = task.launch.program.threads;
+    let banks = 128 / Complex::<T>::BYTES;
+    let own = thread.thread_idx_x();
+    let each = task.gridding.task_points.div_ceil(threads) as usize;
+    let bytes = task.gridding.record_bytes(size_of::<T>() as u32);
     let number = |turn: usize| u64::from(turn as u32 * threads + own);
-    let (mut records, mut ranks) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
+    let mut records = [Record::ZERO; MAX_POINTS_EACH];
+    let mut ranks = [0; MAX_POINTS_EACH];
     (0..each).for_each(|turn| task.read::<T>(number(turn), &mut records[turn]));
     thread.store_shared(own < banks, 4 * own, one::<u32>(), [0; 2]);
     launch.sync();
@@ -44,7 +48,8 @@ fn run_task<T: Real, G: Thread>(task: &Task<G>) {
     }
     launch.sync();
     for (turn, record) in records[..each].iter_mut().enumerate() {
-        let (on, at) = (number(turn) < task.count, 64 + number(turn) as u32 * bytes);
+        let on = number(turn) < task.count;
+        let at = 64 + number(turn) as u32 * bytes;
         record.read::<T, G>(launch, |access, offset| thread.load_shared(on, at + offset, access));
         record.store::<T, G>(launch, on, task.start + number(turn));
     }

@@ -4,10 +4,10 @@ use super::record::Record;
 use super::task::Task;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread};
+use crate::thread::{Invocation, Thread};
 use fft_common::{Cache, MAX_WIDTH, Slot};
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let task = Task::new(launch);
     if task.count != 0 {
         run_task::<T, G>(&task);
@@ -16,14 +16,17 @@ pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
 
 #[inline(never)]
 fn run_task<T: Real, G: Thread>(task: &Task<G>) {
-    let (launch, gridding) = (task.launch, task.gridding);
+    let launch = task.launch;
+    let gridding = task.gridding;
     if !gridding.has_several_stacks() {
         fetch::<T, G>(task, task.first_item);
     }
     task.for_rounds(|first| {
-        let (number, mut record) = (first + u64::from(launch.thread.thread_idx_x()), Record::ZERO);
+        let number = first + u64::from(launch.thread.thread_idx_x());
+        let mut record = Record::ZERO;
         task.read::<T>(number, &mut record);
-        let (mut weights, scale) = ([[T::ZERO; MAX_WIDTH]; 3], task.sample_weight::<T>(number < task.count, &record));
+        let mut weights = [[T::ZERO; MAX_WIDTH]; 3];
+        let scale = task.sample_weight::<T>(number < task.count, &record);
         for (axis, weights) in weights.iter_mut().enumerate() {
             if axis < gridding.axes.len() { record.weights(launch, axis, weights) } else { weights[0] = T::of(1.0) }
         }
@@ -42,9 +45,12 @@ fn run_task<T: Real, G: Thread>(task: &Task<G>) {
 /// Copies the tiles of the stack that starts at transform `first`.
 #[inline(never)]
 fn fetch<T: Real, G: Thread>(task: &Task<G>, first: u64) {
-    let (thread, gridding, access) = (task.launch.thread, task.gridding, Complex::<T>::ACCESS);
+    let thread = task.launch.thread;
+    let gridding = task.gridding;
+    let access = Complex::<T>::ACCESS;
     for level in 0..gridding.stack {
-        let (item, base) = (first + u64::from(level), level * gridding.tile_values * Complex::<T>::BYTES);
+        let item = first + u64::from(level);
+        let base = level * gridding.tile_values * Complex::<T>::BYTES;
         task.for_pieces::<T>([thread.thread_idx_x(), task.launch.program.threads, 1], item, |on, offset, address| {
             thread.store_shared(
                 on,
@@ -67,12 +73,15 @@ fn gather<T: Real, G: Thread>(
     first: u64,
     level: u32,
 ) {
-    let (launch, gridding, access) = (task.launch, task.gridding, Complex::<T>::ACCESS);
+    let launch = task.launch;
+    let gridding = task.gridding;
+    let access = Complex::<T>::ACCESS;
     let cells = |axis: usize| {
         let (width, stride) = gridding.axes.get(axis).map_or((1, 0), |axis| (gridding.width, axis.stride));
         (0..width).map(move |cell| (cell * stride, weights[axis][cell as usize]))
     };
-    let (corner, mut sample) = (level * gridding.tile_values + record.offset::<T, G>(launch), Complex::<T>::ZERO);
+    let corner = level * gridding.tile_values + record.offset::<T, G>(launch);
+    let mut sample = Complex::<T>::ZERO;
     for (z, weight) in cells(2) {
         let mut plane = Complex::ZERO;
         for (y, weight) in cells(1) {
@@ -86,10 +95,8 @@ fn gather<T: Real, G: Thread>(
         sample = sample.add_scaled(plane, weight);
     }
     if gridding.density_scale != 0.0 {
-        let (address, weight) = (
-            launch.address(Slot::OUTPUT) + record.index() * size_of::<T>() as u64,
-            scale / sample.re * T::of(gridding.density_scale),
-        );
+        let address = launch.address(Slot::OUTPUT) + record.index() * size_of::<T>() as u64;
+        let weight = scale / sample.re * T::of(gridding.density_scale);
         return launch.thread.store(true, address, one::<T>(), Cache::Default, [weight.to_word(), 0]);
     }
     let item = first + u64::from(level);

@@ -6,7 +6,7 @@
 use super::task::Task;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, div_rem};
+use crate::thread::{Invocation, Thread, div_rem};
 use fft_common::{Cache, Gridding};
 
 /// The bits of a double that a single has too.
@@ -14,7 +14,7 @@ const HIGH_BITS: u64 = u64::MAX << (f64::FRACTION_BITS - f32::FRACTION_BITS);
 
 /// A side tile of one transform, or none. It has all the real parts and then all the imaginary ones.
 pub struct SideTile<'a, G> {
-    launch: Launch<'a, G>,
+    launch: Invocation<'a, G>,
     exists: bool,
     address: u64,
 }
@@ -22,7 +22,7 @@ pub struct SideTile<'a, G> {
 impl<'a, G: Thread> SideTile<'a, G> {
     /// `number` counts from 1, and is 0 for none.
     #[inline(always)]
-    pub fn new(launch: Launch<'a, G>, number: u32, item: u64) -> Self {
+    pub fn new(launch: Invocation<'a, G>, number: u32, item: u64) -> Self {
         let gridding = &launch.program.gridding;
         let start = launch.address(Gridding::GRID) + gridding.grid_bytes(launch.program.real_bytes);
         let index = u64::from(number.wrapping_sub(1)) * u64::from(gridding.batch) + item;
@@ -50,13 +50,14 @@ impl<'a, G: Thread> SideTile<'a, G> {
 
 /// Adds to a real in device memory, unless there is nothing to add.
 #[inline(always)]
-fn add<T: Real, G: Thread>(launch: Launch<G>, on: bool, address: u64, value: T) {
+fn add<T: Real, G: Thread>(launch: Invocation<G>, on: bool, address: u64, value: T) {
     launch.thread.add_real(on & (value.to_word() != 0), address, size_of::<T>() as u32, value.to_word());
 }
 
 /// Adds one side tile of one transform to the grid, if a bin has taken it.
-pub fn merge<T: Real, G: Thread>(launch: Launch<G>) {
-    let (gridding, thread) = (&launch.program.gridding, launch.thread);
+pub fn merge<T: Real, G: Thread>(launch: Invocation<G>) {
+    let gridding = &launch.program.gridding;
+    let thread = launch.thread;
     let (item, number) = div_rem(thread.block_idx_x().into(), gridding.side_tiles.into());
     let task = Task::numbered(launch, gridding.tasks() + number, item);
     if task.count != 0 {
@@ -66,7 +67,8 @@ pub fn merge<T: Real, G: Thread>(launch: Launch<G>) {
 
 #[inline(never)]
 fn merge_tile<T: Real, G: Thread>(task: &Task<G>, tile: &SideTile<G>) {
-    let (launch, thread) = (task.launch, task.launch.thread);
+    let launch = task.launch;
+    let thread = task.launch.thread;
     let read = |on: bool, offset: u32| {
         let part = |part: u32| thread.load(on, tile.place(part, offset), one::<f64>(), Cache::Default)[0];
         Complex { re: T::of(f64::from_word(part(0))), im: T::of(f64::from_word(part(1))) }

@@ -4,7 +4,7 @@ use super::record::Record;
 use super::task::PAIR;
 use crate::math::complex::Real;
 use crate::memory::storage::one;
-use crate::thread::{Access, Launch, Thread, below, div_rem, select};
+use crate::thread::{Access, Invocation, Thread, below, div_rem, select};
 use fft_common::{
     COORDINATE_BITS, Cache, GridAxis, Gridding, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Routine, Slot, TASK_BYTES,
 };
@@ -17,42 +17,50 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 /// A coordinate's first cell and the bits of its place among its cells. It is replaced by zero unless `is_good`.
 #[inline(always)]
 fn fold<T: Real>(axis: &GridAxis, width: u32, coordinate: f64, is_good: bool) -> (u64, u64) {
-    let (coordinate, middle, cells) =
-        (f64::select(is_good, coordinate, 0.0), f64::from(width - 1) / 2.0, f64::from(axis.cells));
+    let coordinate = f64::select(is_good, coordinate, 0.0);
+    let middle = f64::from(width - 1) / 2.0;
+    let cells = f64::from(axis.cells);
     let first = (coordinate.fma(axis.scale[0], -middle) + ROUNDER) - ROUNDER;
     let place = coordinate.fma(axis.scale[1], coordinate.fma(axis.scale[0], (first + middle).negated()));
     let periods = first.fma(axis.periods_per_cell, ROUNDER) - ROUNDER;
     let cell = u64::from((periods.fma(-cells, first) + (ROUNDER + cells)).to_bits() as u32);
-    let (dropped, unit) = (f64::FRACTION_BITS - T::FRACTION_BITS, 1.0f64.to_bits());
+    let dropped = f64::FRACTION_BITS - T::FRACTION_BITS;
+    let unit = 1.0f64.to_bits();
     let bits = ((place + 1.5).to_bits() + (1 << dropped >> 1)).max(unit).min(2.0f64.to_bits() - 1);
     (div_rem(cell, axis.cells.into()).1, div_rem(div_rem(bits, 1 << f64::FRACTION_BITS).1, 1 << dropped).0)
 }
 
 #[inline(always)]
-fn counter<G: Thread>(launch: Launch<G>, word: u64) -> u64 {
+fn counter<G: Thread>(launch: Invocation<G>, word: u64) -> u64 {
     launch.address(Slot::COUNTERS) + 4 * word
 }
 
 /// Counts each point in its bin. The second time round, the counts are cursors and say where its record goes.
-pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
-    let (gridding, thread, threads) = (&launch.program.gridding, launch.thread, launch.program.threads);
-    let (rank, each) = (gridding.axes.len(), (gridding.slots / threads) as usize);
+pub fn visit_points<T: Real, G: Thread>(launch: Invocation<G>) {
+    let gridding = &launch.program.gridding;
+    let thread = launch.thread;
+    let threads = launch.program.threads;
+    let rank = gridding.axes.len();
+    let each = (gridding.slots / threads) as usize;
     let own = u64::from(thread.thread_idx_x());
     let first = below(u64::from(thread.block_idx_x().wrapping_mul(gridding.slots)), MAX_JOBS);
     let index = |turn: usize| first + turn as u64 * u64::from(threads) + own;
     let exists = |turn: usize| index(turn) < launch.arguments.count.into();
-    let (mut coordinates, bytes) = ([[0; 3]; MAX_POINTS_EACH], gridding.coordinate_bytes);
+    let mut coordinates = [[0; 3]; MAX_POINTS_EACH];
+    let bytes = gridding.coordinate_bytes;
     for (turn, coordinates) in coordinates[..each].iter_mut().enumerate() {
         for (axis, coordinate) in coordinates[..rank].iter_mut().enumerate() {
             let number = index(turn) * rank as u64 + (rank - 1 - axis) as u64;
-            let (address, access) =
-                (launch.address(Slot::INPUT) + number * bytes, Access { word_bytes: bytes as u32, words: 1 });
+            let address = launch.address(Slot::INPUT) + number * bytes;
+            let access = Access { word_bytes: bytes as u32, words: 1 };
             *coordinate = thread.load(exists(turn), address, access, Cache::Default)[0];
         }
     }
-    let (mut records, mut bins) = ([Record::ZERO; MAX_POINTS_EACH], [0; MAX_POINTS_EACH]);
+    let mut records = [Record::ZERO; MAX_POINTS_EACH];
+    let mut bins = [0; MAX_POINTS_EACH];
     for turn in 0..each {
-        let (mut key, record) = (0, &mut records[turn]);
+        let mut key = 0;
+        let record = &mut records[turn];
         record.words[0] = index(turn);
         for (number, axis) in gridding.axes.iter().enumerate().rev() {
             let word = coordinates[turn][number];
@@ -66,8 +74,8 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
             );
             let (cell, fraction) = fold::<T>(axis, gridding.width, coordinate, is_good);
             let (bin, place) = div_rem(cell, axis.bin.into());
-            (key, record.words[1 + number]) =
-                (key * u64::from(axis.bins) + bin, (place << T::FRACTION_BITS) + fraction);
+            key = key * u64::from(axis.bins) + bin;
+            record.words[1 + number] = (place << T::FRACTION_BITS) + fraction;
         }
         bins[turn] = key;
     }
@@ -81,7 +89,7 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
             places[turn] = thread.fetch_add(exists(turn), counter(launch, word), 1);
         }
     }
-    if launch.program.routine == Routine::Place {
+    if launch.program.routine == Routine::Scatter {
         (0..each).for_each(|turn| records[turn].scatter::<T, G>(launch, exists(turn), places[turn]));
     }
 }
@@ -90,14 +98,17 @@ pub fn visit_points<T: Real, G: Thread>(launch: Launch<G>) {
 /// that adding it alone would have. Neighbouring threads then add to neighbouring counters, which L2 does at once.
 #[inline(always)]
 fn tally<G: Thread>(
-    launch: Launch<G>,
+    launch: Invocation<G>,
     first_key: u64,
     bins: &[u64],
     exists: &impl Fn(usize) -> bool,
     places: &mut [u32],
 ) {
-    let (gridding, thread, threads) = (&launch.program.gridding, launch.thread, launch.program.threads);
-    let (count, word) = (gridding.bins() as u32, one::<u32>());
+    let gridding = &launch.program.gridding;
+    let thread = launch.thread;
+    let threads = launch.program.threads;
+    let count = gridding.bins() as u32;
+    let word = one::<u32>();
     let own_bin = |round: usize| round as u32 * threads + thread.thread_idx_x();
     let rounds = count.div_ceil(threads) as usize;
     (0..rounds).for_each(|round| thread.store_shared(own_bin(round) < count, 4 * own_bin(round), word, [0; 2]));
@@ -106,9 +117,10 @@ fn tally<G: Thread>(
         places[turn] = thread.fetch_add_shared(exists(turn), 4 * bin as u32, 1);
     }
     launch.sync();
-    let is_placing = launch.program.routine == Routine::Place;
+    let is_placing = launch.program.routine == Routine::Scatter;
     for first in (0..rounds).step_by(IN_FLIGHT) {
-        let (mut starts, some) = ([0; IN_FLIGHT], (rounds - first).min(IN_FLIGHT));
+        let mut starts = [0; IN_FLIGHT];
+        let some = (rounds - first).min(IN_FLIGHT);
         for (start, bin) in starts[..some].iter_mut().zip((first..).map(own_bin)) {
             let points = thread.load_shared(bin < count, 4 * bin, word)[0] as u32;
             *start =
@@ -130,14 +142,18 @@ fn tally<G: Thread>(
 }
 
 /// One thread for each bin of each chunk turns its counts into cursors, and writes its tasks.
-pub fn share<G: Thread>(launch: Launch<G>) {
-    let (gridding, thread) = (&launch.program.gridding, launch.thread);
+pub fn allot<G: Thread>(launch: Invocation<G>) {
+    let gridding = &launch.program.gridding;
+    let thread = launch.thread;
     let keys = gridding.bins() * u64::from(gridding.chunks);
     let key = below(u64::from(thread.block_idx_x().wrapping_mul(launch.program.threads)), MAX_JOBS)
         + u64::from(thread.thread_idx_x());
-    let ((chunk, bin), exists) = (div_rem(key, gridding.bins()), key < keys);
-    let (counts, cursors) = (counter(launch, gridding.counts(key)), counter(launch, gridding.cursors(chunk)));
-    let (mut before, replicas) = ([0u32; MAX_REPLICAS + 1], gridding.replicas as usize);
+    let (chunk, bin) = div_rem(key, gridding.bins());
+    let exists = key < keys;
+    let counts = counter(launch, gridding.counts(key));
+    let cursors = counter(launch, gridding.cursors(chunk));
+    let mut before = [0u32; MAX_REPLICAS + 1];
+    let replicas = gridding.replicas as usize;
     for replica in 0..replicas {
         let count = thread.load(exists, counts + 4 * replica as u64, one::<u32>(), Cache::Default)[0];
         before[replica + 1] = before[replica] + count as u32;
@@ -151,17 +167,17 @@ pub fn share<G: Thread>(launch: Launch<G>) {
         thread.store(true, counts + 4 * replica as u64, one::<u32>(), Cache::Default, [(start + before).into(), 0]);
     }
     let pieces = div_rem(u64::from(total) + u64::from(gridding.task_points - 1), gridding.task_points.into()).0 as u32;
-    let (spare, size) = (thread.fetch_add(pieces > 1, cursors + 4, pieces - 1), (total + pieces - 1) / pieces.max(1));
+    let spare = thread.fetch_add(pieces > 1, cursors + 4, pieces - 1);
+    let size = (total + pieces - 1) / pieces.max(1);
     if gridding.side_tiles != 0 {
         claim_side_tile(launch, bin, pieces);
     }
     launch.repeat_up_to(pieces.into(), MAX_JOBS, |piece| {
         let number =
             select(piece == 0, gridding.spare_tasks + bin as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
-        let (address, done) = (
-            launch.address(Gridding::TASKS) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES,
-            (piece as u32 * size).min(total),
-        );
+        let address =
+            launch.address(Gridding::TASKS) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES;
+        let done = (piece as u32 * size).min(total);
         thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
         thread.store(true, address + 8, one::<u32>(), Cache::Default, [(start + done).into(), 0]);
     });
@@ -169,8 +185,10 @@ pub fn share<G: Thread>(launch: Launch<G>) {
 
 /// Gives a bin a side tile, if these `tasks` of one chunk are those that make it busy.
 #[inline(always)]
-fn claim_side_tile<G: Thread>(launch: Launch<G>, bin: u64, tasks: u32) {
-    let (gridding, thread, start) = (&launch.program.gridding, launch.thread, launch.address(Gridding::TASKS));
+fn claim_side_tile<G: Thread>(launch: Invocation<G>, bin: u64, tasks: u32) {
+    let gridding = &launch.program.gridding;
+    let thread = launch.thread;
+    let start = launch.address(Gridding::TASKS);
     let before = thread.fetch_add(gridding.chunks > 1, counter(launch, gridding.task_count(bin)), tasks);
     let claims = (before <= gridding.busy_tasks) & (before + tasks > gridding.busy_tasks);
     let index = u64::from(thread.fetch_add(claims, counter(launch, 1), 1));

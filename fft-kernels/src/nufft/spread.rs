@@ -14,15 +14,17 @@ use super::task::Task;
 use crate::math::complex::{Complex, Real};
 use crate::math::total::Total;
 use crate::memory::storage::one;
-use crate::thread::{Launch, Thread, below, div_rem, split};
+use crate::thread::{Invocation, Thread, below, div_rem, split};
 use fft_common::{Cache, MAX_POINTS_EACH, MAX_VALUES, MAX_WIDTH, Slot, WARP};
 
-pub fn run<T: Real, G: Thread>(launch: Launch<G>) {
+pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let task = Task::new(launch);
     let (warp, lane) = div_rem(launch.thread.thread_idx_x().into(), WARP.into());
     let (level, way) = div_rem(warp, task.gridding.ways.into());
     if task.count != 0 {
-        let (level, way, lane) = (level as u32, way as u32, lane as u32);
+        let level = level as u32;
+        let way = way as u32;
+        let lane = lane as u32;
         Spreader { task: &task, level, way, lane, side_tile: task.side_tile(), is_compensated: false, part: 0 }
             .run::<T>();
     }
@@ -55,7 +57,8 @@ struct Stamp<T> {
 impl<G: Thread> Spreader<'_, G> {
     #[inline(never)]
     fn run<T: Real>(&self) {
-        let (launch, crowding) = (self.task.launch, Crowding(self.task.launch));
+        let launch = self.task.launch;
+        let crowding = Crowding(self.task.launch);
         self.clear::<T>();
         crowding.clear();
         self.spread::<T>();
@@ -67,7 +70,8 @@ impl<G: Thread> Spreader<'_, G> {
 
     #[inline(never)]
     fn clear<T: Real>(&self) {
-        let (thread, threads) = (self.task.launch.thread, self.task.launch.program.threads);
+        let thread = self.task.launch.thread;
+        let threads = self.task.launch.program.threads;
         let values = self.task.gridding.stack * self.task.gridding.tile_values;
         for index in (0..values.div_ceil(threads)).map(|round| round * threads + thread.thread_idx_x()) {
             thread.store_shared(index < values, index * Complex::<T>::BYTES, Complex::<T>::ACCESS, [0; 2]);
@@ -82,12 +86,16 @@ impl<G: Thread> Spreader<'_, G> {
 
     #[inline(never)]
     fn spread<T: Real>(&self) {
-        let (task, launch, gridding) = (self.task, self.task.launch, self.task.gridding);
-        let (threads, own) = (launch.program.threads, launch.thread.thread_idx_x());
+        let task = self.task;
+        let launch = self.task.launch;
+        let gridding = self.task.gridding;
+        let threads = launch.program.threads;
+        let own = launch.thread.thread_idx_x();
         let each = gridding.slots.div_ceil(threads) as usize;
         let slot = |turn: usize| turn as u32 * threads + own;
         task.for_rounds(|first| {
-            let (mut records, mut scales) = ([Record::ZERO; MAX_POINTS_EACH], [T::ZERO; MAX_POINTS_EACH]);
+            let mut records = [Record::ZERO; MAX_POINTS_EACH];
+            let mut scales = [T::ZERO; MAX_POINTS_EACH];
             let exists = |turn: usize| (slot(turn) < gridding.slots) & (first + u64::from(slot(turn)) < task.count);
             (0..each).for_each(|turn| task.read::<T>(first + u64::from(slot(turn)), &mut records[turn]));
             (0..each).for_each(|turn| scales[turn] = task.sample_weight(exists(turn), &records[turn]));
@@ -123,7 +131,8 @@ impl<G: Thread> Spreader<'_, G> {
     /// Adds the points of the first `count` slots to the tile.
     #[inline(never)]
     fn add_all<T: Real>(&self, count: u32) {
-        let (slots, unroll) = (u64::from(self.task.gridding.slots), u64::from(self.task.gridding.unroll));
+        let slots = u64::from(self.task.gridding.slots);
+        let unroll = u64::from(self.task.gridding.unroll);
         let turns = div_rem(u64::from(count) + unroll - 1, unroll).0;
         self.task.launch.repeat_up_to(turns, slots / unroll, |turn| self.add::<T>((turn * unroll) as u32));
     }
@@ -157,11 +166,13 @@ impl<G: Thread> Spreader<'_, G> {
     /// Copies a point's samples for the stack that starts at transform `first`. They are zero unless it `exists`.
     #[inline(never)]
     fn fetch<T: Real>(&self, exists: bool, slot: u32, record: &Record, scale: T, first: u64) {
-        let (task, thread, access) = (self.task, self.task.launch.thread, Complex::<T>::ACCESS);
+        let task = self.task;
+        let thread = self.task.launch.thread;
+        let access = Complex::<T>::ACCESS;
         for level in 0..task.gridding.stack {
             let item = first + u64::from(level);
-            let (on, address) =
-                (exists & (item < task.gridding.batch.into()), task.sample_address::<T>(Slot::INPUT, item, record));
+            let on = exists & (item < task.gridding.batch.into());
+            let address = task.sample_address::<T>(Slot::INPUT, item, record);
             let sample = match task.gridding.density_scale == 0.0 {
                 true => Complex::from_words(thread.load(on, address, access, Cache::Default)),
                 false => Complex { re: T::select(on, T::of(1.0), T::ZERO), im: T::ZERO },
@@ -178,8 +189,11 @@ impl<G: Thread> Spreader<'_, G> {
     /// Writes a point's slot: its place in the tile, with the way that owns its first plane, and then its weights.
     #[inline(never)]
     fn fill<T: Real>(&self, slot: u32, record: &Record) {
-        let (launch, gridding, start) = (self.task.launch, self.task.gridding, self.slot(slot));
-        let (on, ways) = (slot < gridding.slots, gridding.ways);
+        let launch = self.task.launch;
+        let gridding = self.task.gridding;
+        let start = self.slot(slot);
+        let on = slot < gridding.slots;
+        let ways = gridding.ways;
         let owner = if ways == 1 { 0 } else { div_rem(record.cell::<T, G>(launch, 2).into(), ways.into()).1 as u32 };
         let place = record.offset::<T, G>(launch) * Complex::<T>::BYTES + owner;
         launch.thread.store_shared(on, start * size_of::<T>() as u32, one::<u32>(), [place.into(), 0]);
@@ -195,20 +209,23 @@ impl<G: Thread> Spreader<'_, G> {
     /// Adds the points of the slots from `first` on to the tile.
     #[inline(never)]
     fn add<T: Real>(&self, first: u32) {
-        let (launch, gridding, access) = (self.task.launch, self.task.gridding, Complex::<T>::ACCESS);
-        let (width, ways, [rows, planes], bytes) =
-            (gridding.width, gridding.ways, gridding.patch(), Complex::<T>::BYTES);
+        let launch = self.task.launch;
+        let gridding = self.task.gridding;
+        let access = Complex::<T>::ACCESS;
+        let width = gridding.width;
+        let ways = gridding.ways;
+        let [rows, planes] = gridding.patch();
+        let bytes = Complex::<T>::BYTES;
         let (rest, x) = split(self.lane, width);
         let (z, y) = split(rest, rows);
         // The cells along the other two axes, their strides, and the patches that cover them.
         let extent = |axis: usize| gridding.axes.get(axis).map_or((1, 0), |axis| (width, axis.stride));
         let [(height, row_stride), (depth, plane_stride)] = [extent(1), extent(2)];
-        let (across, down) = (height.div_ceil(rows) as usize, depth.div_ceil(planes * ways) as usize);
+        let across = height.div_ceil(rows) as usize;
+        let down = depth.div_ceil(planes * ways) as usize;
 
-        let (mut stamps, mut weights) = (
-            [Stamp { offset: 0, plane: 0, value: Complex::ZERO }; MAX_POINTS_EACH],
-            [[T::ZERO; 2 * MAX_WIDTH]; MAX_POINTS_EACH],
-        );
+        let mut stamps = [Stamp { offset: 0, plane: 0, value: Complex::ZERO }; MAX_POINTS_EACH];
+        let mut weights = [[T::ZERO; 2 * MAX_WIDTH]; MAX_POINTS_EACH];
         for turn in 0..gridding.unroll as usize {
             let start = self.slot(first + turn as u32);
             let weight = |axis: u32, cell: u32| match (axis as usize) < gridding.axes.len() {
@@ -235,13 +252,14 @@ impl<G: Thread> Spreader<'_, G> {
         let mut sums = [Complex::<T>::ZERO; MAX_VALUES];
         for (stamp, weights) in stamps[..gridding.unroll as usize].iter().zip(&weights) {
             let patch = |number: usize| {
-                let (lower, further) = ((number % across) as u32 * rows, (number / across) as u32 * planes * ways);
+                let lower = (number % across) as u32 * rows;
+                let further = (number / across) as u32 * planes * ways;
                 let on = (z < planes) & (lower + y < height) & (further + stamp.plane < depth);
                 (on, stamp.offset + (lower * row_stride + further * plane_stride) * bytes)
             };
             for (number, sum) in sums[..across * down].iter_mut().enumerate() {
-                let ((on, offset), weight) =
-                    (patch(number), weights[number % across] * weights[MAX_WIDTH + number / across]);
+                let (on, offset) = patch(number);
+                let weight = weights[number % across] * weights[MAX_WIDTH + number / across];
                 let held = Complex::<T>::from_words(launch.thread.load_shared(on, offset, access));
                 *sum = if self.is_compensated {
                     let mut total = Total { sum: held.re, lost: held.im };
@@ -262,9 +280,13 @@ impl<G: Thread> Spreader<'_, G> {
     /// Adds the warp's tile to its bin's side tile, or to the grid if there is none, and clears it.
     #[inline(never)]
     fn deposit<T: Real>(&self, first: u64) {
-        let (launch, gridding, access) = (self.task.launch, self.task.gridding, Complex::<T>::ACCESS);
-        let (item, base) = (first + u64::from(self.level), self.level * gridding.tile_values);
-        let (side, exists) = (SideTile::new(launch, self.side_tile, item), item < gridding.batch.into());
+        let launch = self.task.launch;
+        let gridding = self.task.gridding;
+        let access = Complex::<T>::ACCESS;
+        let item = first + u64::from(self.level);
+        let base = self.level * gridding.tile_values;
+        let side = SideTile::new(launch, self.side_tile, item);
+        let exists = item < gridding.batch.into();
         let take = |on: bool, offset: u32| {
             let words = launch.thread.load_shared(on, (base + offset) * Complex::<T>::BYTES, access);
             launch.thread.store_shared(on, (base + offset) * Complex::<T>::BYTES, access, [0; 2]);
@@ -284,13 +306,16 @@ impl<G: Thread> Spreader<'_, G> {
     /// Adds the warp's tile to the grid, and clears it if another stack follows the one that starts at `first`.
     #[inline(never)]
     fn flush<T: Real>(&self, first: u64) {
-        let (thread, gridding, item) = (self.task.launch.thread, self.task.gridding, first + u64::from(self.level));
+        let thread = self.task.launch.thread;
+        let gridding = self.task.gridding;
+        let item = first + u64::from(self.level);
         let base = self.level * gridding.tile_values * Complex::<T>::BYTES;
         let add = |&(word, address): &(u64, u64)| {
             thread.add_real((word != 0) & (item < gridding.batch.into()), address, size_of::<T>() as u32, word);
         };
         // Each addition is behind a branch, so several reads go first.
-        let (mut waiting, mut count) = ([(0, 0); 8], 0);
+        let mut waiting = [(0, 0); 8];
+        let mut count = 0;
         self.task.for_pieces::<T>(
             [self.way * WARP + self.lane, gridding.ways * WARP, 2],
             item,

@@ -3,7 +3,7 @@
 use super::record::Record;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Access, Launch, Thread, below, div_rem};
+use crate::thread::{Access, Invocation, Thread, below, div_rem};
 use fft_common::{Cache, Gridding, MAX_JOBS, Slot, TASK_BYTES};
 
 pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
@@ -11,7 +11,7 @@ pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
 const IN_FLIGHT: usize = 4;
 
 pub struct Task<'a, G> {
-    pub launch: Launch<'a, G>,
+    pub launch: Invocation<'a, G>,
     pub gridding: &'a Gridding,
     /// Its points, of which there may be none.
     pub count: u64,
@@ -27,8 +27,9 @@ pub struct Task<'a, G> {
 impl<'a, G: Thread> Task<'a, G> {
     /// This block's.
     #[inline(always)]
-    pub fn new(launch: Launch<'a, G>) -> Self {
-        let (gridding, thread) = (&launch.program.gridding, launch.thread);
+    pub fn new(launch: Invocation<'a, G>) -> Self {
+        let gridding = &launch.program.gridding;
+        let thread = launch.thread;
         let (sweep, number) = match gridding.sweeps() {
             1 => (0, thread.block_idx_x().into()),
             _ => div_rem(thread.block_idx_x().into(), gridding.tasks()),
@@ -37,14 +38,14 @@ impl<'a, G: Thread> Task<'a, G> {
     }
 
     #[inline(always)]
-    pub fn numbered(launch: Launch<'a, G>, number: u64, first_item: u64) -> Self {
-        let (gridding, thread) = (&launch.program.gridding, launch.thread);
+    pub fn numbered(launch: Invocation<'a, G>, number: u64, first_item: u64) -> Self {
+        let gridding = &launch.program.gridding;
+        let thread = launch.thread;
         let address = launch.address(Gridding::TASKS) + number * TASK_BYTES;
-        let ([bin, count], start) = (
-            thread.load(true, address, PAIR, Cache::Default),
-            thread.load(true, address + 8, one::<u32>(), Cache::Default)[0],
-        );
-        let (mut origin, mut rest) = ([0; 3], below(bin, gridding.bins()));
+        let [bin, count] = thread.load(true, address, PAIR, Cache::Default);
+        let start = thread.load(true, address + 8, one::<u32>(), Cache::Default)[0];
+        let mut origin = [0; 3];
+        let mut rest = below(bin, gridding.bins());
         for (origin, axis) in origin.iter_mut().zip(gridding.axes.iter()) {
             let place;
             (rest, place) = div_rem(rest, axis.bins.into());
@@ -116,7 +117,8 @@ impl<'a, G: Thread> Task<'a, G> {
         item: u64,
         mut visit: impl FnMut(bool, u32, u64),
     ) {
-        let (gridding, bytes) = (self.gridding, Complex::<T>::BYTES);
+        let gridding = self.gridding;
+        let bytes = Complex::<T>::BYTES;
         let row = pieces * gridding.tile(0);
         for round in 0..(row * gridding.tile(1)).div_ceil(threads) {
             let number = round * threads + own;
@@ -141,7 +143,8 @@ impl<'a, G: Thread> Task<'a, G> {
         write: impl Fn(bool, u32, u64, Complex<T>),
     ) {
         let [columns, rows, planes] = [0, 1, 2].map(|axis| u64::from(self.gridding.tile(axis)));
-        let (cells, threads) = (columns * rows * planes, u64::from(threads));
+        let cells = columns * rows * planes;
+        let threads = u64::from(threads);
         let each = cells.div_ceil(threads).min(IN_FLIGHT as u64);
         self.launch.repeat(cells.div_ceil(each * threads), |turn| {
             let mut held = [(false, 0, 0, Complex::ZERO); IN_FLIGHT];
@@ -159,7 +162,9 @@ impl<'a, G: Thread> Task<'a, G> {
     /// For a place in the tile, its offset in values, and its address in transform `item`'s grid.
     #[inline(always)]
     fn locate<T: Real>(&self, place: [u64; 3], item: u64) -> (u32, u64) {
-        let (mut offset, mut cell, mut weight) = (0, item * self.gridding.cells(), 1);
+        let mut offset = 0;
+        let mut cell = item * self.gridding.cells();
+        let mut weight = 1;
         for (index, axis) in self.gridding.axes.iter().enumerate() {
             offset += place[index] as u32 * axis.stride;
             cell += weight * div_rem(self.origin[index] + place[index], axis.cells.into()).1;

@@ -1,7 +1,7 @@
 //! Turns a recipe into the kernels of each phase.
 
 use super::problem::{Problem, Windows};
-use super::recipe::{Pace, Phase, Recipe};
+use super::recipe::{ConvConfig, Phase, Recipe};
 use super::rows::{direct, direct_signals, sum, tensor, tensor_signals};
 use super::signals::{Signals, rows};
 use super::slots;
@@ -40,11 +40,11 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Ph
         Recipe::Spectral { transform, forward, backward } => {
             let windows =
                 problem.windows(transform.points()).ok_or(Error::Internal("a window has no outputs".into()))?;
-            let signals = |pace: &Pace| Signals { problem, windows, turns: pace.turns };
+            let signals = |config: &ConvConfig| Signals { problem, windows, turns: config.turns };
             let both = [(Phase::Filter, forward), (Phase::Forward, forward)];
             let mut tables = Tables::new(problem.real_bytes());
-            for (phase, pace) in both.into_iter().chain(backward.as_ref().map(|pace| (Phase::Backward, pace))) {
-                let spectral = Spectral { signals: signals(pace), profile, transform, pace, phase };
+            for (phase, config) in both.into_iter().chain(backward.as_ref().map(|config| (Phase::Backward, config))) {
+                let spectral = Spectral { signals: signals(config), profile, transform, config, phase };
                 phases.sequences.push((phase, spectral.sequence(&mut tables)?));
             }
             let tables = Arc::new(tables);

@@ -8,8 +8,8 @@
 //! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, `lower` sorts those into phases, and `plan`
 //! makes the calls.
 
+mod costs;
 mod lower;
-mod pacing;
 mod passes;
 mod plan;
 mod problem;
@@ -22,5 +22,5 @@ mod spectral;
 
 pub use plan::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE, Plan};
 pub use problem::{ConvPath, Problem};
-pub use recipe::{Pace, Recipe, Transform};
+pub use recipe::{ConvConfig, Recipe, Transform};
 pub use search::{most_taps, recipes, terms};

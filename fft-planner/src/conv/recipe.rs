@@ -4,8 +4,8 @@ use super::problem::{ConvPath, Problem, Windows};
 use crate::math::factorise::Radices;
 use crate::tile::Occupancy;
 use crate::tile::groups;
-use crate::tile::tiling::{Carried, Task, Tiling};
-use crate::tile::{Action, Job, Variable};
+use crate::tile::tiling::{Carried, PassSpec, Tiling};
+use crate::tile::{Action, PartTransform, Variable};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
@@ -13,7 +13,7 @@ use smallvec::{SmallVec, smallvec};
 pub enum Recipe {
     Direct,
     Tensor,
-    Spectral { transform: Transform, forward: Pace, backward: Option<Pace> },
+    Spectral { transform: Transform, forward: ConvConfig, backward: Option<ConvConfig> },
 }
 
 /// A window's transform. It fixes the order of the bins, so the filter and both directions share it.
@@ -25,7 +25,7 @@ pub struct Transform {
 
 /// How one direction is launched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pace {
+pub struct ConvConfig {
     pub occupancy: Occupancy,
     /// For each part, the lines in a tile.
     pub lines: SmallVec<[u32; 4]>,
@@ -62,7 +62,7 @@ pub enum Phase {
     Backward,
 }
 
-/// What a tile carries along, in the order of a task's list.
+/// What a tile carries along, in the order of a spec's list.
 pub const COLUMN: usize = 0;
 pub const ROW: usize = 1;
 pub const TURN: usize = 2;
@@ -132,12 +132,13 @@ pub struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// The task and the tiling, as those of a part that is transformed there and back.
-    pub fn tiled(&self, lines: u32, makes_powers: bool) -> (Task, Tiling) {
+    /// The spec and the tiling, as those of a part that is transformed there and back.
+    pub fn tiled(&self, lines: u32, makes_powers: bool) -> (PassSpec, Tiling) {
         let Self { problem, transform, windows, part, .. } = *self;
         let bytes = self.is_signal.map(|is| if is { problem.storage.bytes().into() } else { problem.value_bytes() });
         let strides = |points: u64| bytes.map(|bytes| bytes * points);
-        let (len, columns) = (transform.len(part), transform.columns(part));
+        let len = transform.len(part);
+        let columns = transform.columns(part);
         let extents = [columns, transform.rows(part), self.turns, self.jobs];
         let weights = [1, len * columns, windows.span, windows.span * self.turns];
         let carried = |axis: usize| Carried {
@@ -147,9 +148,9 @@ impl Visit<'_> {
             is_merged: false,
         };
         let filled = [(windows.lead + windows.hop).min(problem.history() + problem.len), windows.hop];
-        let task = Task {
-            jobs: vec![(
-                Job { variable: Variable { axis: 0, part: 0 }, action: Action::Convolve, len },
+        let spec = PassSpec {
+            transforms: vec![(
+                PartTransform { variable: Variable { axis: 0, part: 0 }, action: Action::Convolve, len },
                 strides(columns),
             )],
             carried: (COLUMN..=JOB).map(carried).collect(),
@@ -161,7 +162,7 @@ impl Visit<'_> {
             chirps: 0,
             crossings: 0,
             long_tables: 0.0,
-            meets_peers: self.is_signal.map(|is| self.is_clustered && !is),
+            is_in_cluster: self.is_signal.map(|is| self.is_clustered && !is),
             real_bytes: problem.real_bytes(),
             nests: transform.parts.len() > 1,
         };
@@ -173,6 +174,6 @@ impl Visit<'_> {
         };
         widths[along] = lines;
         let powers_from = if makes_powers && part == transform.innermost() { len as u32 } else { u32::MAX };
-        (task, Tiling { radices: smallvec![transform.parts[part].clone()], widths, staged: [false; 2], powers_from })
+        (spec, Tiling { radices: smallvec![transform.parts[part].clone()], widths, staged: [false; 2], powers_from })
     }
 }

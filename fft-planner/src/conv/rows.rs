@@ -22,12 +22,15 @@ fn lanes(problem: &Problem) -> u64 {
 
 /// The windows and jobs of a direct convolution.
 pub fn direct_signals<'a>(problem: &'a Problem, profile: &Profile, is_backward: bool) -> Signals<'a> {
-    let (lanes, longest) = (lanes(problem), MAX_RUN as u64 * 4 / u64::from(problem.real_bytes()));
+    let lanes = lanes(problem);
+    let longest = MAX_RUN as u64 * 4 / u64::from(problem.real_bytes());
     let run = problem.len.div_ceil(problem.len.div_ceil(lanes * longest) * lanes) | 1;
-    let (lead, hop) = ((problem.taps() - 1).next_multiple_of(lanes), lanes * run);
+    let lead = (problem.taps() - 1).next_multiple_of(lanes);
+    let hop = lanes * run;
     let windows = Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) };
     // Long jobs spare adding up their shares, as long as there are enough to fill the GPU several times.
-    let (each, wanted) = (problem.batch * windows.segments, u64::from(profile.multiprocessors) * 4096 / lanes);
+    let each = problem.batch * windows.segments;
+    let wanted = u64::from(profile.multiprocessors) * 4096 / lanes;
     let turns = if is_backward { (each * problem.dim / wanted).clamp(1, MOST_TURNS) } else { 1 };
     Signals { problem, windows, turns: each.div_ceil(each.div_ceil(turns)) }
 }
@@ -37,8 +40,10 @@ fn filters(signals: &Signals) -> View {
 }
 
 pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel {
-    let (problem, Windows { lead, hop, span, .. }) = (signals.problem, signals.windows);
-    let (lanes, taps) = (lanes(problem), problem.taps());
+    let problem = signals.problem;
+    let Windows { lead, hop, span, .. } = signals.windows;
+    let lanes = lanes(problem);
+    let taps = problem.taps();
     let (mut source, sink, input, partials) = match is_backward {
         true => (signals.gradient(), signals.input_gradient(), signals.own_input(), signals.shares()),
         false => (signals.input(), signals.output(0), View::zeroed(), View::zeroed()),
@@ -53,7 +58,8 @@ pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel
     let values = 3 * hop / lanes + if is_backward { 2 * (taps + hop / lanes) } else { taps / 2 };
     let registers = (values as u32 * problem.real_bytes() / 4 + 24).min(255);
     let occupancy = Occupancy { threads: DIRECT_THREADS, blocks: 65536 / (DIRECT_THREADS * registers) };
-    let (mut program, jobs) = (blank_program(occupancy, problem.real_bytes(), profile), DIRECT_THREADS / lanes as u32);
+    let mut program = blank_program(occupancy, problem.real_bytes(), profile);
+    let jobs = DIRECT_THREADS / lanes as u32;
     program.routine = Routine::Direct;
     program.shared_bytes = jobs * shared_stride as u32 * problem.real_bytes();
     program.direct = Direct {
@@ -74,13 +80,15 @@ pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel
 
 /// The windows of a convolution on tensor cores, each for a block of up to four warps.
 pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
-    let (each, lead) = (8 * u64::from(TENSOR_RUN), (problem.taps() - 1).next_multiple_of(32));
+    let each = 8 * u64::from(TENSOR_RUN);
+    let lead = (problem.taps() - 1).next_multiple_of(32);
     let hop = each * problem.len.div_ceil(each * problem.len.div_ceil(4 * each));
     Signals { problem, windows: Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, turns: 1 }
 }
 
 pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
-    let (problem, threads) = (signals.problem, signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP);
+    let problem = signals.problem;
+    let threads = signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP;
     let mut program = blank_program(Occupancy { threads, blocks: 768 / threads }, problem.real_bytes(), profile);
     let mut filter = filters(signals);
     filter.windows.lead = 15.into();
@@ -124,7 +132,8 @@ pub fn sum(problem: &Problem, profile: &Profile, terms: Number, source: View, si
     let ways = terms.most().div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
     let width = widest.min(SUM_THREADS / ways);
     let mut program = blank_program(Occupancy { threads: SUM_THREADS, blocks: 4 }, problem.real_bytes(), profile);
-    (program.routine, program.sum) = (Routine::Sum, Sum { width, ways, terms, source, sink });
+    program.routine = Routine::Sum;
+    program.sum = Sum { width, ways, terms, source, sink };
     program.shared_bytes = SUM_THREADS * problem.real_bytes();
     Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: len.div_ceil(width.into()) }
 }

@@ -1,6 +1,6 @@
 //! Lists the paths and transforms that could compute a convolution, and ranks them.
 
-use super::pacing::Site;
+use super::costs::TransformCosts;
 use super::problem::{ConvPath, Problem};
 use super::recipe::{Recipe, Transform};
 use super::rows;
@@ -41,13 +41,15 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Result<V
     let spectral = paths.iter().filter(|path| matches!(path, ConvPath::Medium | ConvPath::Long));
     for transform in spectral.flat_map(|&path| transforms(problem, profile, path, breadth)) {
         let Some(windows) = problem.windows(transform.points()) else { continue };
-        let site = Site { problem, profile, transform: &transform, windows };
-        let forward = site.paces(false);
-        let backward = if problem.has_backward { site.paces(true).into_iter().map(Some).collect() } else { vec![None] };
+        let costs = TransformCosts { problem, profile, transform: &transform, windows };
+        let forward = costs.configs(false);
+        let backward =
+            if problem.has_backward { costs.configs(true).into_iter().map(Some).collect() } else { vec![None] };
         let ranks = (0..if breadth == 1 { 1 } else { 3 * breadth })
             .map(|rank| if problem.has_backward { (0, rank) } else { (rank, 0) });
         recipes.extend(ranks.filter_map(|(first, second)| {
-            let (forward, backward) = (forward.get(first)?.clone(), backward.get(second)?.clone());
+            let forward = forward.get(first)?.clone();
+            let backward = backward.get(second)?.clone();
             Some(Recipe::Spectral { transform: transform.clone(), forward, backward })
         }));
     }
@@ -73,7 +75,7 @@ fn paths(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<ConvPath> 
 pub fn cycles(problem: &Problem, profile: &Profile, recipe: &Recipe) -> f64 {
     match recipe {
         Recipe::Spectral { forward, backward, .. } => {
-            forward.cycles + backward.as_ref().map_or(0.0, |pace| pace.cycles)
+            forward.cycles + backward.as_ref().map_or(0.0, |config| config.cycles)
         }
         _ => terms(problem, profile, recipe).iter().map(|launch| cost::total(launch, profile)).sum(),
     }
@@ -87,9 +89,10 @@ pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<T
             .map(|is_backward| rows::terms(problem, profile, *recipe == Recipe::Tensor, is_backward))
             .collect();
     };
-    let site = problem.windows(transform.points()).map(|windows| Site { problem, profile, transform, windows });
-    let directions = [(forward, false)].into_iter().chain(backward.iter().map(|pace| (pace, true)));
-    directions.filter_map(|(pace, is_backward)| Some(site.as_ref()?.terms(pace, is_backward))).flatten().collect()
+    let costs =
+        problem.windows(transform.points()).map(|windows| TransformCosts { problem, profile, transform, windows });
+    let directions = [(forward, false)].into_iter().chain(backward.iter().map(|config| (config, true)));
+    directions.filter_map(|(config, is_backward)| Some(costs.as_ref()?.terms(config, is_backward))).flatten().collect()
 }
 
 /// Promising lengths from `least` to `most`: those that cover a row in a few windows, and powers of two.
@@ -122,8 +125,9 @@ fn radix_orders(len: u64, real_bytes: u32, sets: usize) -> Vec<Radices> {
 }
 
 fn transforms(problem: &Problem, profile: &Profile, path: ConvPath, breadth: usize) -> Vec<Transform> {
-    let (capacity, real_bytes, mut transforms) =
-        (profile.tile_capacity(problem.value_bytes()), problem.real_bytes(), Vec::new());
+    let capacity = profile.tile_capacity(problem.value_bytes());
+    let real_bytes = problem.real_bytes();
+    let mut transforms = Vec::new();
     if path == ConvPath::Medium {
         let orders = |len: u64| radix_orders(len, real_bytes, 2 + breadth);
         let lengths = lengths(problem, FEWEST_POINTS, capacity, breadth);

@@ -5,7 +5,7 @@
 //! transforms the totals back. That is three transforms for each window, in an order that never varies.
 
 use super::passes::{Array, ConvPass, Trip, operation};
-use super::recipe::{Pace, Phase, Transform, Visit};
+use super::recipe::{ConvConfig, Phase, Transform, Visit};
 use super::signals::{Signals, rows};
 use super::slots;
 use crate::Profile;
@@ -13,9 +13,9 @@ use crate::Result;
 use crate::problem::{IN, OUT};
 use crate::schedule::Sequence;
 use crate::schedule::kernel::{Kernel, blank_program, pipeline, prefetch, settle};
-use crate::schedule::pass::Lent;
+use crate::schedule::pass::ClusterTiles;
 use crate::tables::Tables;
-use fft_common::{Cache, Operation, OperationKind, Place, Slot, View};
+use fft_common::{Cache, Operation, OperationKind, Port, Slot, View};
 
 /// Passes in separate launches take jobs whose scratch is at most this many times the size of L2, or else one job.
 const SCRATCH_PER_L2: u64 = 4;
@@ -27,7 +27,7 @@ pub struct Spectral<'a> {
     pub signals: Signals<'a>,
     pub profile: &'a Profile,
     pub transform: &'a Transform,
-    pub pace: &'a Pace,
+    pub config: &'a ConvConfig,
     pub phase: Phase,
 }
 
@@ -42,9 +42,9 @@ struct Strand {
 /// A pass still to be written.
 #[derive(Clone, Copy)]
 enum Work<'a> {
-    Descend(usize, &'a Strand),
+    Forward(usize, &'a Strand),
     Innermost,
-    Ascend(usize, &'a Strand),
+    Inverse(usize, &'a Strand),
 }
 
 impl Spectral<'_> {
@@ -54,12 +54,13 @@ impl Spectral<'_> {
 
     /// The rows of partly transformed data for each job.
     fn rows(&self) -> u64 {
-        if self.phase == Phase::Backward { 2 * self.pace.turns } else { 1 }
+        if self.phase == Phase::Backward { 2 * self.config.turns } else { 1 }
     }
 
     /// What the phase reads, and what it writes.
     fn strands(&self) -> [Vec<Strand>; 2] {
-        let (signals, turns) = (&self.signals, self.pace.turns);
+        let signals = &self.signals;
+        let turns = self.config.turns;
         let slot = if self.phase == Phase::Filter { slots::SPECTRA } else { Slot::SCRATCH };
         let strand = |signal: View, first: u64, turns: u64| Strand {
             signal,
@@ -79,15 +80,17 @@ impl Spectral<'_> {
     }
 
     pub fn sequence(&self, tables: &mut Tables) -> Result<Sequence> {
-        if self.pace.cluster > 0 {
+        if self.config.cluster > 0 {
             return self.in_clusters(tables);
         }
-        let (problem, pace, innermost) = (self.signals.problem, self.pace, self.transform.innermost());
+        let problem = self.signals.problem;
+        let config = self.config;
+        let innermost = self.transform.innermost();
         let strands = self.strands();
         let descents =
-            (0..innermost).map(|part| strands[IN].iter().map(|strand| Work::Descend(part, strand)).collect());
+            (0..innermost).map(|part| strands[IN].iter().map(|strand| Work::Forward(part, strand)).collect());
         let ascents =
-            (0..innermost).rev().map(|part| strands[OUT].iter().map(|strand| Work::Ascend(part, strand)).collect());
+            (0..innermost).rev().map(|part| strands[OUT].iter().map(|strand| Work::Inverse(part, strand)).collect());
         let stages: Vec<Vec<_>> = descents.chain([vec![Work::Innermost]]).chain(ascents).collect();
         let works: Vec<_> =
             (0..).zip(&stages).flat_map(|(stage, works)| works.iter().map(move |&work| (stage, work))).collect();
@@ -95,23 +98,23 @@ impl Spectral<'_> {
         let job_bytes = self.rows() * self.transform.points() * problem.value_bytes();
         let has_scratch = innermost > 0 && self.phase != Phase::Filter;
         let span = match innermost {
-            0 => pace.lines[0].into(),
-            _ if pace.is_fused => self.transform.group_jobs(problem, self.rows()),
+            0 => config.lines[0].into(),
+            _ if config.is_fused => self.transform.group_jobs(problem, self.rows()),
             _ => 1,
         };
         let mut kernels = Vec::new();
-        for launch in works.chunks(if pace.is_fused { works.len() } else { 1 }) {
-            let mut program = blank_program(pace.occupancy, problem.real_bytes(), self.profile);
+        for launch in works.chunks(if config.is_fused { works.len() } else { 1 }) {
+            let mut program = blank_program(config.occupancy, problem.real_bytes(), self.profile);
             for &(stage, work) in launch {
-                let writer = ConvPass::new(self.visit(work), pace, span, self.profile, &mut program, tables)?;
+                let writer = ConvPass::new(self.visit(work), config, span, self.profile, &mut program, tables)?;
                 self.write(writer, work, &strands).finish(stage - launch[0].0);
             }
             let resident = settle(&mut program, self.profile);
-            if pace.is_fused {
-                pipeline(&mut program, resident * pace.margin, has_scratch.then_some(span * job_bytes));
+            if config.is_fused {
+                pipeline(&mut program, resident * config.margin, has_scratch.then_some(span * job_bytes));
             }
             if launch[0].0 == 0 {
-                prefetch(&mut program, resident * pace.prefetch);
+                prefetch(&mut program, resident * config.prefetch);
             }
             kernels.push(Kernel { program, span, groups_per_span: 1 });
         }
@@ -121,37 +124,39 @@ impl Spectral<'_> {
 
     /// One launch, in which a cluster takes a job through both parts.
     fn in_clusters(&self, tables: &mut Tables) -> Result<Sequence> {
-        let (pace, [reads, writes]) = (self.pace, self.strands());
-        let mut program = blank_program(pace.occupancy, self.signals.problem.real_bytes(), self.profile);
-        program.cluster = pace.cluster;
+        let config = self.config;
+        let [reads, writes] = self.strands();
+        let mut program = blank_program(config.occupancy, self.signals.problem.real_bytes(), self.profile);
+        program.cluster = config.cluster;
         let mut works = Vec::new();
         for trip in 0..self.trips() {
-            works.extend(reads.get(trip).map(|strand| (trip, Work::Descend(0, strand))));
+            works.extend(reads.get(trip).map(|strand| (trip, Work::Forward(0, strand))));
             works.push((trip, Work::Innermost));
-            works
-                .extend((trip + writes.len()).checked_sub(self.trips()).map(|at| (trip, Work::Ascend(0, &writes[at]))));
+            works.extend(
+                (trip + writes.len()).checked_sub(self.trips()).map(|at| (trip, Work::Inverse(0, &writes[at]))),
+            );
         }
-        let mut lent = Lent::new();
+        let mut cluster_tiles = ClusterTiles::new();
         for (trip, work) in works {
             let visit = Visit { turns: 1, ..self.visit(work) };
-            let mut writer = ConvPass::new(visit, pace, 1, self.profile, &mut program, tables)?;
-            let borrows =
-                !matches!(work, Work::Descend(..)) && (trip < reads.len() || !matches!(work, Work::Innermost));
-            let source = if borrows { writer.borrow(&lent) } else { Place::REGISTERS };
+            let mut writer = ConvPass::new(visit, config, 1, self.profile, &mut program, tables)?;
+            let reads_cluster =
+                !matches!(work, Work::Forward(..)) && (trip < reads.len() || !matches!(work, Work::Innermost));
+            let source = if reads_cluster { writer.read_from_cluster(&cluster_tiles) } else { Port::REGISTERS };
             match work {
-                Work::Descend(_, strand) => {
+                Work::Forward(_, strand) => {
                     let source = self.outer(&mut writer, 0, strand, IN);
-                    if self.phase == Phase::Backward && pace.looks_ahead {
+                    if self.phase == Phase::Backward && config.looks_ahead {
                         let other = self.outer(&mut writer, 0, &reads[1 - trip], IN);
                         writer.prefetch(other, trip as u32);
                     }
-                    writer.trip(Trip::down(source, Place::SHARED));
+                    writer.trip(Trip::down(source, Port::SHARED));
                 }
                 Work::Innermost => {
-                    let trip = self.innermost_trip(&mut writer, trip, source, Place::SHARED);
+                    let trip = self.innermost_trip(&mut writer, trip, source, Port::SHARED);
                     writer.trip(trip);
                 }
-                Work::Ascend(_, strand) => {
+                Work::Inverse(_, strand) => {
                     let sink = self.outer(&mut writer, 0, strand, OUT);
                     writer.trip(Trip::up(source, sink));
                 }
@@ -159,32 +164,33 @@ impl Spectral<'_> {
             if self.phase == Phase::Backward && trip < reads.len() {
                 writer.repeat();
             }
-            lent = writer.finish(0);
+            cluster_tiles = writer.finish(0);
         }
         let resident = settle(&mut program, self.profile);
-        prefetch(&mut program, resident * pace.prefetch);
+        prefetch(&mut program, resident * config.prefetch);
         Sequence::new(vec![Kernel { program, span: 1, groups_per_span: 1 }], self.jobs())
     }
 
     fn visit(&self, work: Work) -> Visit<'_> {
         let (part, turns, ends) = match work {
-            Work::Descend(part, strand) => (part, strand.turns, [true, false]),
+            Work::Forward(part, strand) => (part, strand.turns, [true, false]),
             Work::Innermost => (self.transform.innermost(), 1, [true; 2]),
-            Work::Ascend(part, strand) => (part, strand.turns, [false, true]),
+            Work::Inverse(part, strand) => (part, strand.turns, [false, true]),
         };
         let Signals { problem, windows, .. } = self.signals;
         let is_signal = ends.map(|is_end| is_end && part == 0);
-        let (transform, is_clustered) = (self.transform, self.pace.cluster > 0);
+        let transform = self.transform;
+        let is_clustered = self.config.cluster > 0;
         Visit { problem, transform, windows, part, is_signal, is_clustered, turns, jobs: self.jobs() }
     }
 
     /// Adds the view through which `part` reads or writes a strand on its outer side.
-    fn outer(&self, writer: &mut ConvPass, part: usize, strand: &Strand, side: usize) -> Place {
+    fn outer(&self, writer: &mut ConvPass, part: usize, strand: &Strand, side: usize) -> Port {
         if part > 0 {
             return self.inner(writer, strand, side);
         }
         // Overlapping windows read some samples twice.
-        let is_once = self.pace.is_fused && self.signals.windows.segments == 1;
+        let is_once = self.config.is_fused && self.signals.windows.segments == 1;
         let mut signal = strand.signal;
         signal.cache = if is_once { Cache::Streaming } else { signal.cache };
         if side == IN {
@@ -194,22 +200,24 @@ impl Spectral<'_> {
     }
 
     /// Adds the view of a partly transformed strand.
-    fn inner(&self, writer: &mut ConvPass, strand: &Strand, side: usize) -> Place {
+    fn inner(&self, writer: &mut ConvPass, strand: &Strand, side: usize) -> Port {
         let cache = if side == IN { Cache::Coherent } else { Cache::Default };
         writer.add(writer.array(Array { cache, ..strand.array }))
     }
 
     fn write<'w>(&self, mut writer: ConvPass<'w>, work: Work, strands: &[Vec<Strand>; 2]) -> ConvPass<'w> {
         match work {
-            Work::Descend(part, strand) => {
-                let (source, sink) = (self.outer(&mut writer, part, strand, IN), self.inner(&mut writer, strand, OUT));
+            Work::Forward(part, strand) => {
+                let source = self.outer(&mut writer, part, strand, IN);
+                let sink = self.inner(&mut writer, strand, OUT);
                 writer.trip(Trip::down(source, sink));
             }
             Work::Innermost => self.write_innermost(&mut writer, strands),
-            Work::Ascend(part, strand) => {
-                let (source, sink) = (self.inner(&mut writer, strand, IN), self.outer(&mut writer, part, strand, OUT));
+            Work::Inverse(part, strand) => {
+                let source = self.inner(&mut writer, strand, IN);
+                let sink = self.outer(&mut writer, part, strand, OUT);
                 writer.trip(Trip::up(source, sink));
-                if self.pace.is_fused {
+                if self.config.is_fused {
                     writer.discard();
                 }
             }
@@ -226,13 +234,13 @@ impl Spectral<'_> {
         let part = self.transform.innermost();
         let [sources, sinks] = [IN, OUT]
             .map(|side| strands[side].iter().map(|strand| self.outer(writer, part, strand, side)).collect::<Vec<_>>());
-        if self.phase == Phase::Backward && part == 0 && self.pace.looks_ahead {
+        if self.phase == Phase::Backward && part == 0 && self.config.looks_ahead {
             writer.prefetch(sources[1], 0);
             writer.prefetch(sources[0], 1);
         }
         for number in 0..self.trips() {
             let sink = (number + sinks.len()).checked_sub(self.trips()).map(|at| sinks[at]);
-            let [source, sink] = [sources.get(number).copied(), sink].map(|place| place.unwrap_or(Place::REGISTERS));
+            let [source, sink] = [sources.get(number).copied(), sink].map(|place| place.unwrap_or(Port::REGISTERS));
             let trip = self.innermost_trip(writer, number, source, sink);
             writer.trip(trip);
             if number == 1 {
@@ -242,19 +250,19 @@ impl Spectral<'_> {
     }
 
     /// One of the innermost part's trips. Those that keep a spectrum have a sink of their own.
-    fn innermost_trip(&self, writer: &mut ConvPass, number: usize, source: Place, sink: Place) -> Trip {
+    fn innermost_trip(&self, writer: &mut ConvPass, number: usize, source: Port, sink: Port) -> Trip {
         let scaling = vec![Operation { scale: self.scale(), ..operation(OperationKind::Scale) }];
         match (self.phase, number) {
             (Phase::Filter, _) => {
                 let sink = writer.add(writer.as_spectrum(writer.array(SPECTRA)));
                 Trip { between: scaling, ..Trip::down(source, sink) }
             }
-            (Phase::Backward, 0) => Trip::down(source, Place::REGISTERS),
+            (Phase::Backward, 0) => Trip::down(source, Port::REGISTERS),
             (Phase::Backward, 2) => Trip { between: scaling, ..Trip::up(source, sink) },
             (phase, _) => {
                 let correlation = (phase == Phase::Backward).then(|| operation(OperationKind::Correlate));
                 let between = correlation.into_iter().chain([self.filter(writer)]).collect();
-                Trip { source, descends: true, between, ascends: true, sink }
+                Trip { source, goes_forward: true, between, goes_back: true, sink }
             }
         }
     }
@@ -265,8 +273,9 @@ impl Spectral<'_> {
 
     /// Adds the views of the filters' spectra and of the skip term, and gives the product with them.
     fn filter(&self, writer: &mut ConvPass) -> Operation {
-        let (signals, is_backward) = (&self.signals, self.phase == Phase::Backward);
-        let cache = match (signals.has_partials() || self.pace.turns > 1, self.pace.pins_tables) {
+        let signals = &self.signals;
+        let is_backward = self.phase == Phase::Backward;
+        let cache = match (signals.has_partials() || self.config.turns > 1, self.config.pins_tables) {
             (false, _) => Cache::Streaming,
             (true, false) => Cache::Table,
             (true, true) => Cache::Default,
@@ -275,9 +284,9 @@ impl Spectral<'_> {
         let windows = rows(slots::SPECTRA, signals.problem.working_storage(), (1 << 48).into()).windows;
         let spectra = View { windows, ..writer.array(Array { cache, ..SPECTRA }) };
         let spectra = signals.shared(spectra, signals.problem.members());
-        let Place(operand) = writer.add(writer.as_spectrum(spectra));
+        let Port(operand) = writer.add(writer.as_spectrum(spectra));
         writer.add(writer.scalar(signals.skip()));
-        if self.pace.looks_ahead && (!is_backward || self.transform.innermost() > 0) {
+        if self.config.looks_ahead && (!is_backward || self.transform.innermost() > 0) {
             let in_order = writer.add(spectra);
             writer.prefetch(in_order, 0);
         }

@@ -1,10 +1,10 @@
-//! Estimates a launch's time from its tiles' demands.
+//! Estimates a launch's time from its tiles' usages.
 //!
 //! Five resources can be the limit, and each one's time is a weighted sum of counts. They overlap imperfectly, so
 //! the estimate is a norm of the five, plus some costs that nothing hides. `scripts/fit_cost_model.py` fits the
 //! weights to measured times.
 
-use super::usage::{Demand, ramp};
+use super::usage::{ResourceUse, ramp};
 use super::weights::*;
 use crate::Profile;
 use crate::problem::{IN, OUT};
@@ -31,16 +31,16 @@ pub enum Resource {
 
 /// Where a pass's source or sink is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Home {
+pub enum DataLocation {
     /// Outside the launch. This share of it goes through device memory, and the rest is still in L2.
     Outside(f64),
     /// Between two passes of the launch, which keep this many bytes waiting.
     Inside { waiting_bytes: u64, is_scratch: bool },
     /// In the shared memory of a cluster of this many blocks.
-    Peers(u32),
+    Cluster(u32),
 }
 
-impl Home {
+impl DataLocation {
     /// That of so many `bytes` which one launch leaves for the next.
     pub fn between_launches(bytes: f64, profile: &Profile) -> Self {
         Self::Outside((1.5 * bytes / profile.l2_bytes as f64 - 0.25).clamp(0.0, 1.0))
@@ -48,10 +48,10 @@ impl Home {
 }
 
 /// One pass as part of a launch.
-pub struct Share<'a> {
-    pub demand: &'a Demand,
+pub struct PassLoad<'a> {
+    pub usage: &'a ResourceUse,
     pub tiles: u64,
-    pub homes: [Home; 2],
+    pub locations: [DataLocation; 2],
     /// Whether an earlier block has asked L2 for the source.
     pub is_prefetched: bool,
 }
@@ -91,22 +91,22 @@ pub fn total(terms: &[Term], profile: &Profile) -> f64 {
 }
 
 /// The estimated cycles of a launch of passes, of which it has at least one.
-pub fn cycles(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> f64 {
-    let launch = Launch::new(shares, occupancy, profile);
+pub fn cycles(shares: &[PassLoad], occupancy: Occupancy, profile: &Profile) -> f64 {
+    let launch = Estimate::new(shares, occupancy, profile);
     let mut totals = Totals::default();
     shares.iter().for_each(|share| launch.count(share, |weight, count| totals.charge(weight, count)));
     totals.cycles(profile)
 }
 
 /// The counts behind that estimate.
-pub fn terms(shares: &[Share], occupancy: Occupancy, profile: &Profile) -> Vec<Term> {
-    let launch = Launch::new(shares, occupancy, profile);
+pub fn terms(shares: &[PassLoad], occupancy: Occupancy, profile: &Profile) -> Vec<Term> {
+    let launch = Estimate::new(shares, occupancy, profile);
     let mut terms = Vec::new();
     shares.iter().for_each(|share| launch.count(share, |weight, count| terms.push((weight, count))));
     terms
 }
 
-struct Launch<'a> {
+struct Estimate<'a> {
     occupancy: Occupancy,
     profile: &'a Profile,
     shared_bytes: u32,
@@ -117,79 +117,89 @@ struct Launch<'a> {
     passes: usize,
 }
 
-impl<'a> Launch<'a> {
-    fn new(shares: &[Share], occupancy: Occupancy, profile: &'a Profile) -> Self {
+impl<'a> Estimate<'a> {
+    fn new(shares: &[PassLoad], occupancy: Occupancy, profile: &'a Profile) -> Self {
         let shared_bytes =
-            shares.iter().map(|share| share.demand.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
-        let code = shares.iter().map(|share| share.demand.path(occupancy.threads)).sum();
-        let instructions = shares.iter().map(|share| share.demand.length(occupancy.threads)).sum();
+            shares.iter().map(|share| share.usage.shared_bytes).fold(0, u32::max).min(profile.shared_bytes);
+        let code = shares.iter().map(|share| share.usage.path(occupancy.threads)).sum();
+        let instructions = shares.iter().map(|share| share.usage.length(occupancy.threads)).sum();
         Self { occupancy, profile, shared_bytes, code, instructions, passes: shares.len() }
     }
 
     /// Gives `charge` the counts for one multiprocessor's part of a pass.
     #[inline(always)]
-    fn count(&self, share: &Share, mut charge: impl FnMut(Weight, f64)) {
-        let (Occupancy { threads, blocks }, profile, demand) = (self.occupancy, self.profile, share.demand);
-        let ([source, sink], flag) = (&demand.traffic, |flag: bool| f64::from(u8::from(flag)));
+    fn count(&self, share: &PassLoad, mut charge: impl FnMut(Weight, f64)) {
+        let Occupancy { threads, blocks } = self.occupancy;
+        let profile = self.profile;
+        let usage = share.usage;
+        let [source, sink] = &usage.traffic;
+        let flag = |flag: bool| f64::from(u8::from(flag));
         let tiles = share.tiles.div_ceil(profile.multiprocessors.into()) as f64;
-        let peers = share.homes.map(|home| if let Home::Peers(blocks) = home { blocks } else { 0 });
-        let (cluster, places) = (peers[IN].max(peers[OUT]), CLUSTER_MULTIPROCESSORS * blocks);
+        let clusters =
+            share.locations.map(|location| if let DataLocation::Cluster(blocks) = location { blocks } else { 0 });
+        let cluster = clusters[IN].max(clusters[OUT]);
+        let places = CLUSTER_MULTIPROCESSORS * blocks;
         let vacant = f64::from(places % cluster.max(1)) / f64::from(places);
         let breadth = f64::from(cluster) / f64::from(places);
         let resident = (f64::from(blocks) * (1.0 - vacant)).min(tiles);
-        let (is_clustered, waits) = (flag(cluster > 0), flag(!share.is_prefetched));
-        let work = demand.flops + demand.accesses + 20.0 * demand.warp_items;
+        let is_clustered = flag(cluster > 0);
+        let waits = flag(!share.is_prefetched);
+        let work = usage.flops + usage.accesses + 20.0 * usage.warp_items;
 
-        let (strain, path) = (demand.strain(self.occupancy), demand.path(threads));
-        let at_once = (self.occupancy.values(demand.value_registers) / demand.steps[0].values).max(1);
-        let trips = f64::from(demand.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
-        let is_odd = flag(demand.steps.iter().any(|step| !step.items.is_power_of_two()));
+        let penalty = usage.penalty(self.occupancy);
+        let path = usage.path(threads);
+        let at_once = (self.occupancy.values(usage.value_registers) / usage.steps[0].values).max(1);
+        let trips = f64::from(usage.steps[0].items.div_ceil(threads).div_ceil(at_once) - 1);
+        let is_odd = flag(usage.steps.iter().any(|step| !step.items.is_power_of_two()));
         // L1 has what the blocks leave of the multiprocessor's memory.
         let spare_bytes = profile.shared_bytes.saturating_sub(blocks * (self.shared_bytes + 1024));
         let l1_bytes = f64::from(spare_bytes + 29 * 1024);
         let l1_filled = (128.0 * source.lines / l1_bytes).min(2.0);
-        let oversize = (f64::from(demand.shared_bytes) / 131072.0 - 1.0).max(0.0);
-        let table_misses = demand.table_bytes * ramp(demand.table_footprint / l1_bytes, 0.3, 1.0);
+        let oversize = (f64::from(usage.shared_bytes) / 131072.0 - 1.0).max(0.0);
+        let table_misses = usage.table_bytes * ramp(usage.table_footprint / l1_bytes, 0.3, 1.0);
 
-        let outside = share.homes.map(|home| if let Home::Outside(misses) = home { misses } else { 0.0 });
-        let (mut inside_bytes, mut scratch_bytes, mut l2_filled) = (0.0, 0.0, 0.0);
-        for (home, traffic) in share.homes.iter().zip(&demand.traffic) {
-            if let Home::Inside { waiting_bytes, is_scratch } = *home {
+        let outside =
+            share.locations.map(|location| if let DataLocation::Outside(misses) = location { misses } else { 0.0 });
+        let mut inside_bytes = 0.0;
+        let mut scratch_bytes = 0.0;
+        let mut l2_filled = 0.0;
+        for (location, traffic) in share.locations.iter().zip(&usage.traffic) {
+            if let DataLocation::Inside { waiting_bytes, is_scratch } = *location {
                 let in_flight = 0.5 * f64::from(blocks * profile.multiprocessors) * traffic.bytes;
-                (inside_bytes, scratch_bytes) =
-                    (inside_bytes + traffic.bytes, scratch_bytes + flag(is_scratch) * traffic.bytes);
+                inside_bytes = inside_bytes + traffic.bytes;
+                scratch_bytes = scratch_bytes + flag(is_scratch) * traffic.bytes;
                 l2_filled = (waiting_bytes as f64 + in_flight) / profile.l2_bytes as f64;
             }
         }
         let is_fused = flag(inside_bytes > 0.0);
         // A wait for another block empties L1.
         let is_cold = is_fused.max(is_clustered);
-        let (part_lines_read, part_sectors_written) =
-            ((source.lines - source.bytes / 128.0).max(0.0), (sink.sectors - sink.bytes / 32.0).max(0.0));
+        let part_lines_read = (source.lines - source.bytes / 128.0).max(0.0);
+        let part_sectors_written = (sink.sectors - sink.bytes / 32.0).max(0.0);
         let scratch_filling = flag(scratch_bytes > 0.0) * ramp(l2_filled, 0.1, 0.5);
         let per_launch = 1.0 / (tiles * self.passes as f64);
         let in_flight = resident * source.bytes / 65536.0;
         // The first blocks of a launch find memory idle.
         let queued = 1.0 - resident / tiles;
-        let barriers = demand.block_barriers * flag(threads > WARP);
+        let barriers = usage.block_barriers * flag(threads > WARP);
         let mut add = |weight: Weight, count: f64| charge(weight, count * tiles);
-        add(ISSUE_ARITHMETIC, demand.flops);
-        add(ACCESSES, demand.accesses);
-        add(LINES_FROM_THE_CLUSTER, demand.from_peers.lines);
-        add(ISSUE_RUNS_READ, (1.0 - is_cold) * source.stretches);
-        add(SECTORS_FROM_THE_CLUSTER, demand.from_peers.sectors);
-        add(SHARED_ACCESSES, demand.shared_cycles);
-        add(BANK_CONFLICTS, demand.shared_cycles * is_odd);
-        add(TABLE_READS, demand.table_cycles);
-        add(IDLE_WARPS, strain.idle);
+        add(ISSUE_ARITHMETIC, usage.flops);
+        add(ACCESSES, usage.accesses);
+        add(LINES_FROM_THE_CLUSTER, usage.from_cluster.lines);
+        add(ISSUE_RUNS_READ, (1.0 - is_cold) * source.runs);
+        add(SECTORS_FROM_THE_CLUSTER, usage.from_cluster.sectors);
+        add(SHARED_ACCESSES, usage.shared_cycles);
+        add(BANK_CONFLICTS, usage.shared_cycles * is_odd);
+        add(TABLE_READS, usage.table_cycles);
+        add(IDLE_WARPS, penalty.idle);
         add(SECTORS_WRITTEN, sink.sectors);
         add(LINES_READ, source.lines);
         add(LINES_WRITTEN, sink.lines);
         add(TABLES_THAT_MISS_L1, table_misses);
-        add(TABLES_AFTER_A_WAIT, demand.table_bytes * is_cold);
+        add(TABLES_AFTER_A_WAIT, usage.table_bytes * is_cold);
         add(MEMORY_BYTES, outside[IN] * source.bytes + outside[OUT] * sink.bytes);
-        add(MEMORY_RUNS_READ, outside[IN] * source.stretches);
-        add(RUNS_WRITTEN, outside[OUT] * sink.stretches);
+        add(MEMORY_RUNS_READ, outside[IN] * source.runs);
+        add(RUNS_WRITTEN, outside[OUT] * sink.runs);
         add(PAGES, (source.pages - 16.0).max(0.0) + (sink.pages - 16.0).max(0.0));
         add(SCRATCH_WRITTEN_BACK, scratch_bytes);
         add(L2_FILLING, inside_bytes * ramp(l2_filled, 0.1, 0.45));
@@ -200,8 +210,8 @@ impl<'a> Launch<'a> {
         add(TICKET_AND_WAIT, is_fused / resident);
         add(LATENCY_BARRIERS, barriers / resident);
         add(LONGEST_THREAD, path / resident);
-        add(LATENCY_ARITHMETIC, demand.flops / resident);
-        add(CROWDED_REGISTERS, strain.crowded / resident);
+        add(LATENCY_ARITHMETIC, usage.flops / resident);
+        add(CROWDED_REGISTERS, penalty.crowded / resident);
         add(LAUNCH, per_launch);
         add(LAUNCH_IN_GROUPS, per_launch * is_fused);
         add(SERIAL_BARRIERS, barriers * f64::from(threads / WARP));
@@ -211,32 +221,32 @@ impl<'a> Launch<'a> {
         // Device memory is fastest with a modest number of requests waiting.
         add(BYTES_RESIDENT, (1.0 - is_cold) * sink.sectors * in_flight * queued);
         add(TILES_THAT_LEAVE_LITTLE_L1, source.bytes * oversize);
-        add(STRAGGLERS, strain.straggling / resident.powi(2));
-        add(TABLE_READS_UNHIDDEN, demand.table_cycles / resident.powi(2));
-        add(TABLE_READS_IN_A_ROW, strain.crowded_reads / resident.powi(2));
-        add(LONG_TABLES, demand.long_table_bytes * resident * f64::from(threads) / 1024.0);
-        add(TABLES_BESIDE_SCRATCH, strain.table_reads * scratch_filling);
-        add(STUBBORN_CONFLICTS, demand.shared_cycles * demand.stubborn_conflicts);
+        add(STRAGGLERS, penalty.straggling / resident.powi(2));
+        add(TABLE_READS_UNHIDDEN, usage.table_cycles / resident.powi(2));
+        add(TABLE_READS_IN_A_ROW, penalty.crowded_reads / resident.powi(2));
+        add(LONG_TABLES, usage.long_table_bytes * resident * f64::from(threads) / 1024.0);
+        add(TABLES_BESIDE_SCRATCH, penalty.table_reads * scratch_filling);
+        add(STUBBORN_CONFLICTS, usage.shared_cycles * usage.stubborn_conflicts);
         add(BLOCKS_IN_GROUPS, is_fused);
         add(BYTES_UNHIDDEN_IN_GROUPS, is_fused * (source.bytes + sink.bytes) / resident);
         add(INSTRUCTIONS_UNHIDDEN_IN_GROUPS, is_fused * work / resident);
-        add(PAIRED_STEPS_IN_CLUSTERS, demand.paired * is_clustered);
-        add(UNALIGNED_BYTES_FOR_THE_CLUSTER, demand.ragged_lent_bytes);
+        add(PAIRED_STEPS_IN_CLUSTERS, usage.paired * is_clustered);
+        add(UNALIGNED_BYTES_FOR_THE_CLUSTER, usage.unaligned_cluster_bytes);
         add(PART_LINES_READ, part_lines_read);
         add(PART_LINES_READ_WITH_LITTLE_L1, is_cold * part_lines_read * 32768.0 / l1_bytes);
         add(PART_SECTORS_WRITTEN_IN_CLUSTERS, is_clustered * part_sectors_written / resident);
-        add(UNALIGNED_RUNS_READ, outside[IN] * source.ragged);
-        add(UNALIGNED_RUNS_WRITTEN, outside[OUT] * sink.ragged);
-        add(UNALIGNED_RUNS_WRITTEN_PAST_L1, (1.0 - is_cold) * sink.ragged * l1_filled);
+        add(UNALIGNED_RUNS_READ, outside[IN] * source.unaligned);
+        add(UNALIGNED_RUNS_WRITTEN, outside[OUT] * sink.unaligned);
+        add(UNALIGNED_RUNS_WRITTEN_PAST_L1, (1.0 - is_cold) * sink.unaligned * l1_filled);
         add(LINES_WRITTEN_WITH_LITTLE_L1, sink.lines * ramp(l1_bytes, 60_000.0, 50_000.0));
         // The warps of a block share their fetches of code that is too long to stay in the cache.
         add(CODE_FETCHED, path * ramp(self.code, 1500.0, 4000.0));
         add(BLOCKS_WITH_CODE_THAT_OVERFLOWS, (self.code / 4000.0 - 1.0).max(0.0));
-        add(TABLE_READS_IN_A_ROW_IN_LONG_CODE, strain.crowded_reads * ramp(self.code, 2500.0, 5000.0));
+        add(TABLE_READS_IN_A_ROW_IN_LONG_CODE, penalty.crowded_reads * ramp(self.code, 2500.0, 5000.0));
         // Past 128 KiB, which is 8,192 instructions, each block fetches them from L2.
         add(CODE_THAT_NO_CACHE_HOLDS, path * ramp(self.instructions, 8300.0, 10000.0));
         // The input has just pushed the tables out of L1. That shows only in a plain pass in `f64`, launched alone.
-        let is_exposed = (1.0 - is_cold) * flag(demand.value_registers == 4 && !demand.convolves);
-        add(FIRST_TABLE_READS_IN_A_ROW, is_exposed * strain.first_reads / resident.powi(2));
+        let is_exposed = (1.0 - is_cold) * flag(usage.value_registers == 4 && !usage.convolves);
+        add(FIRST_TABLE_READS_IN_A_ROW, is_exposed * penalty.first_reads / resident.powi(2));
     }
 }

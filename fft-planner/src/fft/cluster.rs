@@ -10,37 +10,37 @@ use crate::problem::{IN, OUT};
 use crate::tile::Variable;
 use crate::tile::cluster::tile_bytes;
 use crate::tile::groups::Groups;
-use crate::tile::tiling::{Carried, Task, Tiling, Widths};
+use crate::tile::tiling::{Carried, PassSpec, Tiling, Widths};
 use bytemuck::Zeroable;
 use fft_common::{Axis, LINE_BYTES, MAX_AXES, SECTOR_BYTES, Term, View};
 use std::ops::Range;
 
-/// The tasks of a launch of `passes` in clusters. Its data is in the order of the launch's source throughout.
-pub fn tasks(arrays: &Arrays, passes: Range<usize>) -> Vec<Task> {
-    let task = |pass: usize| arrays.task(pass, [pass > passes.start, pass + 1 < passes.end]);
-    let mut tasks: Vec<_> = passes.clone().map(task).collect();
-    let mut order: Vec<_> = members(&mut tasks[0]).map(|(variable, strides)| (strides[IN], variable)).collect();
+/// The specs of a launch of `passes` in clusters. Its data is in the order of the launch's source throughout.
+pub fn specs(arrays: &Arrays, passes: Range<usize>) -> Vec<PassSpec> {
+    let spec = |pass: usize| arrays.spec(pass, [pass > passes.start, pass + 1 < passes.end]);
+    let mut specs: Vec<_> = passes.clone().map(spec).collect();
+    let mut order: Vec<_> = members(&mut specs[0]).map(|(variable, strides)| (strides[IN], variable)).collect();
     order.sort_by_key(|member| member.0.wrapping_sub(1));
-    for task in &mut tasks {
-        let meets_peers = task.meets_peers;
-        for (variable, strides) in members(task) {
+    for spec in &mut specs {
+        let is_in_cluster = spec.is_in_cluster;
+        for (variable, strides) in members(spec) {
             let finer = order.iter().map(|member| member.1).take_while(|&finer| finer != variable);
             let lengths = finer.map(|finer| arrays.route.methods[finer.axis].parts[finer.part]);
             let stride = lengths.fold(arrays.problem.value_bytes(), u64::saturating_mul);
-            [IN, OUT].into_iter().filter(|&side| meets_peers[side]).for_each(|side| strides[side] = stride);
+            [IN, OUT].into_iter().filter(|&side| is_in_cluster[side]).for_each(|side| strides[side] = stride);
         }
     }
-    tasks
+    specs
 }
 
-fn members(task: &mut Task) -> impl Iterator<Item = (Variable, &mut [u64; 2])> {
-    let jobs = task.jobs.iter_mut().map(|(job, strides)| (job.variable, strides));
-    jobs.chain(task.carried.iter_mut().map(|carried| (carried.variable, &mut carried.strides)))
+fn members(spec: &mut PassSpec) -> impl Iterator<Item = (Variable, &mut [u64; 2])> {
+    let transforms = spec.transforms.iter_mut().map(|(transform, strides)| (transform.variable, strides));
+    transforms.chain(spec.carried.iter_mut().map(|carried| (carried.variable, &mut carried.strides)))
 }
 
 /// Whether no pass transforms this variable.
-fn is_free(tasks: &[Task], carried: &Carried) -> bool {
-    tasks.iter().flat_map(|task| &task.jobs).all(|(job, _)| job.variable != carried.variable)
+fn is_free(specs: &[PassSpec], carried: &Carried) -> bool {
+    specs.iter().flat_map(|spec| &spec.transforms).all(|(transform, _)| transform.variable != carried.variable)
 }
 
 /// Whether a launch of `passes` can be in clusters: its blocks do not shift what they pass on.
@@ -52,22 +52,22 @@ pub fn can_hold(arrays: &Arrays, passes: Range<usize>, profile: &Profile) -> boo
         && boundaries.all(|boundary| is_plain(arrays.view(boundary, IN)) && is_plain(arrays.view(boundary - 1, OUT)))
 }
 
-/// Sizes of cluster, each with the widths of every task's tile.
-pub fn layouts(tasks: &[Task], profile: &Profile) -> Vec<(u32, Vec<Widths>)> {
-    let value_bytes = 2 * u64::from(tasks[0].real_bytes);
+/// Sizes of cluster, each with the widths of every spec's tile.
+pub fn layouts(specs: &[PassSpec], profile: &Profile) -> Vec<(u32, Vec<Widths>)> {
+    let value_bytes = 2 * u64::from(specs[0].real_bytes);
     // A free variable that is contiguous in memory comes in rows of whole sectors.
-    let finest = [(&tasks[0], IN), (&tasks[tasks.len() - 1], OUT)].into_iter().find_map(|(task, side)| {
+    let finest = [(&specs[0], IN), (&specs[specs.len() - 1], OUT)].into_iter().find_map(|(spec, side)| {
         let is_finest = |carried: &&Carried| carried.extent > 1 && carried.strides[side] <= value_bytes;
-        task.carried.iter().filter(is_finest).find(|carried| is_free(tasks, carried))
+        spec.carried.iter().filter(is_finest).find(|carried| is_free(specs, carried))
     });
     let mut rows = [2 * SECTOR_BYTES, LINE_BYTES, 2 * LINE_BYTES]
         .map(|bytes| finest.map_or(1, |finest| finest.extent.min(bytes / value_bytes)))
         .to_vec();
     rows.dedup();
-    let widths = |task: &Task, blocks: u64, row: u64, unit: u64| {
+    let widths = |spec: &PassSpec, blocks: u64, row: u64, unit: u64| {
         let whole = |carried: &Carried| match finest.is_some_and(|finest| finest.variable == carried.variable) {
             true => row,
-            false if is_free(tasks, carried) => 1,
+            false if is_free(specs, carried) => 1,
             false => carried.extent,
         };
         let share = |carried: &Carried| {
@@ -76,11 +76,11 @@ pub fn layouts(tasks: &[Task], profile: &Profile) -> Vec<(u32, Vec<Widths>)> {
         };
         let fill = |carried: &Carried| 100 * carried.extent / (share(carried) * blocks);
         let can_split = |carried: &&Carried| {
-            !is_free(tasks, carried) && carried.extent.div_ceil(share(carried)) == blocks && fill(carried) >= 85
+            !is_free(specs, carried) && carried.extent.div_ceil(share(carried)) == blocks && fill(carried) >= 85
         };
-        let split = task.carried.iter().filter(can_split).max_by_key(|carried| (fill(carried), carried.strides[IN]))?;
-        let widths = task.carried.iter().map(|carried| if carried == split { share(carried) } else { whole(carried) });
-        let bytes = widths.clone().fold(task.points() * value_bytes, u64::saturating_mul);
+        let split = spec.carried.iter().filter(can_split).max_by_key(|carried| (fill(carried), carried.strides[IN]))?;
+        let widths = spec.carried.iter().map(|carried| if carried == split { share(carried) } else { whole(carried) });
+        let bytes = widths.clone().fold(spec.points() * value_bytes, u64::saturating_mul);
         tile_bytes(profile, blocks as u32)
             .contains(&bytes)
             .then(|| widths.map(|width| width as u32).collect::<Widths>())
@@ -89,7 +89,7 @@ pub fn layouts(tasks: &[Task], profile: &Profile) -> Vec<(u32, Vec<Widths>)> {
     for (blocks, &row) in (2..=profile.largest_cluster(2)).flat_map(|blocks| rows.iter().map(move |row| (blocks, row)))
     {
         for unit in [SECTOR_BYTES / value_bytes, 1] {
-            let all: Option<Vec<_>> = tasks.iter().map(|task| widths(task, blocks.into(), row, unit)).collect();
+            let all: Option<Vec<_>> = specs.iter().map(|spec| widths(spec, blocks.into(), row, unit)).collect();
             layouts.extend(all.map(|all| (blocks, all)));
         }
     }
@@ -98,17 +98,17 @@ pub fn layouts(tasks: &[Task], profile: &Profile) -> Vec<(u32, Vec<Widths>)> {
 }
 
 /// Each cluster is a group.
-pub fn groups(tasks: &[Task], first: &Tiling) -> Groups {
-    let free = tasks[0].carried.iter().zip(&first.widths).filter(|(carried, _)| is_free(tasks, carried));
+pub fn groups(specs: &[PassSpec], first: &Tiling) -> Groups {
+    let free = specs[0].carried.iter().zip(&first.widths).filter(|(carried, _)| is_free(specs, carried));
     Groups { spans: free.map(|(carried, &width)| (carried.variable, width.into())).collect(), bytes: 0, count: 0 }
 }
 
-/// The view of a side that meets peers, with an axis for each variable. What `lender`, the task before, carries along
+/// The view of a side that is in the cluster, with an axis for each variable. What the pass `before` carries along
 /// ends where it does there.
-pub fn view(context: &Context, side: usize, lender: Option<&Task>) -> View {
+pub fn view(context: &Context, side: usize, before: Option<&PassSpec>) -> View {
     let arrays = context.arrays;
     let axis = |variable: Variable| {
-        let carried = lender.and_then(|task| task.carried.iter().find(|carried| carried.variable == variable));
+        let carried = before.and_then(|spec| spec.carried.iter().find(|carried| carried.variable == variable));
         let is_run_time = variable.axis == arrays.problem.run_time_axis();
         Axis { limit: carried.filter(|_| !is_run_time).map_or(0, |carried| carried.extent), ..Axis::zeroed() }
     };

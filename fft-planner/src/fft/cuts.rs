@@ -37,8 +37,9 @@ impl Cutter<'_> {
 
     /// Ways to cut a transform whose length `len` has no large prime factor.
     pub fn cuts(&self, algorithm: Algorithm, len: u64, keep: usize) -> Vec<Vec<u64>> {
-        let (capacity, real_bytes, is_folded) =
-            (self.capacity(), self.problem.real_bytes(), algorithm == Algorithm::Folded);
+        let capacity = self.capacity();
+        let real_bytes = self.problem.real_bytes();
+        let is_folded = algorithm == Algorithm::Folded;
         let held = if is_folded { len / 2 } else { len };
         let mut cuts = Vec::from_iter((held <= capacity).then(|| vec![len]));
         if held * self.lines() <= capacity / 2 {
@@ -73,7 +74,8 @@ impl Cutter<'_> {
 
     /// Splits into `count` parts of which one is longer than `even`.
     fn uneven_splits(&self, len: u64, count: u32, even: u64) -> Vec<Vec<u64>> {
-        let (bytes, real_bytes) = (self.problem.value_bytes(), self.problem.real_bytes());
+        let bytes = self.problem.value_bytes();
+        let real_bytes = self.problem.real_bytes();
         match count {
             // In a cluster, a part that is one butterfly saves an exchange.
             2 if self.axis == 0 && len.saturating_mul(bytes) <= cluster::most_bytes(self.profile) / 2 => {
@@ -101,8 +103,9 @@ impl Cutter<'_> {
     }
 
     /// Ways to cut the axis, whose length has a large prime factor, so that only the parts that have one are padded.
-    pub fn rough_cuts(&self, algorithm: Algorithm, keep: usize) -> Vec<Vec<u64>> {
-        let (real_bytes, is_folded) = (self.problem.real_bytes(), algorithm == Algorithm::Folded);
+    pub fn cuts_with_large_prime(&self, algorithm: Algorithm, keep: usize) -> Vec<Vec<u64>> {
+        let real_bytes = self.problem.real_bytes();
+        let is_folded = algorithm == Algorithm::Folded;
         let len = self.problem.axes[self.axis].len >> u32::from(is_folded);
         if len.saturating_mul(2 * self.lines()) <= self.capacity() / 4 {
             return Vec::new();

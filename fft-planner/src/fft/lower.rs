@@ -2,17 +2,17 @@
 
 use super::cluster;
 use super::operations::{Context, Writer};
-use super::recipe::{Launch, Recipe};
+use super::recipe::{LaunchConfig, Recipe};
 use super::views::Arrays;
 use crate::problem::{IN, OUT, Problem};
 use crate::schedule::kernel::{blank_program, pipeline, prefetch, settle};
-use crate::schedule::pass::{Lent, PassWriter};
+use crate::schedule::pass::{ClusterTiles, PassWriter};
 use crate::schedule::{Kernel, Sequence};
 use crate::tables::Tables;
 use crate::tile::groups::Groups;
-use crate::tile::tiling::{Task, Tiling};
+use crate::tile::tiling::{PassSpec, Tiling};
 use crate::{Profile, Result};
-use fft_common::{Cache, Place, SECTOR_BYTES, Term, View};
+use fft_common::{Cache, Port, SECTOR_BYTES, Term, View};
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
 const SCRATCH_PER_L2: u64 = 10;
@@ -42,36 +42,37 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn kernel(&mut self, launch: &Launch) -> Result<Kernel> {
-        let (arrays, first) = (self.arrays, self.next_pass);
-        let tasks = launch.tasks(arrays, first);
-        let passes: Vec<_> = tasks.iter().zip(&launch.tilings).collect();
+    fn kernel(&mut self, launch: &LaunchConfig) -> Result<Kernel> {
+        let arrays = self.arrays;
+        let first = self.next_pass;
+        let specs = launch.specs(arrays, first);
+        let passes: Vec<_> = specs.iter().zip(&launch.tilings).collect();
         let is_fused = passes.len() > 1 && launch.cluster == 0;
-        let run_time = tasks[0].carried[tasks[0].carried.len() - 1].variable;
+        let run_time = specs[0].carried[specs[0].carried.len() - 1].variable;
         let groups = match passes.len() {
-            1 => Groups::along(run_time, launch.tilings[0].widths[tasks[0].carried.len() - 1].into()),
+            1 => Groups::along(run_time, launch.tilings[0].widths[specs[0].carried.len() - 1].into()),
             _ if is_fused => Groups::new(&passes, arrays.item_bytes()),
-            _ => cluster::groups(&tasks, &launch.tilings[0]),
+            _ => cluster::groups(&specs, &launch.tilings[0]),
         };
         let mut program = blank_program(launch.occupancy, arrays.problem.real_bytes(), self.profile);
         program.cluster = launch.cluster;
         let mut before = None;
-        for (stage, (task, tiling)) in (0..).zip(passes) {
-            let mut writer = PassWriter::new(&mut program, self.profile, task, tiling, &groups)?;
-            self.write(&mut writer, task, tiling, before);
+        for (stage, (spec, tiling)) in (0..).zip(passes) {
+            let mut writer = PassWriter::new(&mut program, self.profile, spec, tiling, &groups)?;
+            self.write(&mut writer, spec, tiling, before);
             let is_last_reader =
                 self.next_pass == arrays.route.passes.len() && !arrays.route.through_output && is_fused;
             let source = &writer.pass.views[IN];
             let is_plain = source.part_len == 0 && source.axes.iter().all(|axis| axis.shift == 0);
-            if is_last_reader && is_plain && writer.pass.steps.len() > 1 && task.owns_source_lines(tiling) {
+            if is_last_reader && is_plain && writer.pass.steps.len() > 1 && spec.owns_source_lines(tiling) {
                 writer.discard_source();
             }
-            before = task.meets_peers[OUT].then(|| (task, writer.lent(&writer.pass.views[OUT])));
+            before = spec.is_in_cluster[OUT].then(|| (spec, writer.cluster_tiles(&writer.pass.views[OUT])));
             writer.finish(stage);
         }
         let resident = settle(&mut program, self.profile);
-        let (last, caches) =
-            (program.passes.len() - 1, launch.streams.map(|once| if once { Cache::Streaming } else { Cache::Default }));
+        let last = program.passes.len() - 1;
+        let caches = launch.streams.map(|once| if once { Cache::Streaming } else { Cache::Default });
         for (index, pass) in program.passes.iter_mut().enumerate() {
             pass.views[IN].cache = if index == 0 { caches[IN] } else { Cache::Coherent };
             pass.views[OUT].cache = if index == last { caches[OUT] } else { Cache::Default };
@@ -85,22 +86,28 @@ impl Lowering<'_> {
             pipeline(&mut program, resident * launch.margin, has_ring.then(|| span * arrays.item_bytes()));
         }
         prefetch(&mut program, resident * launch.prefetch);
-        if launch.prefetches_stretch && first == 0 && program.blocks(groups_per_span) == 1 && self.profile.sm >= 90 {
+        if launch.prefetches_run && first == 0 && program.blocks(groups_per_span) == 1 && self.profile.sm >= 90 {
             program.item_bytes = arrays.problem.dense_item_bytes().unwrap_or(0);
         }
-        if last == 0 && tasks[0].long_tables > 0.0 {
+        if last == 0 && specs[0].long_tables > 0.0 {
             let tiles = program.passes[0].tiles_per_group;
             program.run = (1..=MOST_RUN).rev().find(|&run| tiles.is_multiple_of(run)).unwrap_or(1);
         }
         Ok(Kernel { program, span, groups_per_span })
     }
 
-    /// Writes the next pass. In a cluster, it reads what the one `before` it has lent.
-    fn write(&mut self, writer: &mut PassWriter, task: &Task, tiling: &Tiling, before: Option<(&Task, Lent)>) {
+    /// Writes the next pass. In a cluster, it reads what the one `before` it has left.
+    fn write(
+        &mut self,
+        writer: &mut PassWriter,
+        spec: &PassSpec,
+        tiling: &Tiling,
+        before: Option<(&PassSpec, ClusterTiles)>,
+    ) {
         let number = self.next_pass;
         self.next_pass += 1;
-        let context = Context { arrays: self.arrays, task, tiling, shape: &writer.shape };
-        let views = [IN, OUT].map(|side| match task.meets_peers[side] {
+        let context = Context { arrays: self.arrays, spec, tiling, shape: &writer.shape };
+        let views = [IN, OUT].map(|side| match spec.is_in_cluster[side] {
             true => cluster::view(&context, side, before.map(|before| before.0)),
             false => view(&context, number, side),
         });
@@ -116,29 +123,33 @@ impl Lowering<'_> {
             steps.push((index, arithmetic.operations));
         }
         let [source, sink] = views.map(|view| writer.add_view(view));
-        writer.pass.peer_dims = before.map_or_else(Lent::new, |before| before.1);
-        let source = if task.meets_peers[IN] { Place::PEERS } else { source };
-        writer.trip(source, steps, if task.meets_peers[OUT] { Place::SHARED } else { sink });
+        writer.pass.cluster_dims = before.map_or_else(ClusterTiles::new, |before| before.1);
+        let source = if spec.is_in_cluster[IN] { Port::CLUSTER } else { source };
+        writer.trip(source, steps, if spec.is_in_cluster[OUT] { Port::SHARED } else { sink });
     }
 }
 
 /// What pass `number` reads or writes in device memory.
 fn view(context: &Context, number: usize, side: usize) -> View {
-    let (Context { arrays, task, shape, .. }, mut view) = (context, context.arrays.view(number, side));
+    let Context { arrays, spec, shape, .. } = context;
+    let mut view = context.arrays.view(number, side);
     if arrays.side(number + side).is_some() {
         arrays.problem.arrays[side].add_operations(&mut view, side);
     }
     // A carried axis may run on into the next one, and `contains` bounds it.
-    let merged = task.carried.iter().filter(|carried| carried.is_merged);
+    let merged = spec.carried.iter().filter(|carried| carried.is_merged);
     merged.for_each(|carried| view.axes[carried.variable.axis].limit = 0);
-    let padded = task.jobs.iter().find_map(|(job, _)| Some((job.variable, arrays.route.padded_part(job)?)));
+    let padded = spec
+        .transforms
+        .iter()
+        .find_map(|(transform, _)| Some((transform.variable, arrays.route.padded_part(transform)?)));
     view.part_len = padded.map_or(0, |padded| padded.1);
     for (dim, variable, weight) in context.members(side) {
         let in_part = if padded.is_some_and(|padded| padded.0 == variable) { weight } else { 0 };
         view.terms[dim] =
             Term { axis: variable.axis as u64, weight: weight * arrays.weight(variable, number + side), in_part };
     }
-    let point_bytes = task.access_bytes[side] * task.accesses[side];
-    view.points_per_sector = (shape.stretch(task, side).min(SECTOR_BYTES) / point_bytes).max(1);
+    let point_bytes = spec.access_bytes[side] * spec.accesses[side];
+    view.points_per_sector = (shape.run_bytes(spec, side).min(SECTOR_BYTES) / point_bytes).max(1);
     view
 }

@@ -1,11 +1,12 @@
 //! From a transform to its schedule.
 //!
 //! 1. `route` lists ways to cut the problem into passes, from each axis's `cuts`.
-//! 2. `task` states each pass for the tile's planner, from the `views` of its arrays.
+//! 2. `spec` states each pass for the tile's planner, from the `views` of its arrays.
 //! 3. `search` puts passes into launches, which meet in L2 or in a `cluster`, and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into programs, with the `operations` of their steps, and `plan` gives those their arrays.
 
 mod cluster;
+mod costs;
 mod cuts;
 mod lower;
 mod operations;
@@ -14,12 +15,11 @@ mod recipe;
 mod round_trip;
 mod route;
 mod search;
-mod site;
-mod task;
+mod spec;
 mod views;
 
+pub use costs::terms;
 pub use plan::{CALL, Plan, call_without_work};
-pub use recipe::{Launch, Recipe};
+pub use recipe::{LaunchConfig, Recipe};
 pub use round_trip::RoundTripPlan;
 pub use search::{choose, recipes};
-pub use site::terms;

@@ -5,15 +5,15 @@ use super::views::Arrays;
 use crate::problem::{IN, OUT};
 use crate::tables::{Entry, Table, Tables, Weights};
 use crate::tile::shape::{Role, Shape, StepShape};
-use crate::tile::tiling::{Task, Tiling};
-use crate::tile::{Action, Job, Variable};
+use crate::tile::tiling::{PassSpec, Tiling};
+use crate::tile::{Action, PartTransform, Variable};
 use bytemuck::Zeroable;
 use fft_common::{Factor, MAX_DIMS, Operation, OperationKind, Pairing, Pass, Slot};
 
 /// One pass, as far as its arithmetic is concerned.
 pub struct Context<'a> {
     pub arrays: &'a Arrays<'a>,
-    pub task: &'a Task,
+    pub spec: &'a PassSpec,
     pub tiling: &'a Tiling,
     pub shape: &'a Shape,
 }
@@ -21,10 +21,10 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The variable that each dimension belongs to, and its weight in it on entry to the pass ([`IN`]) or on exit.
     pub fn members(&self, side: usize) -> impl Iterator<Item = (usize, Variable, u64)> {
-        let first_carried = self.shape.dims.len() - self.task.carried.len();
+        let first_carried = self.shape.dims.len() - self.spec.carried.len();
         self.shape.dims.iter().enumerate().filter_map(move |(index, dim)| match dim.digit {
-            Some((job, weights)) => Some((index, self.task.jobs[job].0.variable, weights[side])),
-            None => Some((index, self.task.carried[index.checked_sub(first_carried)?].variable, 1)),
+            Some((transform, weights)) => Some((index, self.spec.transforms[transform].0.variable, weights[side])),
+            None => Some((index, self.spec.carried[index.checked_sub(first_carried)?].variable, 1)),
         })
     }
 
@@ -53,40 +53,41 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn write(&mut self) {
-        let (context, step) = (self.context, self.step);
+        let context = self.context;
+        let step = self.step;
         let Some((index, _)) = context.shape.dims[step.digit].digit else { return };
-        let job = context.task.jobs[index].0;
-        let is_outermost = u64::from(step.span) == job.len;
-        let inverse = match job.action {
-            Action::Spread | Action::Convolve | Action::Chirp => step.role == Role::Ascend,
-            Action::Gather => true,
-            _ => self.is_inverse(job),
+        let transform = context.spec.transforms[index].0;
+        let is_outermost = u64::from(step.span) == transform.len;
+        let inverse = match transform.action {
+            Action::OuterForward | Action::Convolve | Action::Chirp => step.role == Role::Inverse,
+            Action::OuterInverse => true,
+            _ => self.is_inverse(transform),
         };
-        if is_outermost && step.role != Role::Ascend {
-            self.enter(job);
+        if is_outermost && step.role != Role::Inverse {
+            self.enter(transform);
         }
         if step.pairing == Pairing::Unfold {
-            self.combine(job);
+            self.combine(transform);
         }
-        if step.role == Role::Ascend {
+        if step.role == Role::Inverse {
             self.twiddle(true);
         }
         self.butterfly(inverse);
         match step.role {
-            Role::Descend => self.twiddle(inverse),
-            Role::Turn => {
-                self.filter(job);
+            Role::Forward => self.twiddle(inverse),
+            Role::Pointwise => {
+                self.filter(transform);
                 self.butterfly(true);
             }
             _ => {}
         }
         if step.pairing == Pairing::Fold {
-            self.combine(job);
+            self.combine(transform);
         }
         let is_done =
-            if job.action.turns() { is_outermost && step.role != Role::Descend } else { step.span == step.radix };
+            if transform.action.turns() { is_outermost && step.role != Role::Forward } else { step.span == step.radix };
         if is_done {
-            self.leave(job);
+            self.leave(transform);
         }
     }
 
@@ -98,8 +99,8 @@ impl Writer<'_> {
         }
     }
 
-    fn is_inverse(&self, job: Job) -> bool {
-        self.context.arrays.problem.axes[job.variable.axis].kind.is_inverse()
+    fn is_inverse(&self, transform: PartTransform) -> bool {
+        self.context.arrays.problem.axes[transform.variable.axis].kind.is_inverse()
     }
 
     fn butterfly(&mut self, inverse: bool) {
@@ -109,39 +110,43 @@ impl Writer<'_> {
 
     /// The twiddles between this digit and those inside it.
     fn twiddle(&mut self, inverse: bool) {
-        let (step, dims) = (self.step, &self.context.shape.dims);
+        let step = self.step;
+        let dims = &self.context.shape.dims;
         if step.span == step.radix {
             return;
         }
-        let (mut own, mut inner) = ([0; MAX_DIMS], [0; MAX_DIMS]);
+        let mut own = [0; MAX_DIMS];
+        let mut inner = [0; MAX_DIMS];
         own[step.digit] = 1;
         for (index, dim) in dims.iter().enumerate().skip(step.digit + 1) {
-            let same_job = dim.digit.filter(|digit| Some(digit.0) == dims[step.digit].digit.map(|own| own.0));
-            inner[index] = same_job.map_or(0, |digit| digit.1[IN]);
+            let same_transform = dim.digit.filter(|digit| Some(digit.0) == dims[step.digit].digit.map(|own| own.0));
+            inner[index] = same_transform.map_or(0, |digit| digit.1[IN]);
         }
         let factor = self.tabulate(Entry::Twiddle { period: step.span.into() }, [own, inner], inverse);
         self.multiply_by_powers(step.powers_read(self.context.tiling), vec![factor]);
     }
 
-    fn combine(&mut self, job: Job) {
-        let (inverse, side) = if job.action == Action::Unfold { (true, IN) } else { (false, OUT) };
+    fn combine(&mut self, transform: PartTransform) {
+        let (inverse, side) = if transform.action == Action::Unfold { (true, IN) } else { (false, OUT) };
         let scale = std::mem::replace(self.scale, 1.0) * if inverse { 1.0 } else { 0.5 };
-        let bin = self.context.variable(side, job.variable);
-        let factor = self.tabulate(Entry::Fold { period: 2 * job.len, scale }, [bin, [0; MAX_DIMS]], inverse);
+        let bin = self.context.variable(side, transform.variable);
+        let factor = self.tabulate(Entry::Fold { period: 2 * transform.len, scale }, [bin, [0; MAX_DIMS]], inverse);
         self.apply(Operation { kind: OperationKind::Combine, scale, ..Operation::zeroed() }, vec![factor]);
     }
 
-    /// The length that a job's chirp is for, and how many of its inputs and outputs matter.
-    fn chirped(&self, job: Job) -> (u64, [u64; 2]) {
-        let (Arrays { problem, route, .. }, axis) = (self.context.arrays, job.variable.axis);
+    /// The length that a transform's chirp is for, and how many of its inputs and outputs matter.
+    fn chirped(&self, transform: PartTransform) -> (u64, [u64; 2]) {
+        let Arrays { problem, route, .. } = self.context.arrays;
+        let axis = transform.variable.axis;
         let whole = (problem.axes[axis].len, [IN, OUT].map(|side| live(problem, axis, side)));
-        route.padded_part(&job).map_or(whole, |len| (len, [len; 2]))
+        route.padded_part(&transform).map_or(whole, |len| (len, [len; 2]))
     }
 
-    fn filter(&mut self, job: Job) {
-        let (context, axis) = (self.context, job.variable.axis);
+    fn filter(&mut self, transform: PartTransform) {
+        let context = self.context;
+        let axis = transform.variable.axis;
         let arrays = context.arrays;
-        let part = arrays.route.padded_part(&job);
+        let part = arrays.route.padded_part(&transform);
         let mut bin =
             context.sum(
                 IN,
@@ -149,68 +154,71 @@ impl Writer<'_> {
                     if variable.axis == axis && part.is_none() { arrays.little_endian(variable) } else { 0 }
                 },
             );
-        // The job's own digits now count frequencies, so the first of them is the lowest.
-        let mut weight = if part.is_some() { 1 } else { arrays.little_endian(job.variable) };
-        for (dim, ..) in context.members(IN).filter(|member| member.1 == job.variable) {
-            (bin[dim], weight) = (weight, weight * u64::from(context.shape.dims[dim].tile));
+        // The transform's own digits now count frequencies, so the first of them is the lowest.
+        let mut weight = if part.is_some() { 1 } else { arrays.little_endian(transform.variable) };
+        for (dim, ..) in context.members(IN).filter(|member| member.1 == transform.variable) {
+            bin[dim] = weight;
+            weight = weight * u64::from(context.shape.dims[dim].tile);
         }
-        let (len, [inputs, outputs]) = self.chirped(job);
+        let (len, [inputs, outputs]) = self.chirped(transform);
         let entry = Entry::Filter {
             len,
             padded: weight,
             inputs,
             outputs,
-            inverse: self.is_inverse(job),
+            inverse: self.is_inverse(transform),
             scale: std::mem::replace(self.scale, 1.0),
         };
         let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);
         self.multiply(factor);
     }
 
-    fn enter(&mut self, job: Job) {
-        let inverse = self.is_inverse(job);
-        match (job.action, job.variable.part) {
-            (Action::Spread | Action::Convolve, 0) => {
-                self.along_axis(job, IN);
-                self.chirp(job, IN);
+    fn enter(&mut self, transform: PartTransform) {
+        let inverse = self.is_inverse(transform);
+        match (transform.action, transform.variable.part) {
+            (Action::OuterForward | Action::Convolve, 0) => {
+                self.along_axis(transform, IN);
+                self.chirp(transform, IN);
             }
-            (Action::Spread | Action::Convolve, _) => self.between_parts(job.variable, IN, false),
-            (Action::Transform | Action::Chirp, 0) => self.along_axis(job, IN),
-            (Action::Transform | Action::Chirp, 1..) => self.between_parts(job.variable, IN, inverse),
+            (Action::OuterForward | Action::Convolve, _) => self.between_parts(transform.variable, IN, false),
+            (Action::Transform | Action::Chirp, 0) => self.along_axis(transform, IN),
+            (Action::Transform | Action::Chirp, 1..) => self.between_parts(transform.variable, IN, inverse),
             _ => {}
         }
-        if job.action == Action::Chirp {
-            self.chirp(job, IN);
+        if transform.action == Action::Chirp {
+            self.chirp(transform, IN);
         }
     }
 
-    fn leave(&mut self, job: Job) {
-        let next = Variable { part: job.variable.part + 1, ..job.variable };
-        let mut jobs = self.context.arrays.route.passes.iter().flatten();
-        if job.action == Action::Chirp {
-            self.chirp(job, OUT);
+    fn leave(&mut self, transform: PartTransform) {
+        let next = Variable { part: transform.variable.part + 1, ..transform.variable };
+        let mut transforms = self.context.arrays.route.passes.iter().flatten();
+        if transform.action == Action::Chirp {
+            self.chirp(transform, OUT);
         }
-        match (job.action, job.variable.part) {
-            (Action::Gather | Action::Convolve, 0) => {
-                self.chirp(job, OUT);
-                self.along_axis(job, OUT);
+        match (transform.action, transform.variable.part) {
+            (Action::OuterInverse | Action::Convolve, 0) => {
+                self.chirp(transform, OUT);
+                self.along_axis(transform, OUT);
             }
-            (Action::Gather | Action::Convolve, _) => self.between_parts(job.variable, OUT, true),
+            (Action::OuterInverse | Action::Convolve, _) => self.between_parts(transform.variable, OUT, true),
             // An unfolding pass combines its bins at once, so they must arrive twiddled.
-            _ if jobs.any(|job| job.variable == next && job.action == Action::Unfold) => {
+            _ if transforms.any(|transform| transform.variable == next && transform.action == Action::Unfold) => {
                 self.between_parts(next, OUT, true)
             }
-            _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => self.along_axis(job, OUT),
+            _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => {
+                self.along_axis(transform, OUT)
+            }
             _ => {}
         }
     }
 
-    /// Does a job's axis's part of the pointwise operations of one side.
-    fn along_axis(&mut self, job: Job, side: usize) {
+    /// Does a transform's axis's part of the pointwise operations of one side.
+    fn along_axis(&mut self, transform: PartTransform, side: usize) {
         let context = self.context;
         let Arrays { problem, route, .. } = context.arrays;
-        let axis = &problem.axes[job.variable.axis];
-        let weight = |variable: Variable| match variable.axis == job.variable.axis {
+        let axis = &problem.axes[transform.variable.axis];
+        let weight = |variable: Variable| match variable.axis == transform.variable.axis {
             true => context.arrays.weight(variable, side * route.passes.len()),
             false => 0,
         };
@@ -221,23 +229,26 @@ impl Writer<'_> {
         }
     }
 
-    fn chirp(&mut self, job: Job, side: usize) {
-        let (context, axis) = (self.context, job.variable.axis);
-        let (len, live) = self.chirped(job);
+    fn chirp(&mut self, transform: PartTransform, side: usize) {
+        let context = self.context;
+        let axis = transform.variable.axis;
+        let (len, live) = self.chirped(transform);
         let offset =
             self.tables.add(Table { entry: Entry::Chirp { len }, dims: vec![(live[IN].max(live[OUT]), [1, 0])] });
-        let strides = match job.action {
-            Action::Chirp => context.variable(side, job.variable),
+        let strides = match transform.action {
+            Action::Chirp => context.variable(side, transform.variable),
             _ => context.sum(side, |variable| u64::from(variable.axis == axis) * context.arrays.weight(variable, 0)),
         };
-        let (slot, conjugate) = ([Slot::TABLES[0], Slot::TABLES[1]][side], self.is_inverse(job).into());
+        let slot = [Slot::TABLES[0], Slot::TABLES[1]][side];
+        let conjugate = self.is_inverse(transform).into();
         self.multiply(Factor { slot, conjugate, is_pinned: 0, offset, len: live[side], strides });
     }
 
     /// The twiddles between the part before `later` and every part from `later` on. Those that involve this step's
     /// digit are the product of two small tables, one with the digit and one without.
     fn between_parts(&mut self, later: Variable, side: usize, inverse: bool) {
-        let (context, digit) = (self.context, self.step.digit);
+        let context = self.context;
+        let digit = self.step.digit;
         let parts = &context.arrays.route.methods[later.axis].parts;
         let mut factors = Vec::new();
         for part in later.part..parts.len() {
@@ -261,12 +272,13 @@ impl Writer<'_> {
     }
 
     fn tabulate(&mut self, entry: Entry, sums: [Weights; 2], conjugate: bool) -> Factor {
-        let gathers = self.context.task.jobs.iter().any(|(job, _)| job.action == Action::Gather);
-        let slot = if gathers || self.step.role == Role::Ascend { Slot::TABLES[1] } else { Slot::TABLES[0] };
+        let gathers =
+            self.context.spec.transforms.iter().any(|(transform, _)| transform.action == Action::OuterInverse);
+        let slot = if gathers || self.step.role == Role::Inverse { Slot::TABLES[1] } else { Slot::TABLES[0] };
         Factor {
             slot,
             conjugate: conjugate.into(),
-            ..self.tables.factor(entry, sums, &self.pass.dims, &self.step.lanes)
+            ..self.tables.factor(entry, sums, &self.pass.dims, &self.step.item_dims)
         }
     }
 
@@ -282,7 +294,8 @@ impl Writer<'_> {
         let (varying, common): (Vec<_>, Vec<_>) =
             factors.into_iter().partition(|factor| factor.strides[self.step.digit] != 0);
         operation.first_factor = self.pass.factors.len() as u32;
-        (operation.common_factors, operation.varying_factors) = (common.len() as u32, varying.len() as u32);
+        operation.common_factors = common.len() as u32;
+        operation.varying_factors = varying.len() as u32;
         common.into_iter().chain(varying).for_each(|factor| self.pass.factors.push(factor));
         self.operations.push(operation);
     }

@@ -5,7 +5,7 @@ use super::views::IMAGINARY;
 use super::{Recipe, choose, lower::lower};
 use crate::problem::{Array, IN, OUT, Problem};
 use crate::schedule::{Access, Binding, Call, Parameter, Piece, Sequence, describe_launch, describe_pass, joined};
-use crate::tile::{Action, Job};
+use crate::tile::{Action, PartTransform};
 use crate::{Profile, Result};
 use fft_common::{COUNTER_BYTES, Form, Slot};
 use std::fmt;
@@ -94,24 +94,25 @@ impl fmt::Display for Plan {
         for (axis, method) in problem.axes.iter().zip(&recipe.route.methods) {
             let how = match method.algorithm {
                 Algorithm::Batch => continue,
-                Algorithm::Direct => "direct",
+                Algorithm::CooleyTukey => "direct",
                 Algorithm::Folded => "real, at half length",
                 Algorithm::Bluestein => "Bluestein",
             };
             writeln!(f, "  length {}: {how}, {}", axis.len, joined(&method.parts, " x "))?;
         }
-        let mut jobs = recipe.route.passes.iter();
+        let mut transforms = recipe.route.passes.iter();
         for (number, kernel) in sequence.kernels.iter().enumerate() {
             let program = &kernel.program;
             let blocks = program.blocks(kernel.groups(sequence.chunk));
             writeln!(f, "  kernel {}: {}", number + 1, describe_launch(program, blocks))?;
-            for (pass, jobs) in program.passes.iter().zip(&mut jobs) {
-                let job = |job: &Job| match job.action {
-                    Action::Fold | Action::Unfold => format!("real {}", 2 * job.len),
-                    Action::Convolve | Action::Chirp => format!("convolution {}", job.len),
-                    _ => job.len.to_string(),
+            for (pass, transforms) in program.passes.iter().zip(&mut transforms) {
+                let transform = |transform: &PartTransform| match transform.action {
+                    Action::Fold | Action::Unfold => format!("real {}", 2 * transform.len),
+                    Action::Convolve | Action::Chirp => format!("convolution {}", transform.len),
+                    _ => transform.len.to_string(),
                 };
-                let what = if jobs.is_empty() { "copy".into() } else { joined(jobs.iter().map(job), " x ") };
+                let what =
+                    if transforms.is_empty() { "copy".into() } else { joined(transforms.iter().map(transform), " x ") };
                 writeln!(f, "    pass {what}: {}", describe_pass(pass))?;
             }
         }

@@ -8,7 +8,7 @@ use super::cuts::Cutter;
 use crate::Profile;
 use crate::math::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
 use crate::problem::{IN, OUT, Problem};
-use crate::tile::{Action, Job, Variable};
+use crate::tile::{Action, PartTransform, Variable};
 use fft_common::{Form, Storage};
 
 /// How one axis is transformed.
@@ -24,7 +24,8 @@ pub enum Algorithm {
     /// Not transformed.
     Batch,
     /// Cooley-Tukey on complex points.
-    Direct,
+    #[serde(rename = "Direct")]
+    CooleyTukey,
     /// Cooley-Tukey on a real signal, with the part next to the signal done at half length.
     Folded,
     /// Bluestein's cyclic convolution with a chirp; the parts multiply to its padded length.
@@ -35,8 +36,8 @@ pub enum Algorithm {
 pub struct Route {
     /// One for each axis.
     pub methods: Vec<Method>,
-    /// Each pass's jobs, in order.
-    pub passes: Vec<Vec<Job>>,
+    /// Each pass's transforms, in order.
+    pub passes: Vec<Vec<PartTransform>>,
     /// Whether the output array serves as the intermediate; if not, scratch does.
     pub through_output: bool,
 }
@@ -56,7 +57,8 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
             choices.last_mut().into_iter().for_each(|choice| choice[axis] = method.clone());
         }
     }
-    let (capacity, mut routes) = (profile.tile_capacity(problem.value_bytes()), Vec::new());
+    let capacity = profile.tile_capacity(problem.value_bytes());
+    let mut routes = Vec::new();
     for methods in choices {
         for shared_tile in [capacity, capacity / 16, 1] {
             let passes = passes(problem, &methods, shared_tile);
@@ -70,14 +72,16 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
 }
 
 fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -> Vec<Method> {
-    let (axis, real_bytes) = (&problem.axes[index], problem.real_bytes());
+    let axis = &problem.axes[index];
+    let real_bytes = problem.real_bytes();
     if !axis.is_transformed() {
         return vec![Method { algorithm: Algorithm::Batch, parts: vec![axis.len] }];
     }
     let (factors, rest) = small_factors(axis.len, largest_prime(real_bytes));
-    let (mut methods, is_real) = (Vec::new(), problem.real_axis() == Some(index));
-    let (cutter, folds) =
-        (Cutter { problem, profile, axis: index }, is_real && axis.len.is_multiple_of(2) && axis.len >= 4);
+    let mut methods = Vec::new();
+    let is_real = problem.real_axis() == Some(index);
+    let cutter = Cutter { problem, profile, axis: index };
+    let folds = is_real && axis.len.is_multiple_of(2) && axis.len >= 4;
     let mut add = |algorithm: Algorithm, len: u64, keep: usize| {
         methods.extend(cutter.cuts(algorithm, len, keep).into_iter().map(|parts| Method { algorithm, parts }));
     };
@@ -86,7 +90,7 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
             add(Algorithm::Folded, axis.len, 1 + breadth);
         }
         if !folds || axis.len <= 64 {
-            add(Algorithm::Direct, axis.len, 1 + breadth);
+            add(Algorithm::CooleyTukey, axis.len, 1 + breadth);
         }
     }
     if rest > 1 || factors.iter().any(|&prime| prime > 31) {
@@ -99,8 +103,10 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
         }
     }
     if rest > 1 {
-        let algorithm = if folds { Algorithm::Folded } else { Algorithm::Direct };
-        methods.extend(cutter.rough_cuts(algorithm, 1 + breadth).into_iter().map(|parts| Method { algorithm, parts }));
+        let algorithm = if folds { Algorithm::Folded } else { Algorithm::CooleyTukey };
+        methods.extend(
+            cutter.cuts_with_large_prime(algorithm, 1 + breadth).into_iter().map(|parts| Method { algorithm, parts }),
+        );
     }
     // One trip through memory is always preferred to two for a contiguous transform that fits.
     let is_alone = problem.axes.iter().filter(|axis| axis.is_transformed()).count() == 1 && index == 0;
@@ -116,42 +122,42 @@ pub fn live(problem: &Problem, axis: usize, side: usize) -> u64 {
     if axis.sides[side].shift == 0 { axis.sides[side].len } else { axis.len }
 }
 
-fn jobs(problem: &Problem, axis: usize, method: &Method) -> Vec<Job> {
+fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransform> {
     let last = method.parts.len() - 1;
-    let job = |part: usize, action: Action| {
+    let transform = |part: usize, action: Action| {
         let len = match (action, method.parts[part]) {
             (Action::Fold | Action::Unfold, len) => len / 2,
             (Action::Chirp, len) => padded_lengths(2 * len - 2, problem.real_bytes(), 1)[0],
             (_, len) => len,
         };
-        Job { variable: Variable { axis, part }, action, len }
+        PartTransform { variable: Variable { axis, part }, action, len }
     };
     let action = |part: usize| match method.algorithm {
         Algorithm::Folded if part == 0 && !problem.has_real_inverse() => Action::Fold,
         Algorithm::Folded if part == last && problem.has_real_inverse() => Action::Unfold,
         Algorithm::Bluestein if part == last => Action::Convolve,
-        Algorithm::Bluestein => Action::Spread,
+        Algorithm::Bluestein => Action::OuterForward,
         _ if is_smooth(method.parts[part], problem.real_bytes()) => Action::Transform,
         _ => Action::Chirp,
     };
     let gathers = if method.algorithm == Algorithm::Bluestein { last } else { 0 };
     (0..=last)
-        .map(|part| job(part, action(part)))
-        .chain((0..gathers).rev().map(|part| job(part, Action::Gather)))
+        .map(|part| transform(part, action(part)))
+        .chain((0..gathers).rev().map(|part| transform(part, Action::OuterInverse)))
         .collect()
 }
 
-/// Orders the jobs, and lets whole axes share a pass while their product is at most `shared_tile`.
-fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<Job>> {
+/// Orders the transforms, and lets whole axes share a pass while their product is at most `shared_tile`.
+fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<PartTransform>> {
     let mut axes: Vec<_> = (0..methods.len()).filter(|&axis| problem.axes[axis].is_transformed()).collect();
     axes.sort_by_key(|&axis| Some(axis) != problem.real_axis());
-    let mut passes: Vec<Vec<Job>> = Vec::new();
+    let mut passes: Vec<Vec<PartTransform>> = Vec::new();
     let can_share = |axis: usize| methods[axis].parts.len() == 1 && methods[axis].algorithm != Algorithm::Bluestein;
     let is_backward = problem.has_real_inverse();
     for axis in axes {
-        let mut jobs = jobs(problem, axis, &methods[axis]);
+        let mut transforms = transforms(problem, axis, &methods[axis]);
         if is_backward {
-            jobs.reverse();
+            transforms.reverse();
         }
         match passes.last_mut() {
             // A real axis goes last in its tile, so that its fold sees the other axes' spectra.
@@ -159,11 +165,12 @@ fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<Jo
                 if pass.len() < 3
                     && can_share(axis)
                     && can_share(pass[0].variable.axis)
-                    && pass.iter().map(|job| job.len).product::<u64>() * jobs[0].len <= shared_tile =>
+                    && pass.iter().map(|transform| transform.len).product::<u64>() * transforms[0].len
+                        <= shared_tile =>
             {
-                pass.insert(0, jobs[0]);
+                pass.insert(0, transforms[0]);
             }
-            _ => passes.extend(jobs.into_iter().map(|job| vec![job])),
+            _ => passes.extend(transforms.into_iter().map(|transform| vec![transform])),
         }
     }
     if is_backward {
@@ -177,8 +184,9 @@ fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<Jo
 fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
     let output = &problem.arrays[OUT];
     let axis_fits = |(index, method): (usize, &Method)| {
-        let (axis, is_real, is_split) =
-            (&problem.axes[index], problem.real_axis() == Some(index), method.parts.len() > 1);
+        let axis = &problem.axes[index];
+        let is_real = problem.real_axis() == Some(index);
+        let is_split = method.parts.len() > 1;
         let whole = if is_real { axis.len / 2 + 1 } else { axis.len };
         let keeps_places = axis.sides[IN].shift == 0 && !is_split;
         axis.sides[OUT].len == whole
@@ -199,14 +207,15 @@ impl Route {
         self.methods.iter().enumerate().flat_map(parts)
     }
 
-    /// The length of a job's part, if the tile pads it.
-    pub fn padded_part(&self, job: &Job) -> Option<u64> {
-        (job.action == Action::Chirp).then(|| self.methods[job.variable.axis].parts[job.variable.part])
+    /// The length of a transform's part, if the tile pads it.
+    pub fn padded_part(&self, transform: &PartTransform) -> Option<u64> {
+        (transform.action == Action::Chirp)
+            .then(|| self.methods[transform.variable.axis].parts[transform.variable.part])
     }
 
     /// The first and the last pass that work on an axis.
     pub fn span(&self, axis: usize) -> Option<(usize, usize)> {
-        let touches = |pass: &Vec<Job>| pass.iter().any(|job| job.variable.axis == axis);
+        let touches = |pass: &Vec<PartTransform>| pass.iter().any(|transform| transform.variable.axis == axis);
         self.passes.iter().position(touches).zip(self.passes.iter().rposition(touches))
     }
 

@@ -1,15 +1,15 @@
 //! Ranks whole recipes: a route, its passes' tilings, and which passes share a launch.
 
 use super::cluster;
-use super::recipe::{Launch, Recipe};
+use super::costs::RouteCosts;
+use super::recipe::{LaunchConfig, Recipe};
 use super::route::routes;
-use super::site::Site;
 use super::views::Arrays;
-use crate::cost::usage::Demand;
-use crate::cost::{self, Share};
+use crate::cost::usage::ResourceUse;
+use crate::cost::{self, PassLoad};
 use crate::problem::{IN, OUT, Problem};
 use crate::tile::Occupancy;
-use crate::tile::tiling::{Task, Tiling, Widths};
+use crate::tile::tiling::{PassSpec, Tiling, Widths};
 use crate::{Error, Profile, Result};
 use fft_common::WARP;
 use std::{cell::LazyCell, ops::Range};
@@ -29,21 +29,23 @@ pub fn choose(problem: &Problem, profile: &Profile) -> Result<Recipe> {
 
 /// Recipes for the problem, the most promising first. With a `breadth` of 1 only the first is of interest.
 pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Recipe> {
-    let (problem, mut recipes, mut known) = (problem.typical(), Vec::new(), Vec::new());
+    let problem = problem.typical();
+    let mut recipes = Vec::new();
+    let mut known = Vec::new();
     for route in routes(&problem, profile, breadth) {
         let arrays = Arrays::new(&problem, &route);
         let passes = (0..route.passes.len()).map(|pass| {
-            let task = arrays.task(pass, [false; 2]);
-            known.iter().position(|known: &Options| known.task == task).unwrap_or_else(|| {
-                let tilings = task.tilings(profile.tile_capacity(problem.value_bytes()), breadth);
-                known.push(Options::new(task, tilings, profile));
+            let spec = arrays.spec(pass, [false; 2]);
+            known.iter().position(|known: &Options| known.spec == spec).unwrap_or_else(|| {
+                let tilings = spec.tilings(profile.tile_capacity(problem.value_bytes()), breadth);
+                known.push(Options::new(spec, tilings, profile));
                 known.len() - 1
             })
         });
         let passes: Vec<_> = passes.collect();
         let search = Search {
             passes: passes.iter().map(|&index| &known[index]).collect(),
-            site: Site { arrays: &arrays, profile },
+            costs: RouteCosts { arrays: &arrays, profile },
             breadth,
         };
         let keep = if breadth == 1 { 1 } else { 200 * breadth };
@@ -53,53 +55,54 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Reci
     recipes
 }
 
-/// The tilings that are worth costing for one task.
+/// The tilings that are worth costing for one spec.
 struct Options {
-    task: Task,
-    tilings: Vec<(Tiling, Demand)>,
+    spec: PassSpec,
+    tilings: Vec<(Tiling, ResourceUse)>,
 }
 
 impl Options {
     /// Those of the `plain` tilings that fit, and their variants.
-    fn new(task: Task, plain: Vec<Tiling>, profile: &Profile) -> Self {
-        let (capacity, mut tilings) = (profile.tile_capacity(2 * u64::from(task.real_bytes)), Vec::new());
+    fn new(spec: PassSpec, plain: Vec<Tiling>, profile: &Profile) -> Self {
+        let capacity = profile.tile_capacity(2 * u64::from(spec.real_bytes));
+        let mut tilings = Vec::new();
         let mut add = |tiling: Tiling| {
-            let shape = task.shape(&tiling);
-            let demand = Demand::new(&task, &tiling, &shape);
-            let waste = demand.traffic.map(|traffic| traffic.waste());
+            let shape = spec.shape(&tiling);
+            let usage = ResourceUse::new(&spec, &tiling, &shape);
+            let waste = usage.traffic.map(|traffic| traffic.waste());
             if shape.padded_slots() <= capacity && shape.steps.len() <= fft_common::MAX_STEPS {
-                tilings.push((tiling, demand));
+                tilings.push((tiling, usage));
             }
             waste
         };
         for plain in plain {
             let waste = add(plain.clone());
             for staged in [[true, false], [false, true], [true, true]] {
-                if [IN, OUT].iter().all(|&side| !staged[side] || (!task.meets_peers[side] && waste[side] > 1.15)) {
+                if [IN, OUT].iter().all(|&side| !staged[side] || (!spec.is_in_cluster[side] && waste[side] > 1.15)) {
                     add(Tiling { staged, ..plain.clone() });
                 }
             }
             for powers_from in
-                [32, 1024].into_iter().filter(|&from| !task.nests && task.points() >= u64::from(from).max(128))
+                [32, 1024].into_iter().filter(|&from| !spec.nests && spec.points() >= u64::from(from).max(128))
             {
                 add(Tiling { powers_from, ..plain.clone() });
             }
         }
-        Self { task, tilings }
+        Self { spec, tilings }
     }
 }
 
 struct Search<'a> {
     passes: Vec<&'a Options>,
-    site: Site<'a>,
+    costs: RouteCosts<'a>,
     breadth: usize,
 }
 
 impl Search<'_> {
     /// Up to `keep` ways to launch all the passes, built up from the best ways to launch the first few.
-    fn plans(&self, keep: usize) -> Vec<Vec<Launch>> {
-        let total = |launches: &[Launch]| launches.iter().map(|launch| launch.cycles).sum::<f64>();
-        let mut best: Vec<Vec<Vec<Launch>>> = vec![vec![Vec::new()]];
+    fn plans(&self, keep: usize) -> Vec<Vec<LaunchConfig>> {
+        let total = |launches: &[LaunchConfig]| launches.iter().map(|launch| launch.cycles).sum::<f64>();
+        let mut best: Vec<Vec<Vec<LaunchConfig>>> = vec![vec![Vec::new()]];
         for end in 1..=self.passes.len() {
             let mut plans = Vec::new();
             for (start, beginnings) in best.iter().enumerate().skip(end.saturating_sub(MOST_FUSED)) {
@@ -117,14 +120,16 @@ impl Search<'_> {
     }
 
     /// Up to `keep` ways to do some passes in one launch, the cheapest first.
-    fn launches(&self, passes: Range<usize>, keep: usize) -> Vec<Launch> {
-        let (Site { arrays, profile }, options, mut launches) = (self.site, &self.passes[passes.clone()], Vec::new());
+    fn launches(&self, passes: Range<usize>, keep: usize) -> Vec<LaunchConfig> {
+        let RouteCosts { arrays, profile } = self.costs;
+        let options = &self.passes[passes.clone()];
+        let mut launches = Vec::new();
         if passes.len() == 1 {
             let picks = self.ranked(options[0], passes.start, &passes, 0, &BLOCK_SIZES);
             return picks.iter().take(keep).filter_map(|pick| self.launch(passes.start, &[pick], 0)).collect();
         }
         // What fits in L2 whole stays there between launches anyway.
-        if self.site.bytes() > profile.l2_bytes / 4 {
+        if self.costs.bytes() > profile.l2_bytes / 4 {
             launches.extend(self.shared(options, &passes, 0, &FUSED_BLOCK_SIZES, keep));
         }
         if cluster::can_hold(arrays, passes.clone(), profile) {
@@ -136,19 +141,20 @@ impl Search<'_> {
     }
 
     /// Launches in clusters. Their many layouts are shortlisted by the first choice of radices.
-    fn clustered(&self, passes: &Range<usize>, keep: usize) -> Vec<Launch> {
-        let (tasks, profile) = (cluster::tasks(self.site.arrays, passes.clone()), self.site.profile);
-        let choices = LazyCell::new(|| Vec::from_iter(tasks.iter().map(|task| task.radix_choices(self.breadth))));
+    fn clustered(&self, passes: &Range<usize>, keep: usize) -> Vec<LaunchConfig> {
+        let specs = cluster::specs(self.costs.arrays, passes.clone());
+        let profile = self.costs.profile;
+        let choices = LazyCell::new(|| Vec::from_iter(specs.iter().map(|spec| spec.radix_choices(self.breadth))));
         let launches = |(blocks, widths): &(u32, Vec<Widths>), most: usize, keep: usize| {
-            let options = tasks.iter().zip(&*choices).zip(widths).map(|((task, choices), widths)| {
-                let tilings = choices.iter().take(most).map(|radices| task.tiling(radices, widths.clone()));
-                Options::new(task.clone(), tilings.collect(), profile)
+            let options = specs.iter().zip(&*choices).zip(widths).map(|((spec, choices), widths)| {
+                let tilings = choices.iter().take(most).map(|radices| spec.tiling(radices, widths.clone()));
+                Options::new(spec.clone(), tilings.collect(), profile)
             });
             let options: Vec<_> = options.collect();
             self.shared(&Vec::from_iter(&options), passes, *blocks, &CLUSTER_BLOCK_SIZES, keep)
         };
         let least = |layout| launches(layout, 1, 1).iter().map(|launch| launch.cycles).fold(f64::INFINITY, f64::min);
-        let layouts = cluster::layouts(&tasks, profile);
+        let layouts = cluster::layouts(&specs, profile);
         let mut ranked: Vec<_> = layouts.iter().map(|layout| (least(layout), layout)).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         ranked.iter().take(3 * self.breadth).flat_map(|(_, layout)| launches(layout, usize::MAX, keep)).collect()
@@ -163,19 +169,22 @@ impl Search<'_> {
         cluster: u32,
         sizes: &[u32],
     ) -> Vec<Pick<'o>> {
-        let (profile, homes) = (self.site.profile, self.site.homes(pass, launch, self.site.inside(cluster, 0)));
-        let (task, mut ranked) = (&options.task, Vec::new());
-        for (tiling, demand) in &options.tilings {
+        let profile = self.costs.profile;
+        let locations = self.costs.locations(pass, launch, self.costs.inside(cluster, 0));
+        let spec = &options.spec;
+        let mut ranked = Vec::new();
+        for (tiling, usage) in &options.tilings {
             let is_prefetched =
-                pass == launch.start && (launch.len() == 1 || cluster > 0) && self.site.prefetch(demand, 1) > 0.0;
-            let share = [Share { demand, tiles: task.tiles(tiling), homes, is_prefetched }];
-            let items = demand.steps.iter().map(|step| step.items);
-            let (fewest, most) = (items.clone().min().unwrap_or(1), items.max().unwrap_or(1));
+                pass == launch.start && (launch.len() == 1 || cluster > 0) && self.costs.prefetch(usage, 1) > 0.0;
+            let share = [PassLoad { usage, tiles: spec.tiles(tiling), locations, is_prefetched }];
+            let items = usage.steps.iter().map(|step| step.items);
+            let fewest = items.clone().min().unwrap_or(1);
+            let most = items.max().unwrap_or(1);
             let sensible =
                 |&&threads: &&u32| sizes.len() == 1 || (threads < most + WARP && threads * 4 >= fewest.min(1024));
-            for occupancy in sizes.iter().filter(sensible).filter_map(|&threads| demand.occupancy(threads, profile)) {
+            for occupancy in sizes.iter().filter(sensible).filter_map(|&threads| usage.occupancy(threads, profile)) {
                 let cycles = cost::cycles(&share, occupancy, profile);
-                ranked.push(Pick { cycles, task, tiling, demand, occupancy });
+                ranked.push(Pick { cycles, spec, tiling, usage, occupancy });
             }
         }
         ranked.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
@@ -190,7 +199,7 @@ impl Search<'_> {
         cluster: u32,
         sizes: &[u32],
         keep: usize,
-    ) -> Vec<Launch> {
+    ) -> Vec<LaunchConfig> {
         let mut launches = Vec::new();
         for &threads in sizes {
             let ranked = |(options, pass)| self.ranked(options, pass, passes, cluster, &[threads]);
@@ -211,32 +220,34 @@ impl Search<'_> {
 
     /// One launch of the passes from `first` on, unless its clusters do not fit or its groups are too large to gain
     /// from L2.
-    fn launch(&self, first: usize, picks: &[&Pick], cluster: u32) -> Option<Launch> {
-        let Site { arrays, profile } = self.site;
+    fn launch(&self, first: usize, picks: &[&Pick], cluster: u32) -> Option<LaunchConfig> {
+        let RouteCosts { arrays, profile } = self.costs;
         let occupancy = picks.iter().map(|pick| pick.occupancy).min_by_key(|occupancy| occupancy.blocks)?;
-        let mut launch = Launch {
+        let mut launch = LaunchConfig {
             tilings: picks.iter().map(|pick| pick.tiling.clone()).collect(),
             occupancy,
             cluster,
             margin: 0.0,
-            prefetch: self.site.prefetch(picks[0].demand, occupancy.blocks),
-            prefetches_stretch: arrays.route.passes.len() == 1 && !picks[0].demand.convolves,
+            prefetch: self.costs.prefetch(picks[0].usage, occupancy.blocks),
+            prefetches_run: arrays.route.passes.len() == 1 && !picks[0].usage.convolves,
             // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
             streams: [arrays.side(first).is_none(), arrays.side(first + picks.len()).is_some()],
             cycles: 0.0,
         };
         let mut group_bytes = 0;
         if picks.len() > 1 && cluster == 0 {
-            let groups = self.site.groups(&Vec::from_iter(picks.iter().map(|pick| pick.task)), &launch);
+            let groups = self.costs.groups(&Vec::from_iter(picks.iter().map(|pick| pick.spec)), &launch);
             let filled = groups.bytes as f64 / profile.l2_bytes as f64;
             if groups.count == 1 || filled >= 0.75 {
                 return None;
             }
-            (launch.margin, launch.prefetch) = (if filled > 0.06 { 0.9 } else { 1.2 }, 0.0);
-            (launch.streams, group_bytes) = ([filled <= 0.5, true], groups.bytes);
+            launch.margin = if filled > 0.06 { 0.9 } else { 1.2 };
+            launch.prefetch = 0.0;
+            launch.streams = [filled <= 0.5, true];
+            group_bytes = groups.bytes;
         }
-        let passes: Vec<_> = picks.iter().map(|pick| (pick.task, pick.demand)).collect();
-        launch.cycles = cost::cycles(&self.site.shares(first, &passes, &launch, group_bytes), occupancy, profile);
+        let passes: Vec<_> = picks.iter().map(|pick| (pick.spec, pick.usage)).collect();
+        launch.cycles = cost::cycles(&self.costs.shares(first, &passes, &launch, group_bytes), occupancy, profile);
         (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(launch)
     }
 }
@@ -244,9 +255,9 @@ impl Search<'_> {
 /// A pass's tiling with a size of block.
 struct Pick<'a> {
     cycles: f64,
-    task: &'a Task,
+    spec: &'a PassSpec,
     tiling: &'a Tiling,
-    demand: &'a Demand,
+    usage: &'a ResourceUse,
     occupancy: Occupancy,
 }
 

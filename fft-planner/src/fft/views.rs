@@ -51,7 +51,7 @@ impl<'a> Arrays<'a> {
     /// that its arrays have, in their order. Other axes are shifted by the first pass and the last.
     fn shifts_in_its_pass(&self, axis: usize) -> bool {
         let method = &self.route.methods[axis];
-        method.algorithm == Algorithm::Direct && method.parts.len() == 1 && self.problem.real_axis().is_none()
+        method.algorithm == Algorithm::CooleyTukey && method.parts.len() == 1 && self.problem.real_axis().is_none()
     }
 
     /// How many indices of an axis the intermediate holds at a boundary. Rows that are known to be zero, or that no
@@ -78,13 +78,14 @@ impl<'a> Arrays<'a> {
 
     /// How many coordinates a variable has in a pass that only carries it along.
     pub fn extent(&self, variable: Variable, pass: usize) -> u64 {
-        let (method, boundary) = (&self.route.methods[variable.axis], pass.max(1).min(self.route.passes.len() - 1));
+        let method = &self.route.methods[variable.axis];
+        let boundary = pass.max(1).min(self.route.passes.len() - 1);
         let len = method.parts[variable.part];
         if method.algorithm == Algorithm::Batch {
             return len;
         }
         // The first and last pass of an axis see all of it at one of their boundaries.
-        let is_active = self.route.passes[pass].iter().any(|job| job.variable.axis == variable.axis);
+        let is_active = self.route.passes[pass].iter().any(|transform| transform.variable.axis == variable.axis);
         if is_active && method.algorithm == Algorithm::Bluestein {
             return len;
         }
@@ -142,7 +143,8 @@ impl<'a> Arrays<'a> {
     }
 
     fn intermediate_view(&self, boundary: usize) -> View {
-        let (problem, mut view) = (self.problem, View::zeroed());
+        let problem = self.problem;
+        let mut view = View::zeroed();
         view.storage = problem.working_storage();
         (view.slot, view.wide, view.offset) = match self.route.through_output {
             true => (Slot::OUTPUT, 1, problem.arrays[OUT].offset),
@@ -157,12 +159,18 @@ impl<'a> Arrays<'a> {
     }
 
     fn outer_view(&self, side: usize, boundary: usize) -> View {
-        let (problem, array, mut view) = (self.problem, &self.problem.arrays[side], View::zeroed());
+        let problem = self.problem;
+        let array = &self.problem.arrays[side];
+        let mut view = View::zeroed();
         (view.slot, view.imaginary_slot) = [(Slot::INPUT, IMAGINARY[IN]), (Slot::OUTPUT, IMAGINARY[OUT])][side];
-        (view.storage, view.form, view.offset, view.cache) = (array.storage, array.form, array.offset, Cache::Default);
+        view.storage = array.storage;
+        view.form = array.form;
+        view.offset = array.offset;
+        view.cache = Cache::Default;
         let mirrors = self.route.mirrors() && side == problem.spectral_side();
         for axis in &problem.axes {
-            let (own, mirrored) = (axis.sides[side], mirrors && axis.is_transformed());
+            let own = axis.sides[side];
+            let mirrored = mirrors && axis.is_transformed();
             view.axes.push(Axis {
                 stride: own.stride,
                 period: if mirrored || own.shift != 0 { axis.len } else { 0 },
@@ -177,7 +185,8 @@ impl<'a> Arrays<'a> {
         view.wide = (array.form == Form::Interleaved).into();
         if let Some(variable) = self.folded_signal(boundary) {
             let own = problem.axes[variable.axis].sides[side];
-            (view.form, view.pair_axis) = (Form::Pairs, variable.axis as u64);
+            view.form = Form::Pairs;
+            view.pair_axis = variable.axis as u64;
             view.pair_distance = self.weight(variable, boundary) / 2;
             let others_are_even =
                 view.axes.iter().enumerate().all(|(index, axis)| index == variable.axis || axis.stride % 2 == 0);

@@ -66,7 +66,9 @@ pub fn butterfly_flops(radix: u32) -> f64 {
     while radix.is_multiple_of(power * prime) {
         power *= prime;
     }
-    let (p, count, turns) = (f64::from(prime), f64::from(radix / prime), f64::from(power / prime));
+    let p = f64::from(prime);
+    let count = f64::from(radix / prime);
+    let turns = f64::from(power / prime);
     let each = match prime {
         2 => 4.0 + 2.0 * (turns - 2.0).max(0.0) / turns,
         _ => (p - 1.0) * (p + 4.0) + 4.0 * (p - 1.0) * (turns - 1.0) / turns,
@@ -90,7 +92,8 @@ fn effort(radices: &[u64], real_bytes: u32) -> f64 {
 
 /// The ways to write `n` as the fewest of `factors`, and as one more, if that is at most `most`.
 fn shortest_products(n: u64, factors: &[u64], most: u32) -> Vec<Vec<u64>> {
-    let (mut found, mut spare_counts) = (Vec::new(), 2);
+    let mut found = Vec::new();
+    let mut spare_counts = 2;
     for count in 1..=most {
         products(n, count, factors, &mut Vec::new(), &mut found);
         spare_counts -= i32::from(!found.is_empty());

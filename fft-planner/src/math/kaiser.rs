@@ -110,9 +110,11 @@ impl Kaiser {
 
 /// The coefficients of the powers of u in a Chebyshev series of 2u.
 fn in_powers(series: &[f64]) -> Vec<f64> {
-    let (mut total, mut before, mut now) =
-        (vec![0.0; series.len()], vec![0.0; series.len() + 1], vec![0.0; series.len() + 1]);
-    (before[1], now[0]) = (2.0, 1.0);
+    let mut total = vec![0.0; series.len()];
+    let mut before = vec![0.0; series.len() + 1];
+    let mut now = vec![0.0; series.len() + 1];
+    before[1] = 2.0;
+    now[0] = 1.0;
     for coefficient in series {
         total.iter_mut().zip(&now).for_each(|(total, power)| *total += coefficient * power);
         before = (0..now.len())

@@ -8,9 +8,11 @@ pub fn root(k: u128, n: u64) -> Complex64 {
     /// What the `f64` nearest to pi / 4 leaves out.
     const QUARTER_PI_REST: f64 = 3.061616997868383e-17;
     let eighths = 8 * u64::try_from(k).map_or_else(|_| (k % u128::from(n)) as u64, |k| k % n);
-    let (octant, rest) = (eighths / n, eighths % n);
+    let octant = eighths / n;
+    let rest = eighths % n;
     // The angle to the nearest axis, as the sum of two doubles.
-    let (numerator, denominator) = (if octant % 2 == 0 { rest } else { n - rest } as f64, n as f64);
+    let numerator = if octant % 2 == 0 { rest } else { n - rest } as f64;
+    let denominator = n as f64;
     let fraction = numerator / denominator;
     let angle = fraction * FRAC_PI_4;
     let correction = fraction.mul_add(FRAC_PI_4, -angle)

@@ -39,7 +39,8 @@ pub struct Layout {
 impl Layout {
     /// The layout with the largest bins that are worth having, if even the smallest fit a block.
     pub fn new(problem: &Problem, profile: &Profile, cells: &[u64], width: u32) -> Option<Self> {
-        let (rank, banks) = (cells.len(), 128 / problem.value_bytes());
+        let rank = cells.len();
+        let banks = 128 / problem.value_bytes();
         let tile_bytes = [2300, 1500 * problem.value_bytes(), 6100 * problem.value_bytes()][rank - 1];
         let with = |bins: &[u32], stack: u32| {
             let layout = Self::around(problem, profile, cells, width, bins, stack);
@@ -76,7 +77,8 @@ impl Layout {
 
     /// The layout that suits these bins and this stack.
     pub fn around(problem: &Problem, profile: &Profile, cells: &[u64], width: u32, bins: &[u32], stack: u32) -> Self {
-        let (rank, bins) = (cells.len(), bins.to_vec());
+        let rank = cells.len();
+        let bins = bins.to_vec();
         let mut layout = Self {
             bins,
             stack,
@@ -128,8 +130,8 @@ impl Layout {
             let wanted =
                 (problem.capacity() * u64::from(stack * problem.value_bytes())).div_ceil(profile.l2_bytes / 3 + 1);
             // In one dimension a tile has next to no halo, and smaller chunks pay.
-            let (most, more) =
-                (mean * 3 / if rank == 1 { 256 } else { 512 }, if rank == 1 { 2 * wanted - 1 } else { wanted });
+            let most = mean * 3 / if rank == 1 { 256 } else { 512 };
+            let more = if rank == 1 { 2 * wanted - 1 } else { wanted };
             layout.chunks = if wanted <= most { more.min(most) as u32 } else { 1 };
         }
         layout
@@ -138,7 +140,8 @@ impl Layout {
     /// What the kernels are told, apart from the kernel's polynomials and the scale of the coordinates.
     pub fn gridding(&self, problem: &Problem, cells: &[u64], width: u32) -> Gridding {
         let Self { stack, sweep, replicas, tallies, ways, slots, unroll, task_points, chunks, .. } = *self;
-        let (batch, chunk_points) = (problem.batch.max(1) as u32, problem.capacity().div_ceil(chunks.into()) as u32);
+        let batch = problem.batch.max(1) as u32;
+        let chunk_points = problem.capacity().div_ceil(chunks.into()) as u32;
         let chunk_points = chunk_points.next_multiple_of(if tallies { TALLIED_POINTS } else { 1 });
         let spare_tasks = chunk_points / task_points;
         let mut gridding = Gridding {
@@ -166,7 +169,8 @@ impl Layout {
             });
         }
         // Each row of a patch starts in the bank after the one in which the row before it ends.
-        let (banks, [rows, planes]) = (128 / problem.value_bytes(), gridding.patch());
+        let banks = 128 / problem.value_bytes();
+        let [rows, planes] = gridding.patch();
         let padded = |least: u32, like: u32| least + (like % banks + banks - least % banks) % banks;
         let row = if cells.len() > 1 { padded(gridding.tile(0), width) } else { gridding.tile(0) };
         let plane = if planes > 1 { padded(row * gridding.tile(1), width * rows) } else { row * gridding.tile(1) };
@@ -179,8 +183,8 @@ impl Layout {
 /// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is
 /// read, so its sweeps are shorter.
 pub fn interpolating(gridding: Gridding, problem: &Problem, profile: &Profile) -> Gridding {
-    let (room, item_bytes) =
-        (profile.l2_bytes / 6, u64::from(gridding.chunk_points) * u64::from(problem.value_bytes()));
+    let room = profile.l2_bytes / 6;
+    let item_bytes = u64::from(gridding.chunk_points) * u64::from(problem.value_bytes());
     let stack = (room / item_bytes).clamp(1, gridding.stack.into()) as u32;
     Gridding {
         stack,

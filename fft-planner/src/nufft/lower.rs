@@ -38,8 +38,8 @@ struct Writer<'a> {
 impl PointKernels {
     pub fn new(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Self> {
         let Recipe { cells, kernel, fit, longest_sum, layout } = recipe;
-        let (mut gridding, (terms, polynomials)) =
-            (layout.gridding(problem, cells, kernel.width), kernel.polynomials(*fit));
+        let mut gridding = layout.gridding(problem, cells, kernel.width);
+        let (terms, polynomials) = kernel.polynomials(*fit);
         bound_sums(&mut gridding, *longest_sum);
         let interpolations = gridding.tasks().saturating_mul(interpolating(gridding, problem, profile).sweeps());
         if interpolations.max(gridding.side_tiles * problem.batch) > MOST {
@@ -66,10 +66,10 @@ impl PointKernels {
         let sequence = |kernels: Vec<Kernel>| Sequence::new(kernels, problem.points);
         let sort = |coordinate_bytes: u64| {
             let kernel = |routine: Routine| match routine {
-                Routine::Count | Routine::Place => writer.kernel(routine, Gridding { coordinate_bytes, ..gridding }),
+                Routine::Count | Routine::Scatter => writer.kernel(routine, Gridding { coordinate_bytes, ..gridding }),
                 _ => writer.kernel(routine, gridding),
             };
-            let placing = [Routine::Share, Routine::Place].into_iter().chain(layout.deals.then_some(Routine::Deal));
+            let placing = [Routine::Allot, Routine::Scatter].into_iter().chain(layout.deals.then_some(Routine::Deal));
             Ok([sequence(vec![kernel(Routine::Count)])?, sequence(placing.map(kernel).collect())?])
         };
         let spread = |gridding: Gridding| {
@@ -112,8 +112,10 @@ fn bound_sums(gridding: &mut Gridding, longest: u32) {
 
 impl Writer<'_> {
     fn kernel(&self, routine: Routine, mut gridding: Gridding) -> Kernel {
-        let (problem, chunks) = (self.problem, u64::from(gridding.chunks));
-        let (words, tasks) = (problem.real_bytes() / 4, gridding.tasks());
+        let problem = self.problem;
+        let chunks = u64::from(gridding.chunks);
+        let words = problem.real_bytes() / 4;
+        let tasks = gridding.tasks();
         let weights = gridding.axes.len() as u32 * gridding.width * words;
         let tiles = gridding.stack * gridding.tile_values * problem.value_bytes();
         let records = 64 + gridding.task_points * gridding.record_bytes(problem.real_bytes());
@@ -128,7 +130,7 @@ impl Writer<'_> {
             Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
             Routine::Merge => (SORTING_THREADS, 64, 0, gridding.side_tiles * u64::from(gridding.batch)),
             Routine::Deal => (dealers, 16 + 24 * words, records, tasks),
-            Routine::Share => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
+            Routine::Allot => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
             Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32, 1),
             _ if gridding.tallies == 1 => {
                 (TALLYING_THREADS, if words == 1 { 80 } else { 160 }, 4 * gridding.bins() as u32, 1)
@@ -136,19 +138,21 @@ impl Writer<'_> {
             _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0, 1),
         };
         let scattering =
-            u32::from(routine == Routine::Place) * threads * gridding.scattering_bytes(problem.real_bytes());
+            u32::from(routine == Routine::Scatter) * threads * gridding.scattering_bytes(problem.real_bytes());
         let mut program = blank_program(
             Occupancy { threads, blocks: (65536 / (threads * registers)).max(1) },
             problem.real_bytes(),
             self.profile,
         );
-        let visits_points = matches!(routine, Routine::Count | Routine::Place);
+        let visits_points = matches!(routine, Routine::Count | Routine::Scatter);
         if visits_points {
             gridding.slots = if gridding.tallies == 1 { TALLIED_POINTS } else { threads * SORTED_EACH };
         } else if routine == Routine::Interpolate {
             gridding.slots = threads;
         }
-        (program.routine, program.gridding, program.shared_bytes) = (routine, gridding, shared_bytes.max(scattering));
+        program.routine = routine;
+        program.gridding = gridding;
+        program.shared_bytes = shared_bytes.max(scattering);
         self.polynomials.iter().for_each(|&pair| program.roots.push(pair));
         settle(&mut program, self.profile);
         Kernel { program, span: if visits_points { gridding.slots.into() } else { MOST }, groups_per_span: blocks }

@@ -60,16 +60,16 @@ fn option(problem: &Problem, profile: &Profile, oversampling: f64, width: u32) -
     };
     let (kernel, magnification, tolerance) =
         Kaiser::candidates(width, oversampling).map(judge).into_iter().min_by(|a, b| a.2.total_cmp(&b.2))?;
-    let (fit, layout) =
-        ((0.1 * problem.tolerance() / magnification).max(roundoff), Layout::new(problem, profile, &cells, width)?);
+    let fit = (0.1 * problem.tolerance() / magnification).max(roundoff);
+    let layout = Layout::new(problem, profile, &cells, width)?;
     let longest_sum = (problem.tolerance() / (roundoff * magnification)).max(SHORTEST_SUM) as u32;
     Some((Recipe { cells, kernel, fit, longest_sum, layout }, tolerance))
 }
 
 /// A rough time for one transform: shared memory's cycles for the points, and some trips through memory for the grid.
 fn cycles(problem: &Problem, recipe: &Recipe) -> f64 {
-    let (bytes, touched) =
-        (f64::from(problem.value_bytes()), f64::from(recipe.kernel.width.pow(problem.modes.len() as u32)));
+    let bytes = f64::from(problem.value_bytes());
+    let touched = f64::from(recipe.kernel.width.pow(problem.modes.len() as u32));
     problem.points as f64 * touched * bytes / 64.0
         + recipe.cells.iter().map(|&len| len as f64).product::<f64>() * bytes / 4.0
 }

@@ -178,7 +178,8 @@ impl Problem {
 
     /// This problem with a batch size that stands for all similar ones, so that they share their kernels.
     pub fn typical(&self) -> Self {
-        let (mut typical, last) = (self.clone(), self.run_time_axis());
+        let mut typical = self.clone();
+        let last = self.run_time_axis();
         let points: u64 = self.axes[..last].iter().map(|axis| axis.len).product();
         let plenty = ((1 << 26) / points).max(1);
         let rounded = 1 << self.count().next_power_of_two().ilog2().next_multiple_of(2);

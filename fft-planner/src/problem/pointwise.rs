@@ -44,7 +44,7 @@ impl Pointwise {
     /// What it multiplies by along a transformed axis, as a function of the index on that side.
     pub fn along(self, axis: &Axis, side: usize) -> Option<Entry> {
         let Self::Deapodise(kernel) = self else { return None };
-        Some(Entry::Taper { kernel, len: axis.len, modes: axis.sides[side].len })
+        Some(Entry::Deapodisation { kernel, len: axis.len, modes: axis.sides[side].len })
     }
 }
 

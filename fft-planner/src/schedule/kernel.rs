@@ -41,8 +41,10 @@ impl Kernel {
 /// A program that does nothing yet.
 pub fn blank_program(occupancy: Occupancy, real_bytes: u32, profile: &Profile) -> Box<Program> {
     let mut program: Box<Program> = bytemuck::zeroed_box();
-    (program.threads, program.blocks_per_multiprocessor) = (occupancy.threads, occupancy.blocks);
-    (program.real_bytes, program.sm) = (real_bytes, profile.sm);
+    program.threads = occupancy.threads;
+    program.blocks_per_multiprocessor = occupancy.blocks;
+    program.real_bytes = real_bytes;
+    program.sm = profile.sm;
     program.has_fast_barriers = profile.has_fast_barriers.into();
     program
 }
@@ -77,13 +79,14 @@ pub fn roots(program: &mut Program, radix: u32) -> u32 {
 pub fn pipeline(program: &mut Program, margin: f64, ring: Option<u64>) {
     let tiles: Vec<_> = program.passes.iter().map(|pass| u64::from(pass.tiles_per_group)).collect();
     // Short beats mix the passes finely, but one that does not divide a pass's tiles launches idle blocks.
-    let is_snug = |beats: &u64| {
+    let pads_little = |beats: &u64| {
         50 * tiles.iter().map(|tiles| tiles.next_multiple_of(*beats)).sum::<u64>() <= 51 * tiles.iter().sum::<u64>()
     };
-    let beats = (1..=tiles.iter().copied().min().unwrap_or(1)).rev().find(is_snug).unwrap_or(1) as u32;
+    let beats = (1..=tiles.iter().copied().min().unwrap_or(1)).rev().find(pads_little).unwrap_or(1) as u32;
     program.passes.iter_mut().for_each(|pass| pass.tiles_per_beat = pass.tiles_per_group.div_ceil(beats));
     let margin = (margin / f64::from(program.tickets_per_beat())).ceil() as u32;
-    (program.beats_per_group, program.lag) = (beats, beats + margin);
+    program.beats_per_group = beats;
+    program.lag = beats + margin;
     if let Some(bytes) = ring {
         program.ring_slots = ((program.stages() - 1) * program.lag + margin).div_ceil(beats) + 1;
         let stride = bytes / u64::from(program.real_bytes);

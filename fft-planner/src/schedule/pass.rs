@@ -4,16 +4,17 @@ use super::kernel::{TOO_MANY_TILES, roots};
 use crate::problem::{IN, OUT};
 use crate::tile::groups::Groups;
 use crate::tile::shape::{Shape, TileDim};
-use crate::tile::tiling::{Task, Tiling};
+use crate::tile::tiling::{PassSpec, Tiling};
 use crate::tile::{Occupancy, banks};
 use crate::{Profile, Result};
 use bytemuck::Zeroable;
 use fft_common::{
-    Barrier, Dim, Lane, List, MAX_DIMS, Operation, Pairing, Pass, PeerDim, Place, Program, RUN_TIME, Step, View, WARP,
+    Barrier, ClusterDim, Dim, ItemDim, List, MAX_DIMS, Operation, Pairing, Pass, Port, Program, RUN_TIME, Step, View,
+    WARP,
 };
 
 /// The tiles that a pass leaves in the shared memory of a cluster.
-pub type Lent = List<PeerDim, MAX_DIMS>;
+pub type ClusterTiles = List<ClusterDim, MAX_DIMS>;
 
 pub struct PassWriter<'a> {
     pub program: &'a mut Program,
@@ -28,11 +29,11 @@ impl<'a> PassWriter<'a> {
     pub fn new(
         program: &'a mut Program,
         profile: &Profile,
-        task: &Task,
+        spec: &PassSpec,
         tiling: &Tiling,
         groups: &Groups,
     ) -> Result<Self> {
-        let mut shape = task.shape(tiling);
+        let mut shape = spec.shape(tiling);
         let value_bytes = 2 * program.real_bytes;
         let room = |blocks: u32| u64::from((profile.shared_per_block(blocks) - 16) / value_bytes);
         let capacity = room(program.blocks_per_multiprocessor).max(shape.slots() * 17 / 16).min(room(1));
@@ -40,22 +41,22 @@ impl<'a> PassWriter<'a> {
         program.shared_bytes = program.shared_bytes.max(layout.values * value_bytes);
 
         let mut pass = bytemuck::zeroed_box::<Pass>();
-        pass.dims = dims(task, &shape, &layout.strides, groups)?.into_iter().collect();
+        pass.dims = dims(spec, &shape, &layout.strides, groups)?.into_iter().collect();
         pass.tiles_per_group =
             pass.dims.iter().try_fold(1u32, |tiles, dim| tiles.checked_mul(dim.tiles)).ok_or(TOO_MANY_TILES)?;
-        let lane = |&dim: &usize| Lane { dim: dim as u32, extent: shape.source_extent(dim) };
-        pass.source_order = shape.orders[IN].iter().map(lane).collect();
+        let item_dim = |&dim: &usize| ItemDim { dim: dim as u32, extent: shape.source_extent(dim) };
+        pass.source_order = shape.orders[IN].iter().map(item_dim).collect();
         Ok(Self { program, pass, shape, is_looped: false })
     }
 
-    pub fn add_view(&mut self, view: View) -> Place {
+    pub fn add_view(&mut self, view: View) -> Port {
         self.pass.views.push(view);
-        Place(self.pass.views.len() as u32 - 1)
+        Port(self.pass.views.len() as u32 - 1)
     }
 
     /// Appends what a tile goes through from one read to one write: some of the shape's steps, by their numbers, each
     /// with its arithmetic. A sink of shared memory is for the cluster's next pass.
-    pub fn trip(&mut self, source: Place, steps: Vec<(usize, Vec<Operation>)>, sink: Place) {
+    pub fn trip(&mut self, source: Port, steps: Vec<(usize, Vec<Operation>)>, sink: Port) {
         let numbers: Vec<_> = steps.iter().map(|step| step.0).collect();
         let first_barrier = self.before_first_stores(source, &numbers);
         let occupancy = Occupancy { threads: self.program.threads, blocks: self.program.blocks_per_multiprocessor };
@@ -65,19 +66,19 @@ impl<'a> PassWriter<'a> {
             let next = numbers.get(index + 1);
             let rounds = shape.items().div_ceil(occupancy.threads);
             let (rounds_ahead, after_loads) = match index {
-                0 if source == Place::PEERS => (rounds, first_barrier),
+                0 if source == Port::CLUSTER => (rounds, first_barrier),
                 0 => ((occupancy.values(self.program.real_bytes / 2) / shape.values()).clamp(1, rounds), first_barrier),
                 _ if number > 0 && self.shape.holds_all(number) => (rounds, self.barrier(false)),
                 _ => (0, Barrier::None),
             };
             let after_stores = match next {
                 Some(&next) => self.barrier(self.shape.stays_in_warp(number.min(next))),
-                None if sink == Place::SHARED => Barrier::Cluster,
+                None if sink == Port::SHARED => Barrier::Cluster,
                 None => Barrier::None,
             };
             self.pass.steps.push(Step {
-                source: if index == 0 { source } else { Place::SHARED },
-                sink: if next.is_none() { sink } else { Place::SHARED },
+                source: if index == 0 { source } else { Port::SHARED },
+                sink: if next.is_none() { sink } else { Port::SHARED },
                 digit: shape.digit as u32,
                 radix: shape.radix,
                 roots: roots(self.program, shape.radix),
@@ -87,16 +88,16 @@ impl<'a> PassWriter<'a> {
                 after_stores,
                 pairing: shape.pairing,
                 mirror_periods,
-                lanes: shape.lanes.iter().copied().collect(),
+                item_dims: shape.item_dims.iter().copied().collect(),
                 operations: operations.into_iter().collect(),
             });
         }
     }
 
     /// The trip before may still be reading what one through these steps overwrites.
-    fn before_first_stores(&self, source: Place, numbers: &[usize]) -> Barrier {
+    fn before_first_stores(&self, source: Port, numbers: &[usize]) -> Barrier {
         let innermost = numbers.iter().copied().fold(0, usize::max);
-        if source == Place::PEERS {
+        if source == Port::CLUSTER {
             Barrier::Cluster
         } else if self.program.cluster > 0 && (self.is_looped || !self.program.passes.is_empty()) {
             Barrier::Block
@@ -119,10 +120,11 @@ impl<'a> PassWriter<'a> {
             return List::new();
         }
         let digits = self.shape.dims.iter().enumerate().filter_map(|(index, dim)| Some((index, dim.tile, dim.digit?)));
-        let jobs = digits.clone().map(|(.., (job, _))| job + 1).fold(0, usize::max);
-        let mut periods: List<u32, 4> = (0..jobs).map(|_| 1).collect();
-        for (index, tile, (job, weights)) in digits.filter(|digit| digit.0 != step.digit) {
-            let (axis, side) = if step.pairing == Pairing::Fold { (jobs - 1 - job, OUT) } else { (job, IN) };
+        let transforms = digits.clone().map(|(.., (transform, _))| transform + 1).fold(0, usize::max);
+        let mut periods: List<u32, 4> = (0..transforms).map(|_| 1).collect();
+        for (index, tile, (transform, weights)) in digits.filter(|digit| digit.0 != step.digit) {
+            let (axis, side) =
+                if step.pairing == Pairing::Fold { (transforms - 1 - transform, OUT) } else { (transform, IN) };
             self.pass.dims[index].mirror_axis = axis as u32 + 1;
             self.pass.dims[index].mirror_weight = weights[side] as u32;
             periods[axis] *= tile;
@@ -140,10 +142,10 @@ impl<'a> PassWriter<'a> {
     }
 
     /// The dimensions of the tiles that the pass leaves in a cluster, which `sink` maps to their axes.
-    pub fn lent(&self, sink: &View) -> Lent {
+    pub fn cluster_tiles(&self, sink: &View) -> ClusterTiles {
         let dims = self.pass.dims.iter().zip(&sink.terms).zip(self.shape.dims.iter().map(|dim| dim.slots));
         dims.filter(|((dim, _), slots)| slots * dim.tiles > 1)
-            .map(|((dim, term), slots)| PeerDim {
+            .map(|((dim, term), slots)| ClusterDim {
                 axis: term.axis,
                 weight: term.weight as u32,
                 extent: slots * dim.tiles,
@@ -160,7 +162,7 @@ impl<'a> PassWriter<'a> {
     }
 }
 
-fn dims(task: &Task, shape: &Shape, shared_strides: &[u32], groups: &Groups) -> Result<Vec<Dim>> {
+fn dims(spec: &PassSpec, shape: &Shape, shared_strides: &[u32], groups: &Groups) -> Result<Vec<Dim>> {
     let whole = |(dim, &shared_stride): (&TileDim, &u32)| Dim {
         extent: dim.tile.into(),
         tile: dim.tile,
@@ -171,7 +173,7 @@ fn dims(task: &Task, shape: &Shape, shared_strides: &[u32], groups: &Groups) -> 
     };
     let mut dims: Vec<_> = shape.dims.iter().zip(shared_strides).map(whole).collect();
     let narrow = |count: u64| u32::try_from(count).map_err(|_| TOO_MANY_TILES);
-    for (index, (dim, carried)) in dims.iter_mut().rev().zip(task.carried.iter().rev()).enumerate() {
+    for (index, (dim, carried)) in dims.iter_mut().rev().zip(spec.carried.iter().rev()).enumerate() {
         let span =
             groups.span(carried.variable).filter(|&span| index == 0 || span < carried.extent).unwrap_or(carried.extent);
         dim.tiles = narrow(span.div_ceil(dim.tile.into()))?;

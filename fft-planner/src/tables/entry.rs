@@ -18,7 +18,7 @@ pub enum Entry {
     /// from the lowest of `b` up, and then ones.
     Twisted { period: u64, radices: [u8; MAX_DIMS] },
     /// One over the spectrum of `kernel` at bin `a` of `len`, for the lowest `modes` frequencies; else zero.
-    Taper { kernel: Kaiser, len: u64, modes: u64 },
+    Deapodisation { kernel: Kaiser, len: u64, modes: u64 },
     /// exp(-pi i a^2 / len).
     Chirp { len: u64 },
     /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
@@ -36,7 +36,7 @@ impl Entry {
                 let (k, _) = digits.fold((0, b), |(k, rest), radix| (k * radix + rest % radix, rest / radix));
                 root(u128::from(a) * u128::from(4 * (k + period) - 1), 4 * period)
             }
-            Self::Taper { kernel, len, modes } => match a.min(len - a) {
+            Self::Deapodisation { kernel, len, modes } => match a.min(len - a) {
                 frequency if 2 * frequency <= modes => kernel.spectrum(frequency as f64 / len as f64).recip().into(),
                 _ => Complex64::ZERO,
             },

@@ -5,7 +5,7 @@ mod entry;
 pub use entry::Entry;
 
 use crate::{Error, Result};
-use fft_common::{Dim, Factor, Lane, MAX_DIMS, Slot};
+use fft_common::{Dim, Factor, ItemDim, MAX_DIMS, Slot};
 use num_complex::Complex32;
 
 /// Tables start at multiples of this many values, which is a whole number of cache lines.
@@ -50,15 +50,19 @@ impl Tables {
         start
     }
 
-    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `lanes`, so
+    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `item_dims`, so
     /// that threads' reads coalesce.
-    pub fn factor(&mut self, entry: Entry, sums: [Weights; 2], dims: &[Dim], lanes: &[Lane]) -> Factor {
-        let (mut strides, mut stride, mut table) = ([0; MAX_DIMS], 1, Table { entry, dims: Vec::new() });
-        for index in lanes.iter().map(|lane| lane.dim as usize).chain(0..dims.len()) {
-            let (dim, weights) = (dims[index], sums.map(|sum| sum[index]));
+    pub fn factor(&mut self, entry: Entry, sums: [Weights; 2], dims: &[Dim], item_dims: &[ItemDim]) -> Factor {
+        let mut strides = [0; MAX_DIMS];
+        let mut stride = 1;
+        let mut table = Table { entry, dims: Vec::new() };
+        for index in item_dims.iter().map(|item_dim| item_dim.dim as usize).chain(0..dims.len()) {
+            let dim = dims[index];
+            let weights = sums.map(|sum| sum[index]);
             if weights != [0; 2] && strides[index] == 0 {
                 let extent = u64::from(dim.tile) * u64::from(dim.tiles) * u64::from(dim.groups);
-                (strides[index], stride) = (stride, stride * extent);
+                strides[index] = stride;
+                stride = stride * extent;
                 table.dims.push((extent, weights));
             }
         }
@@ -70,7 +74,8 @@ impl Tables {
         let mut bytes = zeros(self.bytes() as usize)?;
         for (table, start) in &self.tables {
             let spectrum = table.entry.spectrum()?;
-            let (mut position, mut sums) = (vec![0; table.dims.len()], [0u64; 2]);
+            let mut position = vec![0; table.dims.len()];
+            let mut sums = [0u64; 2];
             let len = table.dims.iter().map(|dim| dim.0 as usize).product();
             for slot in bytes[*start as usize * value_bytes..].chunks_exact_mut(value_bytes).take(len) {
                 let value = table.entry.at(sums, &spectrum);
@@ -84,7 +89,8 @@ impl Tables {
                     if *position < extent {
                         break;
                     }
-                    (*position, sums) = (0, [0, 1].map(|which| sums[which] - extent * weights[which]));
+                    *position = 0;
+                    sums = [0, 1].map(|which| sums[which] - extent * weights[which]);
                 }
             }
         }

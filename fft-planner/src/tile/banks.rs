@@ -24,7 +24,7 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
     let banks = (WAVEFRONT_BYTES / value_bytes) as u32;
     let last = shape.steps.len() - 1;
     // The steps of a convolution keep one order, so that both directions share their twiddles.
-    let is_free = shape.steps.iter().all(|step| step.role != Role::Turn);
+    let is_free = shape.steps.iter().all(|step| step.role != Role::Pointwise);
     let mut options: Vec<Vec<StepShape>> = shape.steps.iter().map(|step| vec![step.clone()]).collect();
     for step in (1..last).filter(|_| is_free) {
         shape.arrange(step, OUT);
@@ -32,9 +32,10 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
     }
     let accesses = |step: usize| f64::from(u8::from(step > 0) + u8::from(shape.shares_after(step)));
     // The other blocks of a cluster read the tile in the order of the sink.
-    let orders = &shape.orders[usize::from(shape.meets_peers[OUT])..];
+    let orders = &shape.orders[usize::from(shape.is_in_cluster[OUT])..];
     let judge = |order: &[usize], pads: &[u32]| {
-        let (mut strides, mut values) = (vec![0; shape.dims.len()], 1);
+        let mut strides = vec![0; shape.dims.len()];
+        let mut values = 1;
         for (&dim, pad) in order.iter().zip(pads) {
             strides[dim] = values + pad;
             values = strides[dim] * shape.dims[dim].slots;
@@ -82,17 +83,21 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
 /// The mean number of cycles that `banks` neighbouring threads need for one access.
 fn conflicts(step: &StepShape, strides: &[u32], banks: u32) -> f64 {
     let items = step.items().min(SAMPLE);
-    let (mut position, mut address, mut cycles) = ([0; fft_common::MAX_DIMS], 0, 0);
+    let mut position = [0; fft_common::MAX_DIMS];
+    let mut address = 0;
+    let mut cycles = 0;
     for first in (0..items).step_by(banks as usize) {
         let mut load = [0u8; 16];
         for _ in first..items.min(first + banks) {
             load[(address & (banks - 1)) as usize] += 1;
-            for (lane, position) in step.lanes.iter().zip(&mut position) {
-                (*position, address) = (*position + 1, address + strides[lane.dim as usize]);
-                if *position < lane.extent {
+            for (item_dim, position) in step.item_dims.iter().zip(&mut position) {
+                *position = *position + 1;
+                address = address + strides[item_dim.dim as usize];
+                if *position < item_dim.extent {
                     break;
                 }
-                (*position, address) = (0, address - lane.extent * strides[lane.dim as usize]);
+                *position = 0;
+                address = address - item_dim.extent * strides[item_dim.dim as usize];
             }
         }
         cycles += u32::from(load.into_iter().max().unwrap_or(1));

@@ -1,7 +1,7 @@
 //! Cuts a launch of several passes into groups: independent pieces, each small enough to wait in L2.
 
 use super::Variable;
-use super::tiling::{Carried, Task, Tiling};
+use super::tiling::{Carried, PassSpec, Tiling};
 
 /// Groups are made at least this large, which keeps their counters few.
 pub const LEAST_BYTES: u64 = 256 << 10;
@@ -16,10 +16,10 @@ pub struct Groups {
 
 impl Groups {
     /// `item_bytes` is the intermediate for one item of the run-time batch.
-    pub fn new(passes: &[(&Task, &Tiling)], item_bytes: u64) -> Self {
-        let width = |(task, tiling): &(&Task, &Tiling), wanted: &Carried| {
+    pub fn new(passes: &[(&PassSpec, &Tiling)], item_bytes: u64) -> Self {
+        let width = |(spec, tiling): &(&PassSpec, &Tiling), wanted: &Carried| {
             let key = |carried: &Carried| (carried.variable, carried.extent, carried.is_merged);
-            let index = task.carried.iter().position(|carried| key(carried) == key(wanted))?;
+            let index = spec.carried.iter().position(|carried| key(carried) == key(wanted))?;
             Some(u64::from(tiling.widths[index]))
         };
         let mut free: Vec<_> = (passes[0].0.carried.iter())
@@ -28,7 +28,8 @@ impl Groups {
                 Some((carried, widths?.into_iter().max()?))
             })
             .collect();
-        let (run_time, statics) = (free[free.len() - 1].0, free.len() - 1);
+        let run_time = free[free.len() - 1].0;
+        let statics = free.len() - 1;
         free[..statics].sort_by_key(|(carried, _)| carried.strides[0].min(carried.strides[1]));
         let whole = item_bytes as f64 * run_time.extent as f64;
         let share = |free: &[(&Carried, u64)]| {

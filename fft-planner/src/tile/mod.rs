@@ -9,4 +9,4 @@ pub(crate) mod shape;
 pub(crate) mod tiling;
 
 pub use occupancy::Occupancy;
-pub use part::{Action, Job, Variable};
+pub use part::{Action, PartTransform, Variable};

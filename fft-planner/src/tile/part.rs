@@ -17,11 +17,13 @@ pub enum Action {
     /// An inverse real transform.
     Unfold,
     /// The forward transform of an outer part of a convolution.
-    Spread,
+    #[serde(rename = "Spread")]
+    OuterForward,
     /// Its innermost part: forward, product, inverse.
     Convolve,
     /// The inverse transform of an outer part.
-    Gather,
+    #[serde(rename = "Gather")]
+    OuterInverse,
     /// A plain transform of a part with a large prime factor, by Bluestein's convolution within the tile.
     Chirp,
 }
@@ -34,7 +36,7 @@ impl Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Job {
+pub struct PartTransform {
     pub variable: Variable,
     pub action: Action,
     /// The length of the complex transform, which for [`Action::Chirp`] is padded.

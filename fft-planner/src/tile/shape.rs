@@ -1,14 +1,14 @@
 //! A tiling worked out: the tile's dimensions, the steps, and which thread takes which item.
 
-use super::tiling::{Task, Tiling};
-use super::{Action, Job};
+use super::tiling::{PassSpec, Tiling};
+use super::{Action, PartTransform};
 use crate::problem::{IN, OUT};
-use fft_common::{Lane, Pairing};
+use fft_common::{ItemDim, Pairing};
 use smallvec::SmallVec;
 
-pub type Lanes = SmallVec<[Lane; 8]>;
+pub type ItemDims = SmallVec<[ItemDim; 8]>;
 
-/// A tiling worked out. Its dimensions are the jobs' digits, a unit one for steps that only move data, and then the
+/// A tiling worked out. Its dimensions are the transforms' digits, a unit one for steps that only move data, and then the
 /// carried variables.
 #[derive(Clone)]
 pub struct Shape {
@@ -16,8 +16,8 @@ pub struct Shape {
     pub steps: SmallVec<[StepShape; 6]>,
     /// The dimensions wider than 1, from the smallest stride up, in the source and in the sink.
     pub orders: [SmallVec<[usize; 8]>; 2],
-    /// See [`Task::meets_peers`].
-    pub meets_peers: [bool; 2],
+    /// See [`PassSpec::is_in_cluster`].
+    pub is_in_cluster: [bool; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct TileDim {
     pub tile: u32,
     /// Its extent in shared memory: one more for the digit that holds a real signal's last bin there.
     pub slots: u32,
-    /// For a digit: its job, and its weight in that job's variable on entry and on exit.
+    /// For a digit: its transform, and its weight in that transform's variable on entry and on exit.
     pub digit: Option<(usize, [u64; 2])>,
     pub strides: [u64; 2],
 }
@@ -38,7 +38,7 @@ pub struct StepShape {
     pub pairing: Pairing,
     /// The length of the transform that this step and those inside it make up.
     pub span: u32,
-    pub lanes: Lanes,
+    pub item_dims: ItemDims,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,16 +46,16 @@ pub enum Role {
     /// No arithmetic.
     Move,
     /// A butterfly, then twiddles.
-    Descend,
+    Forward,
     /// A butterfly, the product with a filter, and the inverse butterfly.
-    Turn,
-    /// The inverse of [`Role::Descend`].
-    Ascend,
+    Pointwise,
+    /// The inverse of [`Role::Forward`].
+    Inverse,
 }
 
 impl StepShape {
     pub fn items(&self) -> u32 {
-        self.lanes.iter().map(|lane| lane.extent).product()
+        self.item_dims.iter().map(|item_dim| item_dim.extent).product()
     }
 
     /// Values that a thread holds for one item.
@@ -79,12 +79,12 @@ impl StepShape {
     }
 }
 
-impl Task {
+impl PassSpec {
     pub fn shape(&self, tiling: &Tiling) -> Shape {
         let (dims, steps, orders) = Default::default();
-        let mut shape = Shape { dims, steps, orders, meets_peers: self.meets_peers };
-        for (index, ((job, strides), radices)) in self.jobs.iter().zip(&tiling.radices).enumerate() {
-            shape.add_job(index, job, *strides, radices, tiling.staged);
+        let mut shape = Shape { dims, steps, orders, is_in_cluster: self.is_in_cluster };
+        for (index, ((transform, strides), radices)) in self.transforms.iter().zip(&tiling.radices).enumerate() {
+            shape.add_transform(index, transform, *strides, radices, tiling.staged);
         }
         let unit = shape.dims.len();
         shape.dims.push(TileDim { tile: 1, slots: 1, digit: None, strides: [0; 2] });
@@ -95,8 +95,14 @@ impl Task {
             digit: None,
             strides: carried.strides,
         }));
-        let mover =
-            StepShape { digit: unit, radix: 1, role: Role::Move, pairing: Pairing::None, span: 1, lanes: Lanes::new() };
+        let mover = StepShape {
+            digit: unit,
+            radix: 1,
+            role: Role::Move,
+            pairing: Pairing::None,
+            span: 1,
+            item_dims: ItemDims::new(),
+        };
         if tiling.staged[IN] || shape.steps.is_empty() {
             shape.steps.insert(0, mover.clone());
         }
@@ -117,40 +123,53 @@ impl Task {
 }
 
 impl Shape {
-    fn add_job(&mut self, index: usize, job: &Job, strides: [u64; 2], radices: &[u32], staged: [bool; 2]) {
-        let (first_step, mut span, mut done) = (self.steps.len(), job.len, 1);
+    fn add_transform(
+        &mut self,
+        index: usize,
+        transform: &PartTransform,
+        strides: [u64; 2],
+        radices: &[u32],
+        staged: [bool; 2],
+    ) {
+        let first_step = self.steps.len();
+        let mut span = transform.len;
+        let mut done = 1;
         for (position, &radix) in radices.iter().enumerate() {
-            let (is_last, inner) = (position + 1 == radices.len(), span / u64::from(radix));
-            let (pairing, has_extra_bin) = match job.action {
-                Action::Fold if is_last => (Pairing::Fold, staged[OUT] || self.meets_peers[OUT]),
+            let is_last = position + 1 == radices.len();
+            let inner = span / u64::from(radix);
+            let (pairing, has_extra_bin) = match transform.action {
+                Action::Fold if is_last => (Pairing::Fold, staged[OUT] || self.is_in_cluster[OUT]),
                 Action::Unfold if position == 0 => (Pairing::Unfold, staged[IN]),
                 _ => (Pairing::None, false),
             };
-            let role = if is_last && job.action.turns() { Role::Turn } else { Role::Descend };
+            let role = if is_last && transform.action.turns() { Role::Pointwise } else { Role::Forward };
             self.steps.push(StepShape {
                 digit: self.dims.len(),
                 radix,
                 role,
                 pairing,
                 span: span as u32,
-                lanes: Lanes::new(),
+                item_dims: ItemDims::new(),
             });
-            let weights = [inner, if job.action.turns() { inner } else { done }];
-            let (slots, strides) =
-                (radix + u32::from(has_extra_bin), [IN, OUT].map(|side| strides[side] * weights[side]));
+            let weights = [inner, if transform.action.turns() { inner } else { done }];
+            let slots = radix + u32::from(has_extra_bin);
+            let strides = [IN, OUT].map(|side| strides[side] * weights[side]);
             self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
-            (span, done) = (inner, done * u64::from(radix));
+            span = inner;
+            done = done * u64::from(radix);
         }
-        if job.action.turns() {
+        if transform.action.turns() {
             for step in (first_step..self.steps.len() - 1).rev() {
-                self.steps.push(StepShape { role: Role::Ascend, ..self.steps[step].clone() });
+                self.steps.push(StepShape { role: Role::Inverse, ..self.steps[step].clone() });
             }
         }
     }
 
     /// Numbers a step's items in the order of the source or the sink.
     pub fn arrange(&mut self, step: usize, side: usize) {
-        let (digit, role, pairing) = (self.steps[step].digit, self.steps[step].role, self.steps[step].pairing);
+        let digit = self.steps[step].digit;
+        let role = self.steps[step].role;
+        let pairing = self.steps[step].pairing;
         // Only the lower half of the real axis leads a pair, and its top digit is the one beside the step's.
         let halved = match pairing {
             Pairing::None => None,
@@ -159,11 +178,11 @@ impl Shape {
         };
         let spectrum = if step == 0 { Pairing::Unfold } else { Pairing::Fold };
         let moves_bins = role == Role::Move && self.steps.iter().any(|step| step.pairing == spectrum);
-        let job = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
-        let lane = |&dim: &usize| {
+        let transform = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
+        let item_dim = |&dim: &usize| {
             let TileDim { tile, slots, .. } = self.dims[dim];
-            let is_halved = halved == Some(dim) && job(dim) == job(digit);
-            Lane {
+            let is_halved = halved == Some(dim) && transform(dim) == transform(digit);
+            ItemDim {
                 dim: dim as u32,
                 extent: if is_halved {
                     tile / 2 + 1
@@ -174,7 +193,7 @@ impl Shape {
                 },
             }
         };
-        self.steps[step].lanes = self.orders[side].iter().filter(|&&dim| dim != digit).map(lane).collect();
+        self.steps[step].item_dims = self.orders[side].iter().filter(|&&dim| dim != digit).map(item_dim).collect();
     }
 
     /// A dimension's extent in the source, where an unfolded digit has one more bin.
@@ -184,25 +203,27 @@ impl Shape {
     }
 
     /// How far `dims` with these extents continue each other on one side, in bytes, and how many of them do.
-    pub fn run(&self, task: &Task, side: usize, dims: impl Iterator<Item = (usize, u32)>) -> (u64, usize) {
-        let (mut bytes, mut count) = (task.access_bytes[side], 0);
+    pub fn run(&self, spec: &PassSpec, side: usize, dims: impl Iterator<Item = (usize, u32)>) -> (u64, usize) {
+        let mut bytes = spec.access_bytes[side];
+        let mut count = 0;
         for (stride, extent) in dims.map(|(dim, extent)| (self.dims[dim].strides[side], extent)) {
-            if stride != bytes && (count > 0 || stride != bytes * task.accesses[side]) {
+            if stride != bytes && (count > 0 || stride != bytes * spec.accesses[side]) {
                 break;
             }
-            (bytes, count) = (stride * u64::from(extent), count + 1);
+            bytes = stride * u64::from(extent);
+            count = count + 1;
         }
         (bytes, count)
     }
 
-    /// The bytes in each unbroken stretch of the tile on one side.
-    pub fn stretch(&self, task: &Task, side: usize) -> u64 {
-        self.run(task, side, self.orders[side].iter().map(|&dim| (dim, self.dims[dim].tile))).0
+    /// The bytes in each contiguous run of the tile on one side.
+    pub fn run_bytes(&self, spec: &PassSpec, side: usize) -> u64 {
+        self.run(spec, side, self.orders[side].iter().map(|&dim| (dim, self.dims[dim].tile))).0
     }
 
     /// Whether a step stores to shared memory.
     pub fn shares_after(&self, step: usize) -> bool {
-        step + 1 < self.steps.len() || self.meets_peers[OUT]
+        step + 1 < self.steps.len() || self.is_in_cluster[OUT]
     }
 
     /// Values in shared memory, before padding.
@@ -221,7 +242,7 @@ impl Shape {
     /// And in several dimensions, the first item of the real axis reads a mirror image that another thread rewrites.
     pub fn holds_all(&self, step: usize) -> bool {
         if step == 0 {
-            return self.meets_peers[IN];
+            return self.is_in_cluster[IN];
         }
         let has_other_axes = self.dims.iter().any(|dim| dim.digit.is_some_and(|digit| digit.0 > 0));
         self.steps[step].pairing != Pairing::None && has_other_axes && self.shares_after(step)
@@ -230,8 +251,8 @@ impl Shape {
     /// Whether each warp reads after this step only what it wrote itself.
     pub fn stays_in_warp(&self, step: usize) -> bool {
         let [before, after] = [&self.steps[step], &self.steps[step + 1]];
-        let common = before.lanes.iter().rev().zip(after.lanes.iter().rev()).take_while(|(a, b)| a == b);
-        let slow: u32 = common.map(|(lane, _)| lane.extent).product();
+        let common = before.item_dims.iter().rev().zip(after.item_dims.iter().rev()).take_while(|(a, b)| a == b);
+        let slow: u32 = common.map(|(item_dim, _)| item_dim.extent).product();
         let are_plain = before.pairing == Pairing::None && after.pairing == Pairing::None;
         are_plain && before.items() == after.items() && fft_common::WARP.is_multiple_of(before.items() / slow)
     }

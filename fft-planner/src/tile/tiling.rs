@@ -1,6 +1,6 @@
 //! Ways to do one pass in a block: the radices and the tile.
 
-use super::{Job, Variable};
+use super::{PartTransform, Variable};
 use crate::math::factorise::{Radices, radix_sets};
 use crate::problem::{IN, OUT};
 use fft_common::LINE_BYTES;
@@ -8,9 +8,9 @@ use smallvec::{SmallVec, smallvec};
 
 /// What a pass has to do, and how its source ([`IN`]) and sink ([`OUT`]) lie in memory.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Task {
-    /// Each job, and its variable's strides in bytes.
-    pub jobs: Vec<(Job, [u64; 2])>,
+pub struct PassSpec {
+    /// Each transform, and its variable's strides in bytes.
+    pub transforms: Vec<(PartTransform, [u64; 2])>,
     /// The variables that are carried along, with the run-time one last.
     pub carried: Vec<Carried>,
     /// Bytes moved by one access.
@@ -27,7 +27,7 @@ pub struct Task {
     /// Values of tables for each point, where the tables are as long as the whole axis.
     pub long_tables: f64,
     /// Whether the source and the sink are the shared memory of a cluster.
-    pub meets_peers: [bool; 2],
+    pub is_in_cluster: [bool; 2],
     pub real_bytes: u32,
     /// Whether other passes share the data, in which case tiles are powers of two wide so that they nest.
     pub nests: bool,
@@ -47,7 +47,7 @@ pub type Widths = SmallVec<[u32; 8]>;
 /// The choices for one pass.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tiling {
-    /// For each job.
+    /// For each transform.
     pub radices: SmallVec<[Radices; 3]>,
     /// The tile's extent along each carried variable.
     pub widths: Widths,
@@ -57,10 +57,10 @@ pub struct Tiling {
     pub powers_from: u32,
 }
 
-impl Task {
+impl PassSpec {
     /// Points in one line of the tile.
     pub fn points(&self) -> u64 {
-        self.jobs.iter().map(|(job, _)| job.len).product()
+        self.transforms.iter().map(|(transform, _)| transform.len).product()
     }
 
     /// Tiles in the whole pass.
@@ -94,9 +94,10 @@ impl Task {
         Tiling { radices: radices.into(), widths, staged: [false; 2], powers_from }
     }
 
-    /// Promising radices for all the jobs.
+    /// Promising radices for all the transforms.
     pub fn radix_choices(&self, breadth: usize) -> Vec<Vec<Radices>> {
-        let options: Vec<_> = self.jobs.iter().map(|(job, _)| self.radix_orders(job, breadth)).collect();
+        let options: Vec<_> =
+            self.transforms.iter().map(|(transform, _)| self.radix_orders(transform, breadth)).collect();
         let choice = |number: usize| {
             let radices = options.iter().map(|orders| Some(orders[number.checked_rem(orders.len())?].clone()));
             radices.collect::<Option<Vec<_>>>().filter(|radices| radices.iter().flatten().count() <= 9)
@@ -104,10 +105,11 @@ impl Task {
         (0..options.iter().map(Vec::len).max().unwrap_or(1)).filter_map(choice).collect()
     }
 
-    fn radix_orders(&self, job: &Job, breadth: usize) -> Vec<Radices> {
+    fn radix_orders(&self, transform: &PartTransform, breadth: usize) -> Vec<Radices> {
         let mut orders = Vec::new();
-        for set in radix_sets(job.len, self.real_bytes, 2 + 2 * breadth).0 {
-            let (mut reversed, mut rotated) = (set.clone(), set.clone());
+        for set in radix_sets(transform.len, self.real_bytes, 2 + 2 * breadth).0 {
+            let mut reversed = set.clone();
+            let mut rotated = set.clone();
             reversed.reverse();
             rotated.rotate_left(1);
             for order in [set, reversed, rotated] {
@@ -124,10 +126,14 @@ impl Task {
         let points = self.points();
         let most = (capacity / points)
             .min(self.carried.iter().map(|carried| carried.extent.next_power_of_two()).fold(1, u64::saturating_mul));
-        let is_contiguous =
-            |side: usize| self.jobs.iter().any(|job| job.1[side] <= self.access_bytes[side] * self.accesses[side]);
-        let largest =
-            if (is_contiguous(IN) && is_contiguous(OUT) && !self.nests) || self.jobs.is_empty() { 4096 } else { 16384 };
+        let is_contiguous = |side: usize| {
+            self.transforms.iter().any(|transform| transform.1[side] <= self.access_bytes[side] * self.accesses[side])
+        };
+        let largest = if (is_contiguous(IN) && is_contiguous(OUT) && !self.nests) || self.transforms.is_empty() {
+            4096
+        } else {
+            16384
+        };
         let mut counts: Vec<u64> = (0..13).map(|power| 1 << power).collect();
         if !self.nests {
             // Counts whose items just fill some warps.
@@ -150,11 +156,12 @@ impl Task {
             let open = (0..widths.len()).filter(|&index| u64::from(widths[index]) < self.carried[index].extent);
             open.min_by_key(|&index| self.carried[index].strides[side])
         };
-        let is_inside_jobs =
-            |side: usize, index: usize| self.jobs.iter().all(|job| self.carried[index].strides[side] < job.1[side]);
+        let is_inside_transforms = |side: usize, index: usize| {
+            self.transforms.iter().all(|transform| self.carried[index].strides[side] < transform.1[side])
+        };
         let mut sides: SmallVec<[usize; 2]> = [IN, OUT]
             .into_iter()
-            .filter(|&side| finest(side, &widths).is_some_and(|index| is_inside_jobs(side, index)))
+            .filter(|&side| finest(side, &widths).is_some_and(|index| is_inside_transforms(side, index)))
             .collect();
         if sides.is_empty() {
             sides.push(OUT);
@@ -165,7 +172,8 @@ impl Task {
             let room = if self.nests { u64::MAX } else { self.carried[index].extent };
             let width = u64::from(widths[index]);
             let grown = (width * if left.is_multiple_of(2) { 2 } else { left }).min(room);
-            (widths[index], left) = (grown as u32, left * width / grown);
+            widths[index] = grown as u32;
+            left = left * width / grown;
         }
         widths
     }

@@ -4,7 +4,7 @@ use crate::race::Race;
 use anyhow::Result;
 use fft_benches::{ConvWorkload, RANDOM_ELEMENTS};
 use fft_check::{ConvCase, ConvVisitor, Operands, Sample};
-use ptxfft::tuning::{ConvRecipe, Pace};
+use ptxfft::tuning::{ConvConfig, ConvRecipe};
 use ptxfft::{Conv, Scalar};
 
 pub struct Sweep<'a>(pub Race<'a>, pub &'a ConvCase);
@@ -22,7 +22,7 @@ impl ConvVisitor for Sweep<'_> {
 /// The recipe with one setting of its last direction changed.
 fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
     let mut all = Vec::new();
-    let mut vary = |label: &str, change: &dyn Fn(&mut Pace)| {
+    let mut vary = |label: &str, change: &dyn Fn(&mut ConvConfig)| {
         let mut varied = recipe.clone();
         if let ConvRecipe::Spectral { forward, backward, .. } = &mut varied {
             change(backward.as_mut().unwrap_or(forward));
@@ -31,16 +31,18 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
             all.push((label.to_owned(), varied));
         }
     };
-    vary("looks ahead", &|pace| pace.looks_ahead ^= true);
-    vary("makes powers", &|pace| pace.makes_powers ^= true);
-    vary("pins tables", &|pace| pace.pins_tables ^= true);
-    vary("prefetch", &|pace| pace.prefetch = if pace.prefetch > 0.0 { 0.0 } else { 0.4 });
-    vary("nearer prefetch", &|pace| pace.prefetch *= 0.4);
-    vary("fewer blocks", &|pace| pace.occupancy.blocks = (pace.occupancy.blocks * 4 / 5).max(1));
-    vary("fewer turns", &|pace| pace.turns = pace.turns.div_ceil(2));
-    vary("apart", &|pace| pace.is_fused = false);
+    vary("looks ahead", &|config| config.looks_ahead ^= true);
+    vary("makes powers", &|config| config.makes_powers ^= true);
+    vary("pins tables", &|config| config.pins_tables ^= true);
+    vary("prefetch", &|config| config.prefetch = if config.prefetch > 0.0 { 0.0 } else { 0.4 });
+    vary("nearer prefetch", &|config| config.prefetch *= 0.4);
+    vary("fewer blocks", &|config| config.occupancy.blocks = (config.occupancy.blocks * 4 / 5).max(1));
+    vary("fewer turns", &|config| config.turns = config.turns.div_ceil(2));
+    vary("apart", &|config| config.is_fused = false);
     for margin in [0.5, 1.5] {
-        vary(&format!("margin {margin}"), &|pace| pace.margin = if pace.is_fused { margin } else { pace.margin });
+        vary(&format!("margin {margin}"), &|config| {
+            config.margin = if config.is_fused { margin } else { config.margin }
+        });
     }
     all
 }

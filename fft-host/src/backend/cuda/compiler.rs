@@ -46,9 +46,12 @@ impl Options {
 
 /// The machine code of some PTX, for the current context's GPU.
 pub fn compile(ptx: String) -> Result<Vec<u8>> {
-    let (text, kind) = (ptx + "\0", CUjitInputType::CU_JIT_INPUT_PTX as u32);
+    let text = ptx + "\0";
+    let kind = CUjitInputType::CU_JIT_INPUT_PTX as u32;
     let mut options = Options::new(&[]);
-    let (mut state, mut start, mut len) = (0, null(), 0);
+    let mut state = 0;
+    let mut start = null();
+    let mut len = 0;
     // SAFETY: the options outlive the state, the text ends in a zero, and the cubin is copied while its state lives.
     unsafe {
         let count = options.names.len() as u32;

@@ -54,7 +54,8 @@ impl Context {
     /// Makes the context current until the result is dropped.
     #[inline]
     pub fn enter(&self) -> Result<Option<Restore>> {
-        let (restore, own) = (Restore::current()?, self.0.as_raw() as Handle);
+        let restore = Restore::current()?;
+        let own = self.0.as_raw() as Handle;
         if restore.0 == own {
             std::mem::forget(restore);
             return Ok(None);

@@ -15,7 +15,7 @@ mod streams;
 pub use driver::call_counts;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, Hooks, LoadedKernel, LoadedModule, Place};
+use crate::backend::{Backend, DeviceId, Hooks, LoadedKernel, LoadedModule};
 use crate::error::{Explain, Result};
 use context::Context;
 use cust::stream::StreamFlags;
@@ -74,7 +74,7 @@ impl Drop for Gpu {
 }
 
 impl Backend for Gpu {
-    fn place(&self) -> Place {
+    fn id(&self) -> DeviceId {
         Some(self.ordinal)
     }
 

@@ -32,8 +32,9 @@ impl GpuModule {
         let entered = gpu.context.enter_relaxed()?;
         gpu.memory.unload_modules();
         let mut options = Options::new(options);
-        let (count, names, values) =
-            (options.names.len() as u32, options.names.as_mut_ptr(), options.values.as_mut_ptr());
+        let count = options.names.len() as u32;
+        let names = options.names.as_mut_ptr();
+        let values = options.values.as_mut_ptr();
         let mut raw = 0;
         // SAFETY: the image is whole, the two lists are equally long, and the logs are as large as they say.
         let code = unsafe { driver::cuModuleLoadDataEx(&mut raw, image.as_ptr(), count, names, values) };
@@ -63,7 +64,8 @@ impl LoadedModule for GpuModule {
     }
 
     fn global(&self, name: &str) -> Result<(u64, usize)> {
-        let (mut address, mut bytes) = (0, 0);
+        let mut address = 0;
+        let mut bytes = 0;
         // SAFETY: the module is live, and the pointers are to locals and a C string.
         self.find("global", name, |name| unsafe {
             driver::cuModuleGetGlobal_v2(&mut address, &mut bytes, self.raw, name.as_ptr())
@@ -127,7 +129,8 @@ impl LoadedFunction for GpuFunction {
     }
 
     fn active_blocks(&self, threads: u32, shared_bytes: usize, caching: Caching) -> Result<u32> {
-        let (mut blocks, flags) = (0, u32::from(caching == Caching::Kept));
+        let mut blocks = 0;
+        let flags = u32::from(caching == Caching::Kept);
         // SAFETY: the function is live, and the pointer is to a local.
         self.module.gpu.context.call("work out an occupancy", || unsafe {
             driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -149,7 +152,9 @@ impl LoadedFunction for GpuFunction {
         stream: usize,
     ) -> Result<()> {
         let Launch { grid: [x, y, z], block: [columns, rows, planes], shared_bytes } = *launch;
-        let (function, shared_bytes, parameters) = (self.raw as _, shared_bytes as u32, parameters.as_ptr().cast_mut());
+        let function = self.raw as _;
+        let shared_bytes = shared_bytes as u32;
+        let parameters = parameters.as_ptr().cast_mut();
         let _entered = self.module.gpu.context.enter()?;
         through_cust("launch a kernel", || {
             // SAFETY: the function is live, and the caller vouches for the rest.

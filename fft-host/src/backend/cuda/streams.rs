@@ -34,7 +34,9 @@ pub unsafe fn graph_lifetime(stream: Handle) -> Result<Weak<()>> {
         // SAFETY: the driver gives back, once, the pointer that `into_raw` made.
         drop(unsafe { Arc::from_raw(token.cast::<()>()) });
     }
-    let (mut status, mut graph, mut object) = (0, 0, 0);
+    let mut status = 0;
+    let mut graph = 0;
+    let mut object = 0;
     let token = Arc::new(());
     let lifetime = Arc::downgrade(&token);
     // SAFETY: the caller vouches for the stream, and the pointers are to locals. The object owns the token.

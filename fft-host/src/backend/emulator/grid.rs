@@ -53,7 +53,9 @@ pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: 
     let bytes =
         words.iter_mut().map(|words| &mut bytemuck::cast_slice_mut::<_, u8>(words)[..program.shared_bytes as usize]);
     let shared: Vec<_> = bytes.map(|bytes| Cell::from_mut(bytes).as_slice_of_cells()).collect();
-    let (fault, arrivals, memory) = (OnceCell::new(), Cell::new(0), Memory::new(bounds));
+    let fault = OnceCell::new();
+    let arrivals = Cell::new(0);
+    let memory = Memory::new(bounds);
     let block = |place: usize| Block {
         index: Cell::new(0),
         shared: shared[place],

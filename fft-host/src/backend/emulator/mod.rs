@@ -11,7 +11,7 @@ use grid::run_grid;
 use thread::EmulatedThread;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, Bounds, Hooks, LoadedKernel, LoadedModule, Place};
+use crate::backend::{Backend, Bounds, DeviceId, Hooks, LoadedKernel, LoadedModule};
 use crate::error::{Explain, Result};
 use fft_common::{Arguments, Program};
 use fft_kernels::device::NativeHook;
@@ -39,7 +39,7 @@ pub enum Mode {
 }
 
 impl Backend for Emulator {
-    fn place(&self) -> Place {
+    fn id(&self) -> DeviceId {
         None
     }
 

@@ -1,4 +1,4 @@
-//! Users' kernels on the CPU device: their Rust source, with our own for each transform that they call.
+//! Users' kernels on the emulator: their Rust source, with our own for each transform that they call.
 
 use super::thread::{EmulatedThread, Memory};
 use super::{Emulator, run_grid};
@@ -77,7 +77,8 @@ impl LoadedFunction for EmulatedModule {
         let blocks =
             blocks.ok_or(Error::TooLarge { what: "the number of blocks on the CPU device", limit: u32::MAX.into() })?;
         let mut shape: Box<Program> = bytemuck::zeroed_box();
-        (shape.threads, shape.shared_bytes) = (launch.block.iter().product(), launch.shared_bytes as u32);
+        shape.threads = launch.block.iter().product();
+        shape.shared_bytes = launch.shared_bytes as u32;
         let kernel = |thread: &EmulatedThread| {
             let host = UserThread { thread, launch, slots: &self.slots };
             // SAFETY: the caller vouches for the arrays.

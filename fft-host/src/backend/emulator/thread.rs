@@ -80,7 +80,8 @@ impl EmulatedThread<'_> {
             return Some(address as *mut u8);
         }
         self.block.fault.get_or_init(|| {
-            let (thread, block) = (self.index, self.block.index.get());
+            let thread = self.index;
+            let block = self.block.index.get();
             format!("thread {thread} of block {block} made a stray {what} of {bytes} bytes at {address:#x}")
         });
         None
@@ -162,7 +163,7 @@ impl Thread for EmulatedThread<'_> {
         }
     }
 
-    fn load_peer(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
+    fn load_from_cluster(&self, on: bool, block: u32, offset: u32, access: Access) -> [u64; 2] {
         let shared = self.block.peers.get(block as usize).copied().unwrap_or_default();
         Self { shared, ..*self }.load_shared(on, offset, access)
     }
@@ -184,7 +185,7 @@ impl Thread for EmulatedThread<'_> {
         self.load(on, address, Access { word_bytes: 2, words: 1 }, Cache::Default);
     }
 
-    fn prefetch_stretch(&self, on: bool, address: u64, bytes: u32) {
+    fn prefetch_run(&self, on: bool, address: u64, bytes: u32) {
         for piece in [0, bytes - 16] {
             self.load(on, address.wrapping_add(piece.into()), Access { word_bytes: 8, words: 2 }, Cache::Default);
         }
@@ -239,7 +240,8 @@ impl Thread for EmulatedThread<'_> {
     }
 
     fn multiply_matrices(&self, storage: Storage, a: [u32; 4], b: [u32; 2], mut c: [f32; 4]) -> [f32; 4] {
-        let (lane, warp) = (self.index as usize % 32, &self.block.matrices[self.index as usize / 32 * 32..]);
+        let lane = self.index as usize % 32;
+        let warp = &self.block.matrices[self.index as usize / 32 * 32..];
         warp[lane].set((a, b));
         self.sync_warp();
         for (corner, sum) in c.iter_mut().enumerate() {

@@ -121,7 +121,8 @@ impl<T, W> Conv<T, W> {
 
     fn resolve(&self) -> Result<Problem> {
         let problem @ Problem { batch, dim, len, groups: filters, kernel_size, .. } = self.problem;
-        let (dim, filters) = (dim as usize, filters as usize);
+        let dim = dim as usize;
+        let filters = filters as usize;
         let (needed, each) = self.groups.map_or((dim, "channel, unless groups are given"), |groups| (groups, "group"));
         if kernel_size == 0 {
             return Err(Error::EmptyFilter);

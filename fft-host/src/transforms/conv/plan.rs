@@ -2,7 +2,7 @@
 
 use super::kept::{HistoryShape, ReserveLayout};
 use super::{ConvBlueprint, ConvGradients, ConvInputs, History, Reserve};
-use crate::backend::{Allocation, check_place};
+use crate::backend::{Allocation, check_device};
 use crate::conv_path::ConvPath;
 use crate::element::Scalar;
 use crate::error::{Error, Result};
@@ -103,7 +103,7 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
     /// A reserve in the caller's memory, aligned to 16 bytes. With `is_filled`, it is taken to hold what
     /// [`transform_filter`](Self::transform_filter) of an equal plan left there.
     pub fn reserve_in(&self, memory: Buffer<f32>, is_filled: bool) -> Result<Reserve> {
-        memory.allocation.check("reserve", self.executable.backend().place(), self.reserve_bytes(), 16)?;
+        memory.allocation.check("reserve", self.executable.backend().id(), self.reserve_bytes(), 16)?;
         Ok(Reserve {
             allocation: memory.allocation,
             layout: self.reserve_layout(),
@@ -188,7 +188,7 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
     }
 
     fn check_reserve(&self, reserve: &Reserve) -> Result<()> {
-        check_place("reserve", reserve.allocation.backend.place(), self.executable.backend().place())?;
+        check_device("reserve", reserve.allocation.backend.id(), self.executable.backend().id())?;
         if reserve.layout == self.reserve_layout() {
             return Ok(());
         }

@@ -183,7 +183,7 @@ impl<I: Format, O: Format> Plan<I, O> {
     /// done. The stream must belong to the device's primary context.
     pub unsafe fn execute_raw(&self, call: &RawCall) -> Result<()> {
         let backend = self.executable.backend();
-        let span = |address: u64| Span { place: backend.place(), address, bytes: u64::MAX };
+        let span = |address: u64| Span { device: backend.id(), address, bytes: u64::MAX };
         let arrays = self.listed(call.arrays.map(|parts| parts.map(span)))?;
         let bound = self.executable.bind(CALL, &arrays, (call.workspace.0, call.workspace.1 as u64))?;
         // SAFETY: the caller vouches for the call. Leaving its stream lets the plan be dropped before the work is done.

@@ -177,7 +177,8 @@ impl Request {
     /// The axis that is at `position` in the list, without its strides.
     fn transformed(&self, position: usize, axis: usize, is_real: bool) -> Result<Axis> {
         let pick = |list: &Option<Vec<usize>>| list.as_ref().map(|list| list[position] as u64);
-        let (stored, is_inverse) = (self.shape[axis] as u64, self.is_inverse());
+        let stored = self.shape[axis] as u64;
+        let is_inverse = self.is_inverse();
         let natural = if is_real && is_inverse { stored.saturating_sub(1).saturating_mul(2) } else { stored };
         let asked = pick(&self.lengths).unwrap_or(natural);
         if asked > MAX_LENGTH {

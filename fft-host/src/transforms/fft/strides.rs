@@ -51,7 +51,8 @@ impl Request {
         if self.forms.contains(&Form::Planar) && self.forms[IN] != self.forms[OUT] {
             return fail("only one of its input and output is planar");
         }
-        let (mut shape, mut common) = (Vec::new(), Vec::new());
+        let mut shape = Vec::new();
+        let mut common = Vec::new();
         for axis in 0..self.shape.len() {
             let [input, output] = [IN, OUT].map(|side| strides[side][axis].saturating_mul(self.reals(side) as isize));
             if real_axis == Some(axis) {

@@ -74,8 +74,10 @@ mod tests {
     #[test]
     fn every_shipped_entry_is_found_and_links() {
         let found = |lengths: Vec<usize>| {
-            let (batch, axes) = ((1usize << 26).div_ceil(lengths.iter().product()), &[1, 2, 3][..lengths.len()]);
-            let (shape, mut bins) = ([&[batch], &lengths[..]].concat(), [&[batch], &lengths[..]].concat());
+            let batch = (1usize << 26).div_ceil(lengths.iter().product());
+            let axes = &[1, 2, 3][..lengths.len()];
+            let shape = [&[batch], &lengths[..]].concat();
+            let mut bins = [&[batch], &lengths[..]].concat();
             bins[lengths.len()] = bins[lengths.len()] / 2 + 1;
             [
                 is_shipped(Fft::<Complex32, _>::inverse(&shape).axes(axes)),

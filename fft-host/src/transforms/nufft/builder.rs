@@ -124,14 +124,16 @@ impl<T> Nufft<T> {
     }
 
     fn resolve(&self) -> Result<&Problem> {
-        let (problem, rank) = (&self.problem, self.problem.modes.len());
+        let problem = &self.problem;
+        let rank = self.problem.modes.len();
         if !(1..=3).contains(&rank) {
             return Err(Error::Rank { rank, limit: 3 });
         }
         if let Some(axis) = problem.modes.iter().rev().position(|&modes| modes == 0) {
             return Err(Error::ZeroLength { axis });
         }
-        let (tolerance, oversampling) = (problem.tolerance(), problem.oversampling.map_or(2.0, f64::from_bits));
+        let tolerance = problem.tolerance();
+        let oversampling = problem.oversampling.map_or(2.0, f64::from_bits);
         let settings = [
             ("tolerance", tolerance, tolerance > 0.0 && tolerance < 1.0, "between 0 and 1"),
             ("oversampling", oversampling, (1.25..=2.0).contains(&oversampling), "from 1.25 to 2"),
@@ -200,7 +202,8 @@ impl<T: Float> Nufft<T> {
     ) -> Result<Vec<Complex<T>>> {
         let problem = self.resolve()?;
         let sides = [("array of samples", problem.points * problem.batch), ("image", problem.image_len())];
-        let ((what, needed), (_, output_len)) = (sides[usize::from(is_forward)], sides[usize::from(!is_forward)]);
+        let (what, needed) = sides[usize::from(is_forward)];
+        let (_, output_len) = sides[usize::from(!is_forward)];
         let lengths = [
             ("array of points", coordinates.len(), problem.points * problem.modes.len() as u64),
             (what, input.len(), needed),

@@ -1,7 +1,7 @@
 //! Non-uniform FFTs that are ready to run.
 
 use super::{NufftBlueprint, Points, Sampling};
-use crate::backend::{Allocation, check_place};
+use crate::backend::{Allocation, check_device};
 use crate::element::Float;
 use crate::error::{Error, Result};
 use crate::runtime::buffer::sealed::{Span, whole};
@@ -93,7 +93,7 @@ impl<T: Float> NufftPlan<T> {
     /// With `is_set`, the memory must hold what [`set_points`](Self::set_points) of an equal plan left there.
     pub unsafe fn points_in(&self, memory: Buffer<f32>, is_set: bool) -> Result<Points<T>> {
         let blueprint = self.blueprint();
-        memory.allocation.check("set of points", self.executable.backend().place(), blueprint.points_bytes(), 16)?;
+        memory.allocation.check("set of points", self.executable.backend().id(), blueprint.points_bytes(), 16)?;
         Ok(Points {
             allocation: memory.allocation,
             gridding: *blueprint.plan.gridding(),
@@ -170,7 +170,7 @@ impl<T: Float> NufftPlan<T> {
     /// The memory of points that were made for an equal plan.
     fn memory_of(&self, points: &Points<T>) -> Result<Option<Span>> {
         let plan = &self.blueprint.plan;
-        check_place("set of points", points.allocation.backend.place(), self.executable.backend().place())?;
+        check_device("set of points", points.allocation.backend.id(), self.executable.backend().id())?;
         if bytes_of(&points.gridding) == bytes_of(plan.gridding()) && points.count == plan.problem.points {
             return Ok(Span::of(&points.allocation));
         }

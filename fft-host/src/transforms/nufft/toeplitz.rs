@@ -39,8 +39,10 @@ impl<T: Float> Toeplitz<T> {
         let mut points = lags.points()?;
         lags.set_points(&mut stream, coordinates, &mut points)?;
         let ones = device.upload(&vec![Complex::new(T::from(1.0), T::from(0.0)); problem.points as usize])?;
-        let (sampling, len) = (Sampling::new(&points), cells.iter().product::<u64>() as usize);
-        let (mut response, mut spectrum) = (device.zeros(len)?, device.zeros(len)?);
+        let sampling = Sampling::new(&points);
+        let len = cells.iter().product::<u64>() as usize;
+        let mut response = device.zeros(len)?;
+        let mut spectrum = device.zeros(len)?;
         lags.adjoint(&mut stream, weights.map_or(sampling, |weights| sampling.weights(weights)), &ones, &mut response)?;
 
         let shape: Vec<_> = cells.iter().rev().map(|&len| len as usize).collect();

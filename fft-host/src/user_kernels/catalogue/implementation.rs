@@ -133,10 +133,12 @@ impl Implementation {
         let design = &self.design.planned();
         let Problem { size, kind, direction, precision, execution, real_layout, real_mode, thread_layout, sm } =
             self.design.problem;
-        let (stride, elements_per_thread) = (design.stride() as usize, design.elements_per_thread as usize);
-        let (ffts_per_block, [inputs, outputs]) =
-            (self.ffts_per_block as usize, design.elements().map(|count| count as usize));
-        let (is_bluestein, execution_size) = (design.is_bluestein(), design.length as usize);
+        let stride = design.stride() as usize;
+        let elements_per_thread = design.elements_per_thread as usize;
+        let ffts_per_block = self.ffts_per_block as usize;
+        let [inputs, outputs] = design.elements().map(|count| count as usize);
+        let is_bluestein = design.is_bluestein();
+        let execution_size = design.length as usize;
         Traits {
             size,
             kind,
@@ -213,7 +215,8 @@ impl Implementation {
 /// It needs no GPU, so a build script can do it ahead of time. The result records the entries, which
 /// [`Module::transforms`](crate::module::Module::transforms) gives back with their traits.
 pub fn link(ptx: &str, transforms: &[Implementation]) -> Result<String> {
-    let (mut notes, mut inserts) = (String::new(), Vec::new());
+    let mut notes = String::new();
+    let mut inserts = Vec::new();
     if ptx.starts_with(NOTE) {
         return Err(Error::BadPtx { cause: "it is linked already".into() });
     }

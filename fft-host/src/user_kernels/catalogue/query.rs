@@ -174,7 +174,8 @@ fn fits(design: &Design, ffts: u32, profile: &Profile) -> bool {
 
 /// About 128 threads, in warps that are nearly full, with room for the data in shared memory too.
 fn suggested_ffts(design: &Design, profile: &Profile) -> u32 {
-    let (stride, bytes) = (design.planned().stride(), design.planned().shared_bytes().into_iter().fold(0, u32::max));
+    let stride = design.planned().stride();
+    let bytes = design.planned().shared_bytes().into_iter().fold(0, u32::max);
     let waste = |&ffts: &u32| {
         let threads = f64::from(stride * ffts);
         f64::from((stride * ffts).next_multiple_of(WARP)) / threads + 0.1 * (threads / 128.0).ln().abs()

@@ -1,7 +1,7 @@
 //! One kernel of a module.
 
 use super::Module;
-use crate::backend::{Caching, Launch, LoadedFunction, check_place};
+use crate::backend::{Caching, Launch, LoadedFunction, check_device};
 use crate::{Error, Result, Stream};
 use fft_common::WARP;
 use fft_kernels::device::Thread;
@@ -53,8 +53,8 @@ impl<A> Function<A> {
 
     /// The largest block, of at most `block_size_limit` threads if that is given, that keeps the most threads active.
     pub fn suggest(&self, shared_bytes: usize, block_size_limit: Option<u32>) -> Result<Suggestion> {
-        let (limit, mut best) =
-            (block_size_limit.unwrap_or(u32::MAX).min(self.loaded.resources().most_threads), (0, 0));
+        let limit = block_size_limit.unwrap_or(u32::MAX).min(self.loaded.resources().most_threads);
+        let mut best = (0, 0);
         for threads in (1..=limit.div_ceil(WARP)).rev().map(|warps| limit.min(warps * WARP)) {
             let blocks = self.active_blocks(threads, shared_bytes, Caching::default())?;
             best = if blocks * threads > best.0 * best.1 { (blocks, threads) } else { best };
@@ -96,8 +96,9 @@ impl<A> Function<A> {
         parameters: &[*mut c_void],
         body: Option<&dyn Fn(&Thread)>,
     ) -> Result<()> {
-        check_place("stream", stream.place(), self.module.backend.place())?;
-        let (resources, [x, y, z]) = (self.loaded.resources(), launch.grid);
+        check_device("stream", stream.id(), self.module.backend.id())?;
+        let resources = self.loaded.resources();
+        let [x, y, z] = launch.grid;
         let threads = launch.block.into_iter().fold(1, u32::saturating_mul);
         let sizes: [(_, u64, u64); 5] = [
             ("the number of threads in a block of this kernel", threads.into(), resources.most_threads.into()),

@@ -2,13 +2,13 @@
 
 use super::views::Arrays;
 use crate::problem::{IN, OUT};
-use crate::tile::tiling::{Carried, Task};
-use crate::tile::{Action, Job, Variable};
+use crate::tile::tiling::{Carried, PassSpec};
+use crate::tile::{Action, PartTransform, Variable};
 use fft_common::{Form, View};
 
 impl Arrays<'_> {
-    /// In a cluster, `meets_peers` says which sides are inside the launch.
-    pub fn task(&self, pass: usize, meets_peers: [bool; 2]) -> Task {
+    /// In a cluster, `is_in_cluster` says which sides are inside the launch.
+    pub fn spec(&self, pass: usize, is_in_cluster: [bool; 2]) -> PassSpec {
         let route = self.route;
         let views = [IN, OUT].map(|side| self.view(pass, side));
         let strides = |variable: Variable| {
@@ -18,8 +18,9 @@ impl Arrays<'_> {
                 stride.saturating_mul(self.weight(variable, pass + side))
             })
         };
-        let jobs = &route.passes[pass];
-        let carried = route.variables().filter(|&variable| jobs.iter().all(|job| job.variable != variable));
+        let transforms = &route.passes[pass];
+        let carried =
+            route.variables().filter(|&variable| transforms.iter().all(|transform| transform.variable != variable));
         let carried = carried.map(|variable| Carried {
             variable,
             extent: self.extent(variable, pass),
@@ -28,43 +29,48 @@ impl Arrays<'_> {
         });
         let mut carried: Vec<_> = carried.collect();
         // Outer axes stay apart, so that passes can share groups along them.
-        let inner =
-            carried.iter().filter(|carried| jobs.iter().any(|job| carried.variable.axis < job.variable.axis)).count();
-        if meets_peers == [false; 2] {
+        let inner = carried
+            .iter()
+            .filter(|carried| transforms.iter().any(|transform| carried.variable.axis < transform.variable.axis))
+            .count();
+        if is_in_cluster == [false; 2] {
             merge_dense(&mut carried[..inner], self, &views);
         }
         let density = |side: usize| {
-            let share = |job: &Job| {
-                let (view, axis) = (&views[side], job.variable.axis);
+            let share = |transform: &PartTransform| {
+                let view = &views[side];
+                let axis = transform.variable.axis;
                 let whole = route.methods[axis].parts.iter().product::<u64>() as f64;
-                let is_halved = route.mirrors() || matches!(job.action, Action::Fold | Action::Unfold);
+                let is_halved = route.mirrors() || matches!(transform.action, Action::Fold | Action::Unfold);
                 let is_whole = is_halved || view.axes[axis].limit as f64 > whole;
                 (if is_whole { 1.0 } else { view.axes[axis].limit as f64 / whole })
-                    * route.padded_part(job).map_or(1.0, |len| len as f64 / job.len as f64)
+                    * route.padded_part(transform).map_or(1.0, |len| len as f64 / transform.len as f64)
             };
-            jobs.iter().map(share).product()
+            transforms.iter().map(share).product()
         };
-        let chirps = |job: &Job| match (job.action, job.variable.part) {
-            (Action::Convolve | Action::Spread | Action::Gather, 0) | (Action::Chirp, _) => 1,
+        let chirps = |transform: &PartTransform| match (transform.action, transform.variable.part) {
+            (Action::Convolve | Action::OuterForward | Action::OuterInverse, 0) | (Action::Chirp, _) => 1,
             _ => 0,
         };
-        let crossings = |job: &Job| u32::from(job.variable.part > 0) << u32::from(job.action == Action::Convolve);
-        let long_tables = |job: &Job| match (job.action, job.variable.part) {
+        let crossings = |transform: &PartTransform| {
+            u32::from(transform.variable.part > 0) << u32::from(transform.action == Action::Convolve)
+        };
+        let long_tables = |transform: &PartTransform| match (transform.action, transform.variable.part) {
             (Action::Convolve, 1..) => 1.0,
-            (Action::Spread | Action::Gather, 0) => 0.5,
+            (Action::OuterForward | Action::OuterInverse, 0) => 0.5,
             _ => 0.0,
         };
-        Task {
-            jobs: jobs.iter().map(|&job| (job, strides(job.variable))).collect(),
+        PassSpec {
+            transforms: transforms.iter().map(|&transform| (transform, strides(transform.variable))).collect(),
             carried,
             access_bytes: views.each_ref().map(|view| u64::from(view.storage.bytes() << view.wide)),
             accesses: views.each_ref().map(|view| if view.wide == 1 || view.form == Form::Real { 1 } else { 2 }),
             is_real: views.each_ref().map(|view| view.form == Form::Real),
             density: [density(IN), density(OUT)],
-            chirps: jobs.iter().map(chirps).sum(),
-            crossings: jobs.iter().map(crossings).sum(),
-            long_tables: jobs.iter().map(long_tables).sum(),
-            meets_peers,
+            chirps: transforms.iter().map(chirps).sum(),
+            crossings: transforms.iter().map(crossings).sum(),
+            long_tables: transforms.iter().map(long_tables).sum(),
+            is_in_cluster,
             real_bytes: self.problem.real_bytes(),
             nests: route.passes.len() > 1,
         }
@@ -85,7 +91,8 @@ fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
         arrays.route.methods[index].parts.len() == 1 && views.iter().all(is_unbounded)
     };
     for outer in (1..carried.len()).rev() {
-        let (inner, next) = (carried[outer - 1], carried[outer]);
+        let inner = carried[outer - 1];
+        let next = carried[outer];
         let continues = |view: &View| {
             view.axes[inner.variable.axis].stride * inner.extent as i64 == view.axes[next.variable.axis].stride
         };

@@ -1,12 +1,12 @@
 //! Ways to launch a given transform, and their times by the transforms' cost model.
 
 use super::problem::{Problem, Windows};
-use super::recipe::{Pace, Transform, Visit};
+use super::recipe::{ConvConfig, Transform, Visit};
 use super::rows::MOST_TURNS;
 use super::signals::Signals;
 use crate::Profile;
-use crate::cost::usage::Demand;
-use crate::cost::{self, Home, Share};
+use crate::cost::usage::ResourceUse;
+use crate::cost::{self, DataLocation, PassLoad};
 use crate::tile::Occupancy;
 use crate::tile::cluster;
 use crate::tile::shape::Role;
@@ -14,29 +14,31 @@ use fft_common::{MAX_KEPT, WARP};
 use smallvec::SmallVec;
 
 /// A transform on a GPU: what it takes to cost its launches.
-pub struct Site<'a> {
+pub struct TransformCosts<'a> {
     pub problem: &'a Problem,
     pub profile: &'a Profile,
     pub transform: &'a Transform,
     pub windows: Windows,
 }
 
-/// One pass's demand for a tile, and its tiles for each window.
-type Load = (Demand, f64);
+/// One pass's usage for a tile, and its tiles for each window.
+type Load = (ResourceUse, f64);
 
-impl Site<'_> {
+impl TransformCosts<'_> {
     /// Ways to launch one direction, the most promising first.
-    pub fn paces(&self, is_backward: bool) -> Vec<Pace> {
+    pub fn configs(&self, is_backward: bool) -> Vec<ConvConfig> {
         let blocks = self.blocks().into_iter().map(|(threads, lines)| (threads, lines, 0)).chain(self.clusters());
-        let mut paces: Vec<_> =
-            blocks.flat_map(|(threads, lines, cluster)| self.paced(threads, lines, cluster, is_backward)).collect();
-        paces.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        paces
+        let mut configs: Vec<_> = blocks
+            .flat_map(|(threads, lines, cluster)| self.configured(threads, lines, cluster, is_backward))
+            .collect();
+        configs.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        configs
     }
 
     /// Sizes of block, each with the lines in each part's tile.
     fn blocks(&self) -> Vec<(u32, SmallVec<[u32; 4]>)> {
-        let (transform, mut blocks) = (self.transform, Vec::new());
+        let transform = self.transform;
+        let mut blocks = Vec::new();
         if let [radices] = &transform.parts[..] {
             let points = transform.points() as u32;
             let fills_warps = |lines: &u32| radices.iter().all(|radix| lines * points / radix > WARP / 2);
@@ -70,14 +72,15 @@ impl Site<'_> {
 
     /// The same, each with the size of a cluster that holds a window.
     fn clusters(&self) -> Vec<(u32, SmallVec<[u32; 4]>, u32)> {
-        let (transform, mut clusters) = (self.transform, Vec::new());
+        let transform = self.transform;
+        let mut clusters = Vec::new();
         for size in (2..=self.profile.largest_cluster(2)).filter(|_| transform.innermost() == 1) {
             let extents = [transform.columns(0), transform.rows(1)];
             let lines = extents.map(|extent| extent.div_ceil(size.into()));
             let bytes = transform.points() * self.problem.value_bytes() / u64::from(size);
-            let is_snug =
+            let pads_little =
                 |(extent, lines): (&u64, u64)| (lines * u64::from(size) - extent) < lines.min(extent / 12 + 1);
-            if extents.iter().zip(lines).all(is_snug) && cluster::tile_bytes(self.profile, size).contains(&bytes) {
+            if extents.iter().zip(lines).all(pads_little) && cluster::tile_bytes(self.profile, size).contains(&bytes) {
                 let threads = [256, 128].map(|each| ((bytes / each) as u32).next_multiple_of(WARP));
                 let threads = threads.into_iter().filter(|threads| (128..=512).contains(threads));
                 clusters.extend(threads.map(|threads| (threads, lines.map(|lines| lines as u32)[..].into(), size)));
@@ -94,24 +97,33 @@ impl Site<'_> {
             let part = pass.min(2 * innermost - pass);
             let is_signal = [pass == 0, pass == 2 * innermost];
             let visit = Visit { problem, transform, windows, part, is_signal, is_clustered, turns: 1, jobs: 1 };
-            let (task, tiling) = visit.tiled(lines[part], makes_powers);
-            let (mut shape, digits) = (task.shape(&tiling), transform.parts[part].len());
+            let (spec, tiling) = visit.tiled(lines[part], makes_powers);
+            let mut shape = spec.shape(&tiling);
+            let digits = transform.parts[part].len();
             if part < innermost {
                 shape.steps.truncate(digits);
-                shape.steps[digits - 1].role = Role::Descend;
+                shape.steps[digits - 1].role = Role::Forward;
                 if pass > innermost {
                     shape.steps.reverse();
                 }
             }
-            let tiles = if innermost == 0 { 1.0 / f64::from(lines[0]) } else { task.tiles(&tiling) as f64 };
+            let tiles = if innermost == 0 { 1.0 / f64::from(lines[0]) } else { spec.tiles(&tiling) as f64 };
             (shape.slots() <= self.profile.tile_capacity(problem.value_bytes()))
-                .then(|| (Demand::new(&task, &tiling, &shape), tiles))
+                .then(|| (ResourceUse::new(&spec, &tiling, &shape), tiles))
         };
         (0..=2 * innermost).map(load).collect()
     }
 
-    fn paced(&self, threads: u32, lines: SmallVec<[u32; 4]>, cluster: u32, is_backward: bool) -> Option<Pace> {
-        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
+    fn configured(
+        &self,
+        threads: u32,
+        lines: SmallVec<[u32; 4]>,
+        cluster: u32,
+        is_backward: bool,
+    ) -> Option<ConvConfig> {
+        let problem = self.problem;
+        let profile = self.profile;
+        let innermost = self.transform.innermost();
         let makes_powers = self.transform.points() >= 512;
         let loads = self.loads(&lines, makes_powers, cluster > 0)?;
         let blocks = loads
@@ -119,11 +131,11 @@ impl Site<'_> {
             .try_fold(u32::MAX, |blocks, load| Some(blocks.min(load.0.occupancy(threads, profile)?.blocks)))?;
         let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
         let is_crowded = widest * problem.real_bytes() > 64;
-        let pace = |turns: u64| {
+        let config = |turns: u64| {
             let occupancy = self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
             let signals = Signals { problem, windows: self.windows, turns };
             let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
-            let pace = Pace {
+            let config = ConvConfig {
                 occupancy,
                 lines: lines.clone(),
                 turns,
@@ -146,24 +158,24 @@ impl Site<'_> {
                 pins_tables: is_backward && is_crowded,
                 cycles,
             };
-            let cycles = cycles * self.slowdown(&loads, &pace, is_backward);
-            (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(Pace { cycles, ..pace })
+            let cycles = cycles * self.slowdown(&loads, &config, is_backward);
+            (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(ConvConfig { cycles, ..config })
         };
         let each = problem.batch * self.windows.segments;
         let even = |power: u32| each.div_ceil(each.div_ceil(1 << power));
         let mut turns: Vec<_> = (0..=if is_backward { MOST_TURNS.ilog2() } else { 0 }).map(even).collect();
         turns.dedup();
-        turns.into_iter().filter_map(pace).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+        turns.into_iter().filter_map(config).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     }
 
     /// The registers that a thread of the innermost pass needs, and those that a spectrum takes. Going backward, for
     /// jobs of these `turns`, it keeps a spectrum and totals.
     fn registers(&self, loads: &[Load], threads: u32, turns: Option<u64>) -> [u32; 2] {
-        let demand = &loads[self.transform.innermost()].0;
-        let turning = demand.steps[demand.steps.len() / 2];
+        let usage = &loads[self.transform.innermost()].0;
+        let turning = usage.steps[usage.steps.len() / 2];
         let rounds = turning.items.div_ceil(threads);
-        let working = demand.steps.iter().map(|step| step.values).fold(0, u32::max) * demand.value_registers;
-        let kept = rounds * turning.values * demand.value_registers;
+        let working = usage.steps.iter().map(|step| step.values).fold(0, u32::max) * usage.value_registers;
+        let kept = rounds * turning.values * usage.value_registers;
         // Wide butterflies need room for their twiddles, and overlapping windows for their bounds.
         let crowding = working.pow(3).min(1 << 18) / if self.windows.segments > 1 { 5000 } else { 8192 };
         let for_gradients =
@@ -179,11 +191,11 @@ impl Site<'_> {
         (turns.is_none() || (kept / (self.problem.real_bytes() / 2)) as usize <= MAX_KEPT).then_some(occupancy)
     }
 
-    /// How much slower a pace is than its counts suggest.
-    fn slowdown(&self, loads: &[Load], pace: &Pace, is_backward: bool) -> f64 {
-        let threads = pace.occupancy.threads;
-        let [needed, kept] = self.registers(loads, threads, is_backward.then_some(pace.turns));
-        let fullness = f64::from(needed) / f64::from(pace.occupancy.registers());
+    /// How much slower a config is than its counts suggest.
+    fn slowdown(&self, loads: &[Load], config: &ConvConfig, is_backward: bool) -> f64 {
+        let threads = config.occupancy.threads;
+        let [needed, kept] = self.registers(loads, threads, is_backward.then_some(config.turns));
+        let fullness = f64::from(needed) / f64::from(config.occupancy.registers());
         let spilling = 2.0 * (fullness - 1.0).max(0.0);
         // The code for the gradients overflows its cache, and a lone warp shares no fetches of it.
         let fetching = if threads == WARP { 0.07 } else { 0.0 };
@@ -192,7 +204,7 @@ impl Site<'_> {
         // gradients of more than one.
         let steps = &loads[self.transform.innermost()].0.steps;
         let is_stacked = self.transform.innermost() == 0
-            && pace.lines[0] > 1
+            && config.lines[0] > 1
             && (threads > WARP || (is_backward && steps[steps.len() / 2].items > threads));
         (1.0 + spilling + if is_backward { gradients } else { 0.0 }) * if is_stacked { 1.05 } else { 1.0 }
     }
@@ -204,9 +216,12 @@ impl Site<'_> {
         cluster: u32,
         signals: &Signals,
         is_backward: bool,
-    ) -> (Vec<Vec<Share<'l>>>, bool) {
-        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
-        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+    ) -> (Vec<Vec<PassLoad<'l>>>, bool) {
+        let problem = self.problem;
+        let profile = self.profile;
+        let innermost = self.transform.innermost();
+        let jobs = signals.jobs() as f64;
+        let turns = signals.turns as f64;
         // Transforms for each job, on the way down and up.
         let (down, up) = match is_backward {
             true => (2.0 * turns, turns + 1.0),
@@ -214,25 +229,26 @@ impl Site<'_> {
         };
         let rows = if is_backward { 2 * signals.turns } else { 1 };
         let job_bytes = rows * self.transform.points() * problem.value_bytes();
-        let (l2, group_bytes) = (profile.l2_bytes as f64, job_bytes * self.transform.group_jobs(problem, rows));
+        let l2 = profile.l2_bytes as f64;
+        let group_bytes = job_bytes * self.transform.group_jobs(problem, rows);
         let is_fused = innermost == 1
             && cluster == 0
             && jobs > 1.0
             && jobs * job_bytes as f64 > l2 / 4.0
             && (group_bytes as f64) < 0.4 * l2;
         let between = match is_fused {
-            _ if cluster > 0 => Home::Peers(cluster),
-            true => Home::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
-            false => Home::between_launches(jobs * job_bytes as f64, profile),
+            _ if cluster > 0 => DataLocation::Cluster(cluster),
+            true => DataLocation::Inside { waiting_bytes: 2 * group_bytes, is_scratch: true },
+            false => DataLocation::between_launches(jobs * job_bytes as f64, profile),
         };
-        let shares = loads.iter().enumerate().map(|(pass, (demand, tiles))| {
+        let shares = loads.iter().enumerate().map(|(pass, (usage, tiles))| {
             let count = [down, (down + up) / 2.0, up][(pass.cmp(&innermost) as i8 + 1) as usize];
-            let homes =
-                [pass == 0, pass == 2 * innermost].map(|is_end| if is_end { Home::Outside(1.0) } else { between });
-            Share {
-                demand,
+            let locations = [pass == 0, pass == 2 * innermost]
+                .map(|is_end| if is_end { DataLocation::Outside(1.0) } else { between });
+            PassLoad {
+                usage,
                 tiles: (jobs * count * tiles).ceil() as u64,
-                homes,
+                locations,
                 is_prefetched: pass == 0 && (cluster > 0 || innermost == 0),
             }
         });
@@ -242,16 +258,17 @@ impl Site<'_> {
         }
     }
 
-    /// For each launch, the cost model's counts, scaled so that they come to the pace's estimate.
-    pub fn terms(&self, pace: &Pace, is_backward: bool) -> Vec<Vec<cost::Term>> {
-        let Some(loads) = self.loads(&pace.lines, pace.makes_powers, pace.cluster > 0) else { return Vec::new() };
-        let signals = Signals { problem: self.problem, windows: self.windows, turns: pace.turns };
-        let (launches, _) = self.launches(&loads, pace.cluster, &signals, is_backward);
-        let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, pace.occupancy, self.profile)).sum();
-        let cycles = self.cycles(&loads, pace.occupancy, pace.cluster, &signals, is_backward).0
-            * self.slowdown(&loads, pace, is_backward);
+    /// For each launch, the cost model's counts, scaled so that they come to the config's estimate.
+    pub fn terms(&self, config: &ConvConfig, is_backward: bool) -> Vec<Vec<cost::Term>> {
+        let Some(loads) = self.loads(&config.lines, config.makes_powers, config.cluster > 0) else { return Vec::new() };
+        let signals = Signals { problem: self.problem, windows: self.windows, turns: config.turns };
+        let (launches, _) = self.launches(&loads, config.cluster, &signals, is_backward);
+        let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, config.occupancy, self.profile)).sum();
+        let cycles = self.cycles(&loads, config.occupancy, config.cluster, &signals, is_backward).0
+            * self.slowdown(&loads, config, is_backward);
         let scaled = |(weight, count): cost::Term| (weight, count * cycles / plain);
-        let terms = |shares: &Vec<Share>| cost::terms(shares, pace.occupancy, self.profile).into_iter().map(scaled);
+        let terms =
+            |shares: &Vec<PassLoad>| cost::terms(shares, config.occupancy, self.profile).into_iter().map(scaled);
         launches.iter().map(|shares| terms(shares).collect()).collect()
     }
 
@@ -264,8 +281,11 @@ impl Site<'_> {
         signals: &Signals,
         is_backward: bool,
     ) -> (f64, bool) {
-        let (problem, profile, innermost) = (self.problem, self.profile, self.transform.innermost());
-        let (jobs, turns) = (signals.jobs() as f64, signals.turns as f64);
+        let problem = self.problem;
+        let profile = self.profile;
+        let innermost = self.transform.innermost();
+        let jobs = signals.jobs() as f64;
+        let turns = signals.turns as f64;
         let (launches, is_fused) = self.launches(loads, cluster, signals, is_backward);
         let mut cycles: f64 = launches.iter().map(|shares| cost::cycles(shares, occupancy, profile)).sum();
         if is_backward {
