@@ -64,6 +64,7 @@ fn contexts_graphs_and_memory() {
         };
         let before = free_bytes();
         (0..40).for_each(|_| drop(Fft::<Complex32, _>::forward(&[65537]).plan(&device).unwrap().stream().unwrap()));
-        assert!(before.saturating_sub(free_bytes()) < 8 << 20, "dropped plans hold memory");
+        let held = before.saturating_sub(free_bytes());
+        assert!(held < 8 << 20, "dropped plans hold {held} bytes");
     }
 }

@@ -1,6 +1,6 @@
 //! The alternatives for a convolution.
 
-use crate::race::Race;
+use crate::race::{Prepared, Race};
 use anyhow::Result;
 use fft_benches::{ConvWorkload, RANDOM_ELEMENTS};
 use fft_check::{ConvCase, ConvVisitor, Operands, Sample};
@@ -9,13 +9,16 @@ use ptxfft::{Conv, Scalar};
 
 pub struct Sweep<'a>(pub Race<'a>, pub &'a ConvCase);
 
-impl ConvVisitor for Sweep<'_> {
-    type Output = Result<()>;
+impl<'a> ConvVisitor for Sweep<'a> {
+    type Output = Result<Prepared<'a>>;
 
-    fn visit<T: Sample + Scalar>(self, conv: Conv<T>) -> Result<()> {
+    fn visit<T: Sample + Scalar>(self, conv: Conv<T>) -> Self::Output {
         let Self(race, case) = self;
-        let mut workload = ConvWorkload::new(race.bench, case, &Operands::<T>::random(case, RANDOM_ELEMENTS))?;
-        race.run(&conv, |plan| Ok(workload.time(plan, 3)?.0), variations)
+        let sample = race.compile_sample(&conv)?;
+        Ok(Box::new(move |bench| {
+            let mut workload = ConvWorkload::new(bench, case, &Operands::<T>::random(case, RANDOM_ELEMENTS))?;
+            race.run(&conv, sample, |plan| Ok(workload.time(plan, 3)?.0), variations)
+        }))
     }
 }
 

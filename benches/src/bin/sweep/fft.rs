@@ -1,6 +1,6 @@
 //! The alternatives for a transform.
 
-use crate::race::Race;
+use crate::race::{Prepared, Race};
 use anyhow::Result;
 use fft_benches::Workload;
 use fft_check::{Case, Sample, Visitor};
@@ -8,16 +8,20 @@ use ptxfft::Fft;
 
 pub struct Sweep<'a>(pub Race<'a>, pub &'a Case);
 
-impl Visitor for Sweep<'_> {
-    type Output = Result<()>;
+impl<'a> Visitor for Sweep<'a> {
+    type Output = Result<Prepared<'a>>;
 
-    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Result<()> {
+    fn visit<I: Sample, O: Sample>(self, fft: Fft<I, O>) -> Self::Output {
         let Self(race, case) = self;
-        let mut workload = Workload::new(race.bench, case)?;
-        race.run(
-            &fft,
-            |plan| workload.time(plan, 3),
-            |recipe| recipe.variations().into_iter().map(|(label, recipe)| (label.into(), recipe)).collect(),
-        )
+        let sample = race.compile_sample(&fft)?;
+        Ok(Box::new(move |bench| {
+            let mut workload = Workload::new(bench, case)?;
+            race.run(
+                &fft,
+                sample,
+                |plan| workload.time(plan, 3),
+                |recipe| recipe.variations().into_iter().map(|(label, recipe)| (label.into(), recipe)).collect(),
+            )
+        }))
     }
 }

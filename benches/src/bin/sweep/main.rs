@@ -10,9 +10,13 @@ mod tune;
 use anyhow::Result;
 use clap::Parser;
 use fft_benches::{Bench, OWN_CASES, Subject, load_cases};
-use fft_check::{Precision, Scatter};
+use fft_check::{Precision, Scatter, in_parallel};
 use ptxfft::Device;
+use race::{Prepared, Race};
 use std::{fs, io, path::PathBuf, time::Instant};
+
+/// So many are compiled side by side, and then timed with nothing else running.
+const CASES_AT_ONCE: usize = 36;
 
 #[derive(Parser)]
 struct Options {
@@ -63,22 +67,32 @@ fn main() -> Result<()> {
     let text = options.cases.as_ref().map(fs::read_to_string).transpose()?;
     let bench = &Bench::new(Device::first_gpu()?)?;
     record::print_heading(bench, text.as_deref().unwrap_or(OWN_CASES))?;
-    for benchmark in &load_cases(text.as_deref(), &options.group)? {
-        let race = race::Race { bench, benchmark, options };
-        let outcome = match &benchmark.subject {
-            _ if start.elapsed().as_secs() >= options.seconds => break,
-            _ if options.dtype.as_ref().is_some_and(|dtype| *dtype != benchmark.dtype) => continue,
-            Subject::Nufft { case, is_forward } if *is_forward || case.scatter != Scatter::Uniform => continue,
-            Subject::Nufft { case, .. } if case.precision == Precision::F64 => {
-                nufft::sweep::<f64>(bench, benchmark, case)
+    let mut benchmarks = load_cases(text.as_deref(), &options.group)?;
+    benchmarks.retain(|benchmark| options.dtype.as_ref().is_none_or(|dtype| *dtype == benchmark.dtype));
+    // Whenever time runs out, the cases so far are then a fair draw.
+    fastrand::Rng::with_seed(1).shuffle(&mut benchmarks);
+    let device = &bench.device;
+    for some in benchmarks.chunks(CASES_AT_ONCE).take_while(|_| start.elapsed().as_secs() < options.seconds) {
+        for (benchmark, prepared) in
+            some.iter().zip(in_parallel(some, |benchmark| prepare(Race { device, benchmark, options })))
+        {
+            if let Err(error) = prepared.and_then(|run| run(bench)) {
+                eprintln!("{} {:?}: {error:#}", benchmark.group, benchmark.shape);
             }
-            Subject::Nufft { case, .. } => nufft::sweep::<f32>(bench, benchmark, case),
-            Subject::Fft(case) => case.visit(fft::Sweep(race, case)),
-            Subject::Conv(case) => case.visit(conv::Sweep(race, case)),
-        };
-        if let Err(error) = outcome {
-            eprintln!("{} {:?}: {error:#}", benchmark.group, benchmark.shape);
         }
     }
     Ok(())
+}
+
+fn prepare(race: Race) -> Result<Prepared> {
+    let benchmark = race.benchmark;
+    match &benchmark.subject {
+        Subject::Fft(case) => case.visit(fft::Sweep(race, case)),
+        Subject::Conv(case) => case.visit(conv::Sweep(race, case)),
+        Subject::Nufft { case, is_forward } => Ok(Box::new(move |bench| match case.precision {
+            _ if *is_forward || case.scatter != Scatter::Uniform => Ok(()),
+            Precision::F64 => nufft::sweep::<f64>(bench, benchmark, case),
+            _ => nufft::sweep::<f32>(bench, benchmark, case),
+        })),
+    }
 }

@@ -4,31 +4,46 @@ use crate::Options;
 use crate::record::Timing;
 use anyhow::Result;
 use fft_benches::{Bench, Benchmark};
-use fft_check::in_parallel;
+use ptxfft::Device;
 use ptxfft::tuning::{self, Tunable};
 use serde::Serialize;
 
+#[derive(Clone, Copy)]
 pub struct Race<'a> {
-    pub bench: &'a Bench,
+    pub device: &'a Device,
     pub benchmark: &'a Benchmark,
     pub options: &'a Options,
 }
 
+/// What is left of a case once its sample is compiled.
+pub type Prepared<'a> = Box<dyn FnOnce(&Bench) -> Result<()> + Send + 'a>;
+
+/// Recipes, each with its label and its plan.
+type Entrants<T> = Vec<(String, <T as Tunable>::Recipe, <T as Tunable>::Plan)>;
+
 impl Race<'_> {
+    pub fn compile_sample<T: Tunable<Recipe: PartialEq>>(&self, subject: &T) -> Result<Entrants<T>> {
+        self.compile(subject, self.sample(subject)?)
+    }
+
+    fn compile<T: Tunable>(&self, subject: &T, recipes: Vec<(String, T::Recipe)>) -> Result<Entrants<T>> {
+        let entrant = |(label, recipe)| subject.plan_with(self.device, &recipe).map(|plan| (label, recipe, plan));
+        Ok(recipes.into_iter().map(entrant).collect::<Result<_, _>>()?)
+    }
+
     /// Prints a line for each recipe of a sample, and then for the `variations` of the fastest.
-    pub fn run<T: Tunable<Recipe: PartialEq + Serialize + Sync, Plan: Send> + Sync>(
+    pub fn run<T: Tunable<Recipe: Serialize>>(
         &self,
         subject: &T,
+        sample: Entrants<T>,
         mut time: impl FnMut(&T::Plan) -> Result<f64>,
         variations: impl Fn(&T::Recipe) -> Vec<(String, T::Recipe)>,
     ) -> Result<()> {
         let Benchmark { group, shape, dtype, .. } = self.benchmark;
-        let device = &self.bench.device;
-        let mut time_all = |recipes: Vec<(String, T::Recipe)>| -> Result<Vec<(f64, T::Recipe)>> {
-            let plans = in_parallel(&recipes, |(_, recipe)| subject.plan_with(device, recipe));
+        let mut time_all = |entrants: Entrants<T>| -> Result<Vec<(f64, T::Recipe)>> {
             let mut times = Vec::new();
-            for (plan, (label, recipe)) in plans.into_iter().zip(recipes) {
-                let ms = time(&plan?)?;
+            for (label, recipe, plan) in entrants {
+                let ms = time(&plan)?;
                 let case = (group.clone(), shape.clone(), dtype.clone());
                 let timing = Timing { case, label, ms: ms as f32, recipe: serde_json::to_value(&recipe)? };
                 println!("{}", serde_json::to_string(&timing)?);
@@ -36,11 +51,11 @@ impl Race<'_> {
             }
             Ok(times)
         };
-        let mut times = time_all(self.sample(subject)?)?;
+        let mut times = time_all(sample)?;
         let chosen = times[0].0;
         times.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let varied =
-            time_all(times.iter().take(self.options.vary).flat_map(|(_, recipe)| variations(recipe)).collect())?;
+        let varied = times.iter().take(self.options.vary).flat_map(|(_, recipe)| variations(recipe));
+        let varied = time_all(self.compile(subject, varied.collect())?)?;
         let varied = varied.iter().map(|time| time.0).fold(times[0].0, f64::min);
         eprintln!("{group} {shape:?} {dtype}: {chosen:.3} ms as chosen, {:.3} at best, {varied:.3} varied", times[0].0);
         Ok(())
@@ -48,7 +63,7 @@ impl Race<'_> {
 
     /// The planner's choice, its next favourites, and then a draw from the rest that leans to the promising.
     fn sample<T: Tunable<Recipe: PartialEq>>(&self, subject: &T) -> Result<Vec<(String, T::Recipe)>> {
-        let profile = self.bench.device.profile();
+        let profile = self.device.profile();
         let cycles = |recipe: &T::Recipe| subject.terms(profile, recipe).map(|terms| tuning::cycles(&terms, profile));
         let choice = subject.recipes(profile, 1)?.remove(0);
         let most_cycles = 1.35 * cycles(&choice)?;
