@@ -127,8 +127,8 @@ fn a_wide_search_lists_the_direct_path_beside_the_others() {
         [ConvPath::Direct, ConvPath::Medium].map(|path| recipes.iter().any(|recipe| recipe.path() == path))
     };
     assert_eq!(
-        [paths(32, 1), paths(32, 2), paths(48, 1), paths(65, 2)],
-        [[true, false], [true; 2], [true; 2], [false, true]]
+        [paths(32, 1), paths(32, 2), paths(48, 1), paths(48, 2), paths(65, 2)],
+        [[true, false], [true; 2], [false, true], [true; 2], [false, true]]
     );
 }
 

@@ -12,7 +12,8 @@ use fft_common::MAX_DIRECT_TAPS;
 
 /// The most taps of any path.
 const MOST_TAPS: u64 = 1 << 28;
-/// Up to this many, the manual promises the direct path, whatever the others cost.
+/// Up to this many, the manual promises the direct path. Beyond, it is seldom the fastest, and its estimate is too
+/// coarse to tell when, so only a wide search lists it.
 const STRICTLY_CAUSAL_TAPS: u64 = 32;
 /// The shortest transform, which has two steps and so reads its window in order.
 const FEWEST_POINTS: u64 = 64;
@@ -67,6 +68,7 @@ fn paths(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<ConvPath> 
     match problem.path {
         Some(path) => vec![path],
         None if is_short && breadth == 1 => vec![ConvPath::Direct],
+        None if breadth == 1 => paths.into_iter().filter(|&path| path != ConvPath::Direct).collect(),
         None => paths,
     }
 }
