@@ -46,7 +46,7 @@ impl Plan {
                 // SAFETY: the Python code vouches for the scratch.
                 stream.set_workspace(unsafe { self.device.borrow(scratch.address.next_multiple_of(128), len)? })?;
             }
-            None => stream.reserve_workspace(bytes)?,
+            None => stream.lend_workspace(bytes)?,
         }
         Ok(stream)
     }

@@ -166,7 +166,7 @@ def test_a_graph_keeps_its_points_for_as_long_as_it_lives(cuda):
     points, c = torch.linspace(-3, 3, 5000, device=cuda), torch.ones(5000, dtype=torch.complex64, device=cuda)
     plan, graph = ptxfft.Plan(1, 64, eps=1e-4, dtype="complex64"), torch.cuda.CUDAGraph()
     plan.setpts(points)
-    wanted, size = plan.execute(c), plan._sorted.plan.points_bytes
+    wanted, size = plan.execute(c), plan._sorted.plan.kept_bytes
     with torch.cuda.graph(graph):
         found = plan.execute(c)
     kept = len(ptxfft._graphs._kept)

@@ -10,8 +10,18 @@ pub struct Allocation {
     pub backend: Arc<dyn Backend>,
     pub address: u64,
     pub bytes: usize,
-    /// Memory that is only borrowed is not freed.
-    pub is_owned: bool,
+    pub tenure: Tenure,
+}
+
+/// What becomes of memory that is dropped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    /// Nothing, since something else owns it.
+    Borrowed,
+    /// It goes back to the system.
+    Owned,
+    /// It served one call on host arrays, and a little of it is kept for the next.
+    OneCall,
 }
 
 impl Allocation {
@@ -19,7 +29,13 @@ impl Allocation {
         let address = if bytes == 0 { Some(0) } else { backend.allocate(bytes)? };
         let address =
             address.ok_or_else(|| Error::OutOfMemory { device: id_name(backend.id()), needed: bytes as u64 })?;
-        Ok(Self { backend: Arc::clone(backend), address, bytes, is_owned: true })
+        Ok(Self { backend: Arc::clone(backend), address, bytes, tenure: Tenure::Owned })
+    }
+
+    pub fn for_one_call(backend: &Arc<dyn Backend>, bytes: usize) -> Result<Self> {
+        let mut allocation = Self::new(backend, bytes)?;
+        allocation.tenure = Tenure::OneCall;
+        Ok(allocation)
     }
 
     /// An allocation of zeros.
@@ -73,9 +89,9 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.bytes > 0 && self.is_owned {
+        if self.bytes > 0 && self.tenure != Tenure::Borrowed {
             // SAFETY: this is the allocation's one owner, and the device frees it after its queued work.
-            unsafe { self.backend.free(self.address, self.bytes) };
+            unsafe { self.backend.free(self.address, self.bytes, self.tenure) };
         }
     }
 }

@@ -6,7 +6,7 @@ pub mod cuda;
 pub mod emulator;
 mod launch;
 
-pub use allocation::{Allocation, host_vec};
+pub use allocation::{Allocation, Tenure, host_vec};
 pub use launch::{Caching, Launch};
 
 use crate::error::{Error, Result};
@@ -51,7 +51,7 @@ pub trait Backend: Send + Sync {
     /// `None` if there is not enough memory. The result is aligned to 256 bytes.
     fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
     /// Frees memory once the work queued so far on watched streams, and on those that were left, is done.
-    unsafe fn free(&self, address: u64, bytes: usize);
+    unsafe fn free(&self, address: u64, bytes: usize, tenure: Tenure);
     /// Copies after the stream's work, and waits for that.
     unsafe fn upload(&self, address: u64, bytes: &[u8], stream: usize) -> Result<()>;
     /// Likewise.

@@ -7,7 +7,7 @@ use super::loader::Loader;
 use super::plan_cache::PlanCache;
 use super::stream::Stream;
 use crate::backend::emulator::{Emulator, Mode};
-use crate::backend::{Allocation, Backend};
+use crate::backend::{Allocation, Backend, Tenure};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::profile::{ClusterBarrier, Profile};
@@ -32,8 +32,8 @@ impl Device {
     }
 
     /// The device that `PTXFFT_DEVICE` names, if that is set: `cpu`, `emulator`, `cuda` or `cuda:K`. Else it is
-    /// [`first_gpu`](Self::first_gpu) if there is one, and else the CPU device. Print it to see which. A driver or a GPU
-    /// that is there but fails is an error.
+    /// [`first_gpu`](Self::first_gpu) if there is one, and else the CPU device. Print it to see which. A driver or a
+    /// GPU that is there but fails is an error.
     pub fn auto() -> Result<Self> {
         Self::named(DeviceName::Auto)
     }
@@ -140,7 +140,7 @@ impl Device {
             backend: Arc::clone(self.backend()),
             address,
             bytes: len.saturating_mul(size_of::<E>()),
-            is_owned: false,
+            tenure: Tenure::Borrowed,
         };
         allocation.check("borrowed memory", self.backend().id(), 0, E::STORAGE.bytes().into())?;
         Ok(Buffer::new(allocation))

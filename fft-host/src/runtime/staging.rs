@@ -45,7 +45,7 @@ impl Executable {
                 continue;
             };
             if is_on_host && bytes > 0 && (backend.id().is_some() || !address.is_multiple_of(parameter.alignment)) {
-                let copy = Allocation::new(backend, bytes)?;
+                let copy = Allocation::for_one_call(backend, bytes)?;
                 let host =
                     std::ptr::slice_from_raw_parts_mut(std::mem::replace(&mut address, copy.address) as *mut u8, bytes);
                 copies.push((copy, host, parameter.access));

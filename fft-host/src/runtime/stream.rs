@@ -27,7 +27,14 @@ impl Stream {
     pub(crate) fn for_host_call(backend: &Arc<dyn Backend>, workspace_bytes: usize) -> Result<Self> {
         // SAFETY: the stream lives as long as its device.
         let mut stream = unsafe { Self::wrap(backend, backend.own_stream(), false) };
-        stream.reserve_workspace(workspace_bytes).map(|()| stream)
+        stream.lend_workspace(workspace_bytes).map(|()| stream)
+    }
+
+    /// Gives a stream that serves one call its workspace.
+    #[doc(hidden)]
+    pub fn lend_workspace(&mut self, bytes: usize) -> Result<()> {
+        self.workspace = (bytes > 0).then(|| Allocation::for_one_call(&self.backend, bytes)).transpose()?;
+        Ok(())
     }
 
     /// # Safety

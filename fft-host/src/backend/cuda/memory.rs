@@ -13,8 +13,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The free memory that the pool keeps, so that small calls on host arrays need not map any.
-const KEPT_BYTES: usize = 32 << 20;
-/// How long a larger block's owner waits to see it freed, so as to hand it straight back to the system. Otherwise the
+pub const KEPT_BYTES: usize = 32 << 20;
+/// How long any other block's owner waits to see it freed, so as to hand it straight back to the system. Otherwise the
 /// driver does so at the next wait for a stream, or when another allocation needs it.
 const PATIENCE: Duration = Duration::from_micros(200);
 
@@ -78,15 +78,15 @@ impl Memory {
         Ok(Some(address))
     }
 
-    /// Gives something of about this size back, once the work so far is done.
+    /// Frees something once the work so far is done. If it `hands_back`, the pool then keeps no free memory.
     ///
     /// # Safety
     ///
     /// It must be this GPU's, and nothing may use it in later work.
-    pub unsafe fn release(&self, dropped: Dropped, bytes: usize) {
+    pub unsafe fn release(&self, dropped: Dropped, hands_back: bool) {
         self.state().deferred.push(dropped);
         self.queue_frees();
-        if bytes > KEPT_BYTES {
+        if hands_back {
             let start = Instant::now();
             // SAFETY: the stream is ours.
             while unsafe { driver::cuStreamQuery(self.freeing_stream) } == NOT_READY {

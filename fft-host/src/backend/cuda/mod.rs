@@ -15,7 +15,7 @@ mod streams;
 pub use driver::call_counts;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, DeviceId, Hooks, LoadedKernel, LoadedModule};
+use crate::backend::{Backend, DeviceId, Hooks, LoadedKernel, LoadedModule, Tenure};
 use crate::error::{Explain, Result};
 use context::Context;
 use cust::stream::StreamFlags;
@@ -56,10 +56,10 @@ impl Gpu {
     /// # Safety
     ///
     /// As for [`Memory::release`].
-    unsafe fn release(&self, dropped: Dropped, bytes: usize) {
+    unsafe fn release(&self, dropped: Dropped, hands_back: bool) {
         if let Ok(_entered) = self.context.enter_relaxed() {
             // SAFETY: the caller gives it up.
-            unsafe { self.memory.release(dropped, bytes) };
+            unsafe { self.memory.release(dropped, hands_back) };
         }
     }
 }
@@ -98,9 +98,9 @@ impl Backend for Gpu {
         self.memory.allocate(bytes)
     }
 
-    unsafe fn free(&self, address: u64, bytes: usize) {
+    unsafe fn free(&self, address: u64, bytes: usize, tenure: Tenure) {
         // SAFETY: the caller gives up the allocation.
-        unsafe { self.release(Dropped::Memory(address), bytes) };
+        unsafe { self.release(Dropped::Memory(address), tenure == Tenure::Owned || bytes > memory::KEPT_BYTES) };
     }
 
     unsafe fn upload(&self, address: u64, bytes: &[u8], stream: usize) -> Result<()> {

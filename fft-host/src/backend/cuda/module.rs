@@ -77,7 +77,7 @@ impl LoadedModule for GpuModule {
 impl Drop for GpuModule {
     fn drop(&mut self) {
         // SAFETY: nothing else has the module.
-        unsafe { self.gpu.release(Dropped::Module(self.raw), 0) };
+        unsafe { self.gpu.release(Dropped::Module(self.raw), false) };
     }
 }
 
@@ -85,9 +85,10 @@ impl GpuFunction {
     /// Finds a kernel, and lets it have all the shared memory that there is.
     pub fn new(module: Arc<GpuModule>, name: &str) -> Result<Self> {
         let mut raw = 0;
-        // SAFETY: the module is live, and the pointers are to a local and a C string.
-        module
-            .find("kernel", name, |name| unsafe { driver::cuModuleGetFunction(&mut raw, module.raw, name.as_ptr()) })?;
+        module.find("kernel", name, |name| {
+            // SAFETY: the module is live, and the pointers are to a local and a C string.
+            unsafe { driver::cuModuleGetFunction(&mut raw, module.raw, name.as_ptr()) }
+        })?;
         let get = |attribute: Attribute| {
             let mut value = 0;
             // SAFETY: the function is live, and the pointer is to a local.

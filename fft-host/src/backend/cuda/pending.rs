@@ -1,7 +1,7 @@
 //! Which queued work may still use a dropped buffer or module. The context must be current, and the thread relaxed.
 //!
-//! A stream that a `Stream` wraps is known to be live, so an event can be put in it when something is dropped. So is the
-//! default stream. Any other may be destroyed at any time, so it gets its event as soon as we are done with it.
+//! A stream that a `Stream` wraps is known to be live, so an event can be put in it when something is dropped. So is
+//! the default stream. Any other may be destroyed at any time, so it gets its event as soon as we are done with it.
 
 use super::driver::{self, Handle, NOT_READY, SUCCESS};
 use super::streams::is_capturing;

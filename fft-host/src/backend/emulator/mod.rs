@@ -11,7 +11,7 @@ use grid::run_grid;
 use thread::EmulatedThread;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, Bounds, DeviceId, Hooks, LoadedKernel, LoadedModule};
+use crate::backend::{Backend, Bounds, DeviceId, Hooks, LoadedKernel, LoadedModule, Tenure};
 use crate::error::{Explain, Result};
 use fft_common::{Arguments, Program};
 use fft_kernels::device::NativeHook;
@@ -74,7 +74,7 @@ impl Backend for Emulator {
         Ok(Some(address).filter(|&address| address != 0))
     }
 
-    unsafe fn free(&self, address: u64, bytes: usize) {
+    unsafe fn free(&self, address: u64, bytes: usize, _: Tenure) {
         // SAFETY: `allocate` made it with this layout.
         unsafe { alloc::dealloc(address as *mut u8, alloc::Layout::from_size_align_unchecked(bytes.max(1), ALIGNMENT)) }
     }

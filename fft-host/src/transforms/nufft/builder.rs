@@ -216,7 +216,7 @@ impl<T: Float> Nufft<T> {
         let mut output = host_vec(output_len as usize)?;
         device.with_room(|| {
             let mut stream = Stream::for_host_call(device.backend(), plan.workspace_bytes())?;
-            let memory = Allocation::new(device.backend(), plan.blueprint().points_bytes())?;
+            let memory = Allocation::for_one_call(device.backend(), plan.blueprint().points_bytes())?;
             let points = Some(Operand { address: memory.address, bytes: memory.bytes, is_on_host: false });
             plan.executable.prepare(&calls)?;
             // SAFETY: the arrays are borrowed, the first call fills the points, and the second waits for its output.

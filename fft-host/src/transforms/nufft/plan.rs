@@ -117,7 +117,8 @@ impl<T: Float> NufftPlan<T> {
     ) -> Result<()> {
         let arrays = [self.memory_of(points)?, whole(coordinates)];
         let bound = self.executable.bind_on(stream, SORTS[size_of::<P>() / 8], &arrays)?;
-        // SAFETY: both arrays are borrowed, and the workspace is the stream's own. None is freed before its work is done.
+        // SAFETY: both arrays are borrowed, and the workspace is the stream's own. None is freed before its work is
+        // done.
         let outcome = unsafe { bound.run(stream.raw) };
         if !matches!(outcome, Err(Error::BadPoint { .. })) {
             points.is_set = outcome.is_ok();
@@ -163,7 +164,8 @@ impl<T: Float> NufftPlan<T> {
         }
         let arrays = [self.sorted(points)?, whole(weights)];
         let mut calls = (0..iterations).map(|turn| if turn == 0 { DENSITY } else { DENSITY_AGAIN });
-        // SAFETY: both arrays are borrowed, the points were sorted for this layout, and the first call fills the weights.
+        // SAFETY: both arrays are borrowed, the points were sorted for this layout, and the first call fills the
+        // weights.
         calls.try_for_each(|call| unsafe { self.executable.queue(stream, call, &arrays) })
     }
 
