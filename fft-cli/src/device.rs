@@ -6,7 +6,8 @@ use ptxfft::{ClusterBarrier, Device, Error};
 
 #[derive(clap::Args)]
 pub struct DeviceOption {
-    /// Where to compute: cpu, emulator, cuda, cuda:K, or auto for what PTXFFT_DEVICE names, else the GPU if there is one
+    /// Where to compute: cpu, emulator, cuda, cuda:K, or auto for what PTXFFT_DEVICE names, else the GPU if there is
+    /// one
     #[arg(long, default_value = "auto")]
     pub device: DeviceName,
 }

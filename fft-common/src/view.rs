@@ -60,8 +60,8 @@ impl View {
     }
 }
 
-/// Cuts a view's rows into windows that may overlap and overhang. Its three indices are then a place in a window, a turn
-/// and a job, and stand for the sample, the item of the batch and the channel that its axes are.
+/// Cuts a view's rows into windows that may overlap and overhang. Its three indices are then a place in a window, a
+/// turn and a job, and stand for the sample, the item of the batch and the channel that its axes are.
 ///
 /// A channel's windows are numbered along each of its rows in turn, and shared out among its jobs, each of which takes
 /// `turns` of them. Jobs are numbered channel by channel.

@@ -7,8 +7,8 @@
 //! whatever depends only on the program is evaluated then, so loops unroll, arrays become registers and the branches
 //! not taken vanish.
 //!
-//! The specialiser refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or more,
-//! which LLVM does byte by byte; and a loop whose trip count is unknown until run time, unless it begins with
+//! The specialiser refuses three things: an array index that depends on the thread; moving a struct of 128 bytes or
+//! more, which LLVM does byte by byte; and a loop whose trip count is unknown until run time, unless it begins with
 //! `Thread::keep_loop` and has one exit.
 #![cfg_attr(target_arch = "nvptx64", no_std, feature(asm_experimental_arch))]
 #![cfg_attr(all(target_arch = "nvptx64", feature = "library"), no_builtins)]

@@ -134,8 +134,10 @@ impl Design {
         let stage = |&radix: &u32| {
             f64::from(elements.div_ceil(radix)) * (butterfly_flops(radix) + exchange * f64::from(radix) + 16.0)
         };
-        let uneven_ends =
-            [self.radices.first(), self.radices.last()].into_iter().flatten().filter(|&&radix| elements % radix != 0);
+        let uneven_ends = [self.radices.first(), self.radices.last()]
+            .into_iter()
+            .flatten()
+            .filter(|&&radix| !elements.is_multiple_of(radix));
         let each =
             exchange * uneven_ends.count() as f64 + crowding(elements.into(), real_bytes) + 40.0 / f64::from(stride);
         let spills =

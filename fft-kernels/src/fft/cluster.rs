@@ -54,8 +54,8 @@ pub fn read<T: Real, G: Thread>(
         for dim in pass.cluster_dims.iter() {
             let coordinate = div_rem(div_rem(index(dim.axis), dim.weight.into()).0, dim.extent.into()).1;
             let (owner, position) = div_rem(coordinate, dim.tile.into());
-            block = block + owner as u32;
-            offset = offset + position as u32 * dim.shared_stride;
+            block += owner as u32;
+            offset += position as u32 * dim.shared_stride;
         }
         let words =
             tile.launch.thread.load_from_cluster(inside, block, offset * Complex::<T>::BYTES, Complex::<T>::ACCESS);

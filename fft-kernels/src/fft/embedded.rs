@@ -172,7 +172,7 @@ impl<G: Thread> Worker<'_, G> {
                 butterfly::dft(points, is_inverse, &roots[..radix as usize], &mut scratch);
             }
             order = Order { radix, span };
-            span = span * radix;
+            span *= radix;
         }
         self.rearrange(values, order, Order { radix: 1, span: length });
     }

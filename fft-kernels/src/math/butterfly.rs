@@ -27,11 +27,11 @@ fn decimate<T: Real>(
     let total = input.len();
     let n = out.len();
     let mut prime = 2;
-    while n % prime != 0 {
+    while !n.is_multiple_of(prime) {
         prime += 1;
     }
     let mut power = prime;
-    while n % (power * prime) == 0 {
+    while n.is_multiple_of(power * prime) {
         power *= prime;
     }
     let part = n / prime;

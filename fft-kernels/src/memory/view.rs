@@ -19,7 +19,8 @@ pub struct Cursor<'a, G> {
     pub ring_rewind: u32,
     /// Where its window starts, counted from where the row's first does.
     origin: u64,
-    /// If 0, every point is outside. A `bool` would share its word of the stack, which the specialiser could not follow.
+    /// If 0, every point is outside. A `bool` would share its word of the stack, which the specialiser could not
+    /// follow.
     exists: u32,
 }
 

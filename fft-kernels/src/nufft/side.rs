@@ -58,7 +58,7 @@ fn add<T: Real, G: Thread>(launch: Invocation<G>, on: bool, address: u64, value:
 pub fn merge<T: Real, G: Thread>(launch: Invocation<G>) {
     let gridding = &launch.program.gridding;
     let thread = launch.thread;
-    let (item, number) = div_rem(thread.block_idx_x().into(), gridding.side_tiles.into());
+    let (item, number) = div_rem(thread.block_idx_x().into(), gridding.side_tiles);
     let task = Task::numbered(launch, gridding.tasks() + number, item);
     if task.count != 0 {
         merge_tile::<T, G>(&task, &SideTile::new(launch, number as u32 + 1, item));

@@ -138,7 +138,7 @@ impl<'a> ConvPass<'a> {
         let mut weight = 1;
         for dim in (0..self.digits() - 1).rev().chain([self.digits() - 1]) {
             view.terms[dim].weight = weight;
-            weight = weight * u64::from(self.writer.shape.dims[dim].tile);
+            weight *= u64::from(self.writer.shape.dims[dim].tile);
         }
         view
     }
@@ -223,7 +223,7 @@ impl<'a> ConvPass<'a> {
         point[level] = 1;
         for dim in (0..level).rev() {
             earlier[dim] = weight;
-            weight = weight * u64::from(self.writer.shape.dims[dim].tile);
+            weight *= u64::from(self.writer.shape.dims[dim].tile);
         }
         earlier[self.carried(ROW)] = weight;
         let mut radices = [1; MAX_DIMS];

@@ -166,8 +166,8 @@ impl<'a> Estimate<'a> {
         for (location, traffic) in share.locations.iter().zip(&usage.traffic) {
             if let DataLocation::Inside { waiting_bytes, is_scratch } = *location {
                 let in_flight = 0.5 * f64::from(blocks * profile.multiprocessors) * traffic.bytes;
-                inside_bytes = inside_bytes + traffic.bytes;
-                scratch_bytes = scratch_bytes + flag(is_scratch) * traffic.bytes;
+                inside_bytes += traffic.bytes;
+                scratch_bytes += flag(is_scratch) * traffic.bytes;
                 l2_filled = (waiting_bytes as f64 + in_flight) / profile.l2_bytes as f64;
             }
         }

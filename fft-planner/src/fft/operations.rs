@@ -158,7 +158,7 @@ impl Writer<'_> {
         let mut weight = if part.is_some() { 1 } else { arrays.little_endian(transform.variable) };
         for (dim, ..) in context.members(IN).filter(|member| member.1 == transform.variable) {
             bin[dim] = weight;
-            weight = weight * u64::from(context.shape.dims[dim].tile);
+            weight *= u64::from(context.shape.dims[dim].tile);
         }
         let (len, [inputs, outputs]) = self.chirped(transform);
         let entry = Entry::Filter {

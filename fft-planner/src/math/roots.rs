@@ -11,7 +11,7 @@ pub fn root(k: u128, n: u64) -> Complex64 {
     let octant = eighths / n;
     let rest = eighths % n;
     // The angle to the nearest axis, as the sum of two doubles.
-    let numerator = if octant % 2 == 0 { rest } else { n - rest } as f64;
+    let numerator = if octant.is_multiple_of(2) { rest } else { n - rest } as f64;
     let denominator = n as f64;
     let fraction = numerator / denominator;
     let angle = fraction * FRAC_PI_4;

@@ -1,4 +1,5 @@
-//! A non-uniform FFT's calls, made of the kernels for its points and the transforms of its grids; and the plan in words.
+//! A non-uniform FFT's calls, made of the kernels for its points and the transforms of its grids; and the plan in
+//! words.
 
 use super::lower::PointKernels;
 use super::transform::between;

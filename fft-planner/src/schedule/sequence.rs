@@ -47,7 +47,8 @@ impl Sequence {
         Self::with_scratch(kernels, count, 0, 0)
     }
 
-    /// Each item needs `item_bytes` of scratch. Unless that is a ring, a chunk's is at most `most_bytes`, or one item's.
+    /// Each item needs `item_bytes` of scratch. Unless that is a ring, a chunk's is at most `most_bytes`, or one
+    /// item's.
     pub fn with_scratch(kernels: Vec<Kernel>, count: u64, item_bytes: u64, most_bytes: u64) -> Result<Self> {
         let ring_items = u64::from(kernels[0].program.ring_slots) * kernels[0].span;
         let mut chunk = kernels.iter().map(Kernel::most_items).fold(count.clamp(1, MOST), u64::min);

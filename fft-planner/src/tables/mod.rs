@@ -50,8 +50,8 @@ impl Tables {
         start
     }
 
-    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `item_dims`, so
-    /// that threads' reads coalesce.
+    /// The factor whose `a` and `b` are `sums` of the coordinates of `dims`. Its table is in the order of `item_dims`,
+    /// so that threads' reads coalesce.
     pub fn factor(&mut self, entry: Entry, sums: [Weights; 2], dims: &[Dim], item_dims: &[ItemDim]) -> Factor {
         let mut strides = [0; MAX_DIMS];
         let mut stride = 1;
@@ -62,7 +62,7 @@ impl Tables {
             if weights != [0; 2] && strides[index] == 0 {
                 let extent = u64::from(dim.tile) * u64::from(dim.tiles) * u64::from(dim.groups);
                 strides[index] = stride;
-                stride = stride * extent;
+                stride *= extent;
                 table.dims.push((extent, weights));
             }
         }

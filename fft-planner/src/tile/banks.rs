@@ -91,13 +91,13 @@ fn conflicts(step: &StepShape, strides: &[u32], banks: u32) -> f64 {
         for _ in first..items.min(first + banks) {
             load[(address & (banks - 1)) as usize] += 1;
             for (item_dim, position) in step.item_dims.iter().zip(&mut position) {
-                *position = *position + 1;
-                address = address + strides[item_dim.dim as usize];
+                *position += 1;
+                address += strides[item_dim.dim as usize];
                 if *position < item_dim.extent {
                     break;
                 }
                 *position = 0;
-                address = address - item_dim.extent * strides[item_dim.dim as usize];
+                address -= item_dim.extent * strides[item_dim.dim as usize];
             }
         }
         cycles += u32::from(load.into_iter().max().unwrap_or(1));

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 pub type ItemDims = SmallVec<[ItemDim; 8]>;
 
-/// A tiling worked out. Its dimensions are the transforms' digits, a unit one for steps that only move data, and then the
-/// carried variables.
+/// A tiling worked out. Its dimensions are the transforms' digits, a unit one for steps that only move data, and then
+/// the carried variables.
 #[derive(Clone)]
 pub struct Shape {
     pub dims: SmallVec<[TileDim; 10]>,
@@ -156,7 +156,7 @@ impl Shape {
             let strides = [IN, OUT].map(|side| strides[side] * weights[side]);
             self.dims.push(TileDim { tile: radix, slots, digit: Some((index, weights)), strides });
             span = inner;
-            done = done * u64::from(radix);
+            done *= u64::from(radix);
         }
         if transform.action.turns() {
             for step in (first_step..self.steps.len() - 1).rev() {
@@ -211,7 +211,7 @@ impl Shape {
                 break;
             }
             bytes = stride * u64::from(extent);
-            count = count + 1;
+            count += 1;
         }
         (bytes, count)
     }

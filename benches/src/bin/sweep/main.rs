@@ -47,7 +47,8 @@ struct Options {
     /// Instead, autotune the common lengths and write the table to ship
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
-    /// Instead, read an earlier sweep from standard input and print it with the counts of today's cost model; needs no GPU
+    /// Instead, read an earlier sweep from standard input and print it with the counts of today's cost model; needs no
+    /// GPU
     #[arg(long)]
     terms: bool,
 }

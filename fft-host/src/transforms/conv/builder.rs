@@ -33,7 +33,7 @@ pub struct Conv<T, W = T> {
     /// Its `groups` are the weight's filters.
     problem: Problem,
     groups: Option<usize>,
-    scalar: PhantomData<fn(T, W) -> (T, W)>,
+    scalar: PhantomData<fn(T, W)>,
 }
 
 impl<T: Scalar> Conv<T> {

@@ -38,7 +38,7 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 pub struct ConvPlan<T, W = T> {
     blueprint: Arc<ConvBlueprint>,
     pub(super) executable: Arc<Executable>,
-    scalar: PhantomData<fn(T, W) -> (T, W)>,
+    scalar: PhantomData<fn(T, W)>,
 }
 
 impl<T, W> ConvPlan<T, W> {

@@ -10,7 +10,8 @@ use fft_planner::problem::{IN, OUT, Problem};
 use fft_planner::schedule::Schedule;
 use std::{fmt, sync::Arc};
 
-/// How a transform would run on a GPU with some [`Profile`]. Print it to see its kernels, or with `{:#}` its schedule too.
+/// How a transform would run on a GPU with some [`Profile`]. Print it to see its kernels, or with `{:#}` its schedule
+/// too.
 pub struct Blueprint {
     pub(super) resolved: Resolved,
     /// `None` for an empty batch.
