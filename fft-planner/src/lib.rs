@@ -9,8 +9,7 @@
 //! 5. [`cost`] estimates the time of each.
 //! 6. [`schedule`] writes programs, and puts them in order with their arrays.
 //! 7. [`fft`] and [`conv`] search for the fastest recipe and lower it; [`nufft`] builds on `fft`; and [`embedded`]
-//! plans
-//!    the transforms inside users' kernels.
+//!    plans the transforms inside users' kernels.
 //!
 //! This crate is internal to ptxfft: programs should depend on `fft-host`, which pins its exact version.
 #![doc(hidden)]
