@@ -6,6 +6,7 @@
 //! | `FAKE_GPUS` | Each GPU's sm, with commas between; one of 0 is an sm_90 that another process has taken |
 //! | `FAKE_NAME`, `FAKE_VERSION` | Their name, and the driver's version |
 //! | `FAKE_INIT`, `FAKE_COMPILE` | The code with which starting or compiling ends |
+//! | `FAKE_BUSY` | 1 if no stream's work ever ends |
 #![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
 
 use std::cell::Cell;
@@ -64,7 +65,7 @@ macro_rules! create {
 
 succeed!(cuDevicePrimaryCtxRelease_v2 cuThreadExchangeStreamCaptureMode cuLinkDestroy cuModuleUnload cuFuncSetAttribute);
 succeed!(cuLaunchKernel cuMemPoolSetAttribute cuMemPoolTrimTo cuMemPoolDestroy cuMemFreeAsync cuMemFree_v2);
-succeed!(cuStreamSynchronize cuStreamQuery cuStreamWaitEvent cuStreamDestroy_v2);
+succeed!(cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2);
 succeed!(cuDevicePrimaryCtxSetFlags_v2 cuEventRecord cuEventQuery cuEventDestroy_v2);
 create!(cuModuleLoadDataEx cuModuleGetFunction cuMemPoolCreate cuStreamCreateWithPriority cuEventCreate);
 
@@ -72,6 +73,11 @@ functions! {
     cuInit() {
         if let code @ 1.. = number("FAKE_INIT", "0") {
             return code;
+        }
+    }
+    cuStreamQuery() {
+        if number("FAKE_BUSY", "0") == 1 {
+            return 600;
         }
     }
     cuDriverGetVersion(version: *mut u32) { *version = number("FAKE_VERSION", "13000") }

@@ -100,7 +100,7 @@ fn only_a_tested_card_gets_the_fast_barrier_unasked() {
 
 #[test]
 fn warm_calls_only_queue_work_and_drops_wait_for_nothing() {
-    with_fake(&[], || {
+    with_fake(&[("FAKE_BUSY", "1")], || {
         let device = Device::auto().unwrap();
         let fft = Fft::<Complex32, _>::forward(&[2, 65537]).plan(&device).unwrap();
         let conv = Conv::<f32>::new([2, 3, 500], [3, 200]).with_backward().plan(&device).unwrap();
@@ -130,6 +130,12 @@ fn warm_calls_only_queue_work_and_drops_wait_for_nothing() {
         assert!(dropping.contains(&"cuStreamWaitEvent") && dropping.contains(&"cuMemFreeAsync"), "{dropping:?}");
         let waits = |name: &&str| name.contains("Synchronize") || ["cuMemFree_v2", "cuModuleUnload"].contains(name);
         assert!(!dropping.iter().any(waits), "{dropping:?}");
+    });
+    with_fake(&[], || {
+        let device = Device::auto().unwrap();
+        let dropping = calls(|| drop(Fft::<Complex32, _>::forward(&[1000]).plan(&device)));
+        assert!(dropping.contains(&"cuMemPoolTrimTo"), "{dropping:?}");
+        device.clear_cache();
         let planning = calls(|| drop(Fft::<Complex32, _>::forward(&[8]).plan(&device)));
         assert!(planning.contains(&"cuModuleUnload"), "{planning:?}");
     });

@@ -1,6 +1,8 @@
 //! Number theory for the planner: radices, parts and padded lengths.
 
+use fft_common::MAX_RADIX;
 use smallvec::SmallVec;
+use std::sync::LazyLock;
 
 /// The radices of one transform, in the order of their steps.
 pub type Radices = SmallVec<[u32; 6]>;
@@ -58,7 +60,12 @@ fn products(n: u64, count: u32, factors: &[u64], chosen: &mut Vec<u64>, found: &
 
 /// Floating-point instructions in a butterfly, as `fft_kernels` builds it.
 pub fn butterfly_flops(radix: u32) -> f64 {
-    if radix == 1 {
+    static COUNTED: LazyLock<Vec<f64>> = LazyLock::new(|| (0..=MAX_RADIX as u32).map(count_flops).collect());
+    COUNTED.get(radix as usize).copied().unwrap_or_else(|| count_flops(radix))
+}
+
+fn count_flops(radix: u32) -> f64 {
+    if radix <= 1 {
         return 0.0;
     }
     let prime = (2..=radix).find(|&prime| radix.is_multiple_of(prime)).unwrap_or(radix);
@@ -73,7 +80,7 @@ pub fn butterfly_flops(radix: u32) -> f64 {
         2 => 4.0 + 2.0 * (turns - 2.0).max(0.0) / turns,
         _ => (p - 1.0) * (p + 4.0) + 4.0 * (p - 1.0) * (turns - 1.0) / turns,
     };
-    count * each + p * butterfly_flops(radix / prime)
+    count * each + p * count_flops(radix / prime)
 }
 
 /// The instructions for each point that a thread loses, roughly, by holding this many.
