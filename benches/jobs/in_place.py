@@ -1,4 +1,4 @@
-"""A large volume transformed where it is. ptxfft makes a result and copies it back."""
+"""A large volume transformed where it is."""
 
 import ptxfft
 import torch

@@ -2,7 +2,7 @@
 
 use crate::sample::Sample;
 use ptxfft::bindings::{self, Storage, Untyped};
-use ptxfft::{Complex, Fft, Norm, Scalar, bf16, f16};
+use ptxfft::{Complex, Fft, Kernels, Norm, Scalar, bf16, f16};
 
 /// The transforms, by NumPy's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +78,7 @@ pub struct Case {
     pub planar: bool,
     /// Whether the arrays start one real into their buffers.
     pub unaligned: bool,
+    pub kernels: Kernels,
     pub seed: u64,
 }
 
@@ -110,6 +111,7 @@ impl Case {
             in_place: false,
             planar: false,
             unaligned: false,
+            kernels: Kernels::Auto,
             seed: lengths.iter().product::<usize>() as u64,
         }
     }
@@ -160,12 +162,12 @@ impl Case {
             Kind::Rfft => bindings::Kind::RealForward,
             Kind::Irfft => bindings::Kind::RealInverse,
         };
-        self.configure(Fft::untyped(kind, &self.shape, self.precision.storage(), self.planar))
+        self.configure(Fft::untyped(kind, &self.shape, self.precision.storage(), [self.planar; 2]))
     }
 
     fn configure<I, O>(&self, fft: Fft<I, O>) -> Fft<I, O> {
         let axes: Vec<_> = self.axes.iter().map(|&axis| axis as isize).collect();
-        let mut fft = fft.axes(&axes).lengths(&self.lengths).norm(self.norm);
+        let mut fft = fft.axes(&axes).lengths(&self.lengths).norm(self.norm).kernels(self.kernels);
         for (list, set) in [(&self.read, Fft::read_only as fn(_, &[usize]) -> _), (&self.crop, Fft::crop)] {
             fft = list.iter().fold(fft, |fft, list| set(fft, list));
         }

@@ -3,9 +3,9 @@
 use crate::device::DeviceOption;
 use crate::output::print;
 use anyhow::{Context, Result, bail, ensure};
-use fft_benches::{Bench, Report, load_cases, random_benchmarks};
+use fft_benches::{Bench, Report, Subject, load_cases, random_benchmarks};
 use indicatif::ProgressBar;
-use ptxfft::{Device, bindings::DeviceName};
+use ptxfft::{Device, Kernels, bindings::DeviceName};
 use std::{fs, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -23,6 +23,9 @@ pub struct Options {
     /// Which sample to draw
     #[arg(long, default_value_t = 0, requires = "random")]
     seed: u64,
+    /// The kernels of the FFTs and convolutions: specialised or general
+    #[arg(long, default_value = "specialised")]
+    kernels: Kernels,
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
@@ -32,10 +35,17 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let read = |path: &PathBuf| fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
-    let benchmarks = match options.random {
+    let mut benchmarks = match options.random {
         Some(count) => random_benchmarks(count.into(), options.seed),
         None => load_cases(options.cases.as_ref().map(read).transpose()?.as_deref(), &options.group)?,
     };
+    for benchmark in &mut benchmarks {
+        match &mut benchmark.subject {
+            Subject::Fft(case) => case.kernels = options.kernels,
+            Subject::Conv(case) => case.kernels = options.kernels,
+            Subject::Nufft { .. } => ensure!(options.kernels != Kernels::General, "a NUFFT has no general kernels"),
+        }
+    }
     let device = match options.device.device.resolved()? {
         DeviceName::Cpu | DeviceName::Emulator => {
             bail!("the benchmark needs a GPU, not the CPU device or the emulator")

@@ -17,6 +17,13 @@ pub struct Described {
     /// The input's shape, such as 1009 or 64,1009; for irfft, in bins
     #[arg(required = true, value_delimiter = ',')]
     shape: Vec<usize>,
+    #[command(flatten)]
+    transform: Transform,
+}
+
+/// All but the shape.
+#[derive(clap::Args)]
+pub struct Transform {
     /// The transform
     #[arg(long, value_enum, default_value = "fft")]
     kind: Kind,
@@ -29,6 +36,12 @@ pub struct Described {
 
 impl Described {
     pub fn fft(&self) -> Fft<Untyped, Untyped> {
+        self.transform.of(&self.shape)
+    }
+}
+
+impl Transform {
+    pub fn of(&self, shape: &[usize]) -> Fft<Untyped, Untyped> {
         let storage = match self.dtype {
             Dtype::F32 => Storage::F32,
             Dtype::F64 => Storage::F64,
@@ -41,6 +54,6 @@ impl Described {
             Kind::Rfft => bindings::Kind::RealForward,
             Kind::Irfft => bindings::Kind::RealInverse,
         };
-        self.settings.apply(Fft::untyped(kind, &self.shape, storage, false))
+        self.settings.apply(Fft::untyped(kind, shape, storage, [false; 2]))
     }
 }

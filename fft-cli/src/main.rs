@@ -15,6 +15,7 @@ mod selftest;
 mod spectrogram;
 mod transform;
 mod tune;
+mod warm;
 mod wav;
 
 use clap::{Parser, Subcommand};
@@ -49,6 +50,8 @@ enum Command {
     Plan(plan::Options),
     /// Time a transform's candidates, and keep the fastest for later plans on this GPU
     Tune(tune::Options),
+    /// Compile the general kernels, and those for some shapes, into the cache on disk
+    Warm(warm::Options),
     /// List the transforms that your own kernels can call; needs no GPU
     Query(query::Options),
     /// Check the accuracy of every kind of transform over many lengths
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Spectrogram(options) => spectrogram::run(&options),
         Command::Plan(options) => plan::run(&options),
         Command::Tune(options) => tune::run(&options),
+        Command::Warm(options) => warm::run(&options),
         Command::Query(options) => query::run(&options),
         Command::Selftest(options) => selftest::run(&options),
         Command::Bench(options) => bench::run(&options),

@@ -4,7 +4,7 @@ use crate::described::Described;
 use crate::device::DeviceOption;
 use crate::output;
 use anyhow::Result;
-use ptxfft::{ClusterBarrier, Profile};
+use ptxfft::{ClusterBarrier, Kernels, Profile};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -20,12 +20,15 @@ pub struct Options {
     /// Also print the schedule: the arrays that a call takes, and the commands that it queues
     #[arg(long)]
     schedule: bool,
+    /// specialised or general
+    #[arg(long, default_value = "specialised")]
+    kernels: Kernels,
     #[command(flatten)]
     device: DeviceOption,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let fft = options.transform.fft();
+    let fft = options.transform.fft().kernels(options.kernels);
     let blueprint = match options.sm {
         Some(sm) => {
             let barrier = ClusterBarrier::from_environment()?;

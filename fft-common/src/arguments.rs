@@ -1,9 +1,10 @@
 //! What a kernel is given at launch.
 
-use bytemuck::{NoUninit, Zeroable};
+use crate::general::Work;
+use bytemuck::{NoUninit, Pod, Zeroable};
 
 /// The number of one of a launch's addresses. The schedule says what memory is there, and whether it may be written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Slot(pub u32);
 
@@ -47,6 +48,8 @@ pub struct Arguments {
     pub open: Open,
     /// What a user's load and store functions are given.
     pub parameters: Parameters,
+    /// What a general kernel is to do.
+    pub work: Work,
 }
 
 // Users' hooks are compiled with this offset.
@@ -77,6 +80,11 @@ pub struct Number {
 }
 
 impl Number {
+    /// One that is given at launch, at this place of [`Open::numbers`].
+    pub const fn open(index: u32, least: u64, most: u64) -> Self {
+        Self { least, spread: (most - least) as u32, index }
+    }
+
     /// The most that it can be.
     #[inline(always)]
     pub fn most(&self) -> u64 {
@@ -93,5 +101,29 @@ impl Number {
 impl From<u64> for Number {
     fn from(constant: u64) -> Self {
         Self { least: constant, spread: 0, index: 0 }
+    }
+}
+
+/// A divisor of numbers below 2^31, then a factor and the places to shift their product by for the quotient.
+pub fn long_divisor(divisor: u64) -> [u32; 3] {
+    let places = 31 + divisor.next_power_of_two().ilog2();
+    [divisor as u32, (1u64 << places).div_ceil(divisor) as u32, places]
+}
+
+impl Open {
+    /// Sets a number that a program leaves open, or checks one that it does not.
+    pub fn set(&mut self, number: &Number, value: u64) {
+        assert!((number.least..=number.most()).contains(&value));
+        if number.spread != 0 {
+            self.numbers[number.index as usize] = (value - number.least) as u32;
+        }
+    }
+
+    /// The same for a divisor, which takes three places.
+    pub fn set_divisor(&mut self, number: &Number, value: u64) {
+        self.set(number, value);
+        if number.spread != 0 {
+            self.numbers[number.index as usize + 1..][..2].copy_from_slice(&long_divisor(value)[1..]);
+        }
     }
 }

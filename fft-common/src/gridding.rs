@@ -3,7 +3,7 @@
 //! A point belongs to the bin that holds the first of the cells that it touches. A bin's tile is the bin and the cells
 //! after it that its points reach. A task is some points of one bin, for one block.
 
-use crate::{List, Slot};
+use crate::{List, MAX_JOBS, Number, Open, Slot};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most cells that a point touches along an axis.
@@ -75,18 +75,11 @@ pub struct Gridding {
     pub unroll: u32,
     /// The most points in a task.
     pub task_points: u32,
-    /// Points are sorted in chunks of this many, so that the samples that running blocks touch stay in L2.
-    pub chunk_points: u32,
-    /// How many chunks there is room for.
-    pub chunks: u32,
-    /// Each chunk has this many tasks for what crowded bins have over, and then one for each bin.
-    pub spare_tasks: u32,
     /// If not zero, a task with more than this many points in one place is summed with compensation.
     pub crowd: u32,
-    /// A bin with more than this many tasks is busy: they add their tiles to a side tile, and not to the grid.
-    pub busy_tasks: u32,
-    /// The most bins that can be busy. Each has a task for its side tile, after those of the chunks.
-    pub side_tiles: u64,
+    /// If not zero, a bin with more than this many tasks is busy: they add their tiles to a side tile, and not to the
+    /// grid.
+    pub busy_tasks: u64,
     /// The size of a coordinate that the caller gives, whatever the precision of the rest.
     pub coordinate_bytes: u64,
     /// If not zero, every sample that is spread is 1, and interpolation writes real numbers: this over the sample.
@@ -128,26 +121,8 @@ impl Gridding {
     }
 
     /// The size of the grids and the side tiles, which must be zero before spreading.
-    pub fn spread_bytes(&self, real_bytes: u32) -> u64 {
-        self.grid_bytes(real_bytes) + self.side_tiles * u64::from(self.batch) * self.side_tile_bytes()
-    }
-
-    /// Where the number of a bin's side tile is among the tasks, in bytes.
-    #[inline(always)]
-    pub fn side_tile_number(&self, bin: u64) -> u64 {
-        (u64::from(self.spare_tasks) + bin) * TASK_BYTES + 12
-    }
-
-    /// The tasks of one chunk.
-    #[inline(always)]
-    pub fn chunk_tasks(&self) -> u64 {
-        u64::from(self.spare_tasks) + self.bins()
-    }
-
-    /// The tasks of all the chunks.
-    #[inline(always)]
-    pub fn tasks(&self) -> u64 {
-        self.chunk_tasks() * u64::from(self.chunks)
+    pub fn spread_bytes(&self, census: &Census, real_bytes: u32) -> u64 {
+        self.grid_bytes(real_bytes) + census.side_tiles * u64::from(self.batch) * self.side_tile_bytes()
     }
 
     /// How many sweeps the batch takes.
@@ -193,6 +168,63 @@ impl Gridding {
     pub fn slot_reals(&self) -> u32 {
         (1 + self.axes.len() as u32 * self.width) | 1
     }
+}
+
+/// All that depends on the number of points, which the routines are told at launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Census {
+    /// Those of the [`Gridding`].
+    pub bins: u64,
+    /// Likewise.
+    pub replicas: u64,
+    /// Points are sorted in chunks of this many, so that the samples that running blocks touch stay in L2.
+    pub chunk_points: u64,
+    /// How many chunks there is room for.
+    pub chunks: u64,
+    /// Each chunk has this many tasks for what crowded bins have over, and then one for each bin.
+    pub spare_tasks: u64,
+    /// The most bins that can be busy. Each has a task for its side tile, after those of the chunks.
+    pub side_tiles: u64,
+}
+
+#[allow(missing_docs, reason = "these are where the fields and the number of tasks are among a launch's arguments")]
+impl Census {
+    pub const CHUNK_POINTS: Number = Number::open(0, 0, MAX_JOBS - 1);
+    pub const TASKS: Number = Number::open(3, 0, MAX_JOBS - 1);
+    pub const SIDE_TILES: Number = Number::open(6, 0, MAX_JOBS - 1);
+    pub const CHUNKS: Number = Number::open(9, 0, MAX_JOBS - 1);
+    pub const SPARE_TASKS: Number = Number::open(10, 0, MAX_JOBS - 1);
+}
+
+impl Census {
+    /// As a launch takes it.
+    pub fn arguments(&self) -> Open {
+        let mut open = Open::default();
+        open.set_divisor(&Self::CHUNK_POINTS, self.chunk_points);
+        open.set_divisor(&Self::TASKS, self.tasks());
+        open.set_divisor(&Self::SIDE_TILES, self.side_tiles.max(1));
+        open.set(&Self::CHUNKS, self.chunks);
+        open.set(&Self::SPARE_TASKS, self.spare_tasks);
+        open
+    }
+
+    /// Where the number of a bin's side tile is among the tasks, in bytes.
+    #[inline(always)]
+    pub fn side_tile_number(&self, bin: u64) -> u64 {
+        (self.spare_tasks + bin) * TASK_BYTES + 12
+    }
+
+    /// The tasks of one chunk.
+    #[inline(always)]
+    pub fn chunk_tasks(&self) -> u64 {
+        self.spare_tasks + self.bins
+    }
+
+    /// The tasks of all the chunks.
+    #[inline(always)]
+    pub fn tasks(&self) -> u64 {
+        self.chunk_tasks() * self.chunks
+    }
 
     /// Where a chunk's two cursors are among the counters, in words. The first word of all is for a bad point, and the
     /// second counts the side tiles.
@@ -204,12 +236,12 @@ impl Gridding {
     /// Where the counts of a bin are among the counters, in words. `key` counts on through the chunks.
     #[inline(always)]
     pub fn counts(&self, key: u64) -> u64 {
-        self.cursors(self.chunks.into()) + u64::from(self.replicas) * key
+        self.cursors(self.chunks) + self.replicas * key
     }
 
     /// Where the count of a bin's tasks in all the chunks is among the counters, in words. These come last.
     #[inline(always)]
     pub fn task_count(&self, bin: u64) -> u64 {
-        self.counts(self.bins() * u64::from(self.chunks)) + bin
+        self.counts(self.bins * self.chunks) + bin
     }
 }

@@ -13,6 +13,7 @@
 mod arguments;
 mod conv;
 mod embedded;
+pub mod general;
 mod gridding;
 mod list;
 mod pointwise;

@@ -1,6 +1,6 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Direct, Embedded, Factor, Gridding, ItemDim, List, MAX_DIMS, Step, Sum, View};
+use crate::{Direct, Embedded, Factor, Gridding, ItemDim, List, MAX_DIMS, Number, Step, Sum, View};
 use bytemuck::{NoUninit, Zeroable};
 use core::hash::{Hash, Hasher};
 
@@ -45,6 +45,10 @@ pub enum Routine {
     Interpolate,
     /// [`Program::embedded`].
     Embedded,
+    /// The [pass](crate::general::Pass) in its arguments.
+    General,
+    /// The [table](crate::general::Filling) in its arguments.
+    Fill,
 }
 
 /// One kernel.
@@ -93,6 +97,8 @@ pub struct Program {
     pub gridding: Gridding,
     /// A transform in a user's kernel.
     pub embedded: Embedded,
+    /// Those of the general kernel, in ascending order. The roots are those of each in turn.
+    pub radices: List<u32, 18>,
     /// exp(-2 pi i k / radix) for each radix in use; see [`Step::roots`]. Or see [`Gridding::terms`].
     pub roots: List<[f64; 2], 768>,
 }
@@ -108,6 +114,11 @@ impl Program {
     #[inline(always)]
     pub fn has_tickets(&self) -> bool {
         self.passes.len() > 1 && self.cluster == 0
+    }
+
+    /// Whether it takes its work from [`Arguments::work`](crate::Arguments::work).
+    pub fn is_general(&self) -> bool {
+        matches!(self.routine, Routine::General | Routine::Fill)
     }
 
     /// Tickets in one beat: an equal share of each pass's tiles for one group.
@@ -198,10 +209,10 @@ pub struct Prefetch {
 pub struct Repeat {
     /// How many steps it takes in.
     pub steps: u32,
-    /// How many times they run.
-    pub turns: u32,
     /// The dimension whose coordinate is the turn.
-    pub dim: u64,
+    pub dim: u32,
+    /// How many times they run.
+    pub turns: Number,
 }
 
 /// One index of a pass: `coordinate = (group * tiles + tile index) * tile + position in the tile`.

@@ -131,6 +131,8 @@ pub enum OperationKind {
     Filter,
     /// Adds each point, times the conjugate of the one kept in its place, to that place's total.
     Correlate,
+    /// The product with [`Open::scale`](crate::Open::scale).
+    ScaleAtLaunch,
 }
 
 /// A table of complex numbers, indexed by a point's coordinates.

@@ -56,7 +56,7 @@ impl View {
     /// See [`Windows`].
     #[inline(always)]
     pub fn has_windows(&self) -> bool {
-        self.windows.turns != 0
+        !self.windows.turns.is_zero()
     }
 }
 
@@ -73,7 +73,7 @@ pub struct Windows {
     /// Windows in a row, likewise.
     pub segments: Number,
     /// Windows for each job.
-    pub turns: u64,
+    pub turns: Number,
     /// Channels that share an index.
     pub members: u64,
     /// If not zero, items from here up are outside.

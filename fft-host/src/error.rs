@@ -161,6 +161,9 @@ pub enum Error {
 
     #[error("ptxfft cannot plan during a CUDA graph's capture; make the same call once before it")]
     PlanningInCapture,
+    #[error("the general kernels do not take {what}")]
+    #[non_exhaustive]
+    NotGeneral { what: &'static str },
 }
 
 /// Puts the failures of the crates below into our own terms. `From` would spoil the inference of types in users' code.
@@ -178,6 +181,7 @@ impl<T> Explain<T> for std::result::Result<T, fft_planner::Error> {
                 let unit = 10f64.powi(best.log10().floor() as i32);
                 Error::Tolerance { asked: format!("{asked:e}"), best: format!("{:.0e}", (best / unit).ceil() * unit) }
             }
+            NotGeneral { what } => Error::NotGeneral { what },
             OutOfMemory { needed } => Error::OutOfMemory { device: "the host".into(), needed },
             Internal(cause) => Error::Internal(cause),
         })

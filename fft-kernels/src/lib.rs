@@ -18,6 +18,7 @@ mod arch;
 mod conv;
 pub mod device;
 mod fft;
+mod general;
 mod math;
 mod memory;
 mod nufft;
@@ -44,6 +45,8 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Merge => nufft::side::merge::<T, _>(launch),
         Routine::Interpolate => nufft::interpolate::run::<T, _>(launch),
         Routine::Embedded => fft::embedded::run::<T, _>(launch),
+        Routine::General => general::run::<T, _>(launch),
+        Routine::Fill => general::fill(launch),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a kernel needs from the machine under it. Names follow `cuda_std::thread` where it has them.
 
+use fft_common::general::Divisor;
 use fft_common::{Arguments, Cache, MAX_JOBS, Number, Program, Slot, Storage, WARP};
 
 /// The shape of one memory access.
@@ -105,8 +106,7 @@ impl<G: Thread> Invocation<'_, G> {
             return div_rem(value, divisor.least);
         }
         let numbers = &self.arguments.open.numbers[divisor.index as usize..];
-        let quotient = ((u64::from(value as u32) * u64::from(numbers[1])) >> (numbers[2] % 64)) as u32;
-        let remainder = (value as u32).wrapping_sub(quotient.wrapping_mul(self.number(divisor) as u32));
+        let (quotient, remainder) = divide_long(value as u32, &[self.number(divisor) as u32, numbers[1], numbers[2]]);
         (below(quotient.into(), MAX_JOBS), below(remainder.into(), divisor.most()))
     }
 
@@ -120,6 +120,12 @@ impl<G: Thread> Invocation<'_, G> {
     #[inline(always)]
     pub fn repeat(&self, turns: u64, mut body: impl FnMut(u64)) {
         self.repeat_up_to(turns, turns, &mut body);
+    }
+
+    /// The same for a number that the program may leave open.
+    #[inline(always)]
+    pub fn repeat_open(&self, turns: &Number, body: impl FnMut(u64)) {
+        self.repeat_up_to(self.number(turns), turns.most(), body);
     }
 
     /// The same, where `turns` is known only at run time and is at most `most`.
@@ -141,6 +147,22 @@ impl<G: Thread> Invocation<'_, G> {
         }
     }
 
+    /// Calls `body` with `first` and every `step`th number after it that is below `end`, in a loop that is kept.
+    #[inline(never)]
+    pub fn for_every(&self, first: u32, end: u32, step: u32, body: &mut impl FnMut(u64)) {
+        let mut number = first;
+        if first < end {
+            loop {
+                self.thread.keep_loop();
+                call(body, number.into());
+                number += step;
+                if number >= end {
+                    break;
+                }
+            }
+        }
+    }
+
     /// Waits for the block.
     #[inline(always)]
     pub fn sync(&self) {
@@ -153,6 +175,48 @@ impl<G: Thread> Invocation<'_, G> {
 pub fn split(number: u32, divisor: u32) -> (u32, u32) {
     let (quotient, remainder) = div_rem(number.into(), divisor.into());
     (quotient as u32, remainder as u32)
+}
+
+/// The same by a divisor that is known only at launch.
+#[inline(always)]
+pub fn divide_short(number: u32, divisor: &Divisor) -> (u32, u32) {
+    #[cfg(target_arch = "nvptx64")]
+    let quotient = crate::arch::high_product(number + 1, divisor.reciprocal);
+    #[cfg(not(target_arch = "nvptx64"))]
+    let quotient = ((u64::from(number + 1) * u64::from(divisor.reciprocal)) >> 32) as u32;
+    (quotient, number - quotient * divisor.value)
+}
+
+/// The same by a [`long_divisor`](fft_common::long_divisor).
+#[inline(always)]
+pub fn divide_long(number: u32, divisor: &[u32; 3]) -> (u32, u32) {
+    let quotient = ((u64::from(number) * u64::from(divisor[1])) >> (divisor[2] % 64)) as u32;
+    (quotient, number.wrapping_sub(quotient.wrapping_mul(divisor[0])))
+}
+
+/// `address + count * stride` in one instruction, for a count below 2^31.
+#[inline(always)]
+pub fn offset_by(address: u64, count: u32, stride: i32) -> u64 {
+    #[cfg(target_arch = "nvptx64")]
+    return crate::arch::offset_by(address, count as i32, stride);
+    #[cfg(not(target_arch = "nvptx64"))]
+    address.wrapping_add_signed(i64::from(count as i32) * i64::from(stride))
+}
+
+/// `if condition { yes() } else { no() }`. LLVM would make two like arms one, with arguments that the specialiser does
+/// not know.
+#[inline(always)]
+pub fn either(condition: bool, mut yes: impl FnMut(), mut no: impl FnMut()) {
+    #[inline(never)]
+    fn arm(body: &mut impl FnMut()) -> u32 {
+        body();
+        0
+    }
+    if condition {
+        call(&mut |_| yes(), 0);
+    } else {
+        arm(&mut no);
+    }
 }
 
 /// `value`, which is below `bound`, in a form that tells the specialiser about as much.

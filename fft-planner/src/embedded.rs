@@ -203,7 +203,7 @@ impl Design {
         let mut row = |entry: Entry, len: u64| tables.add(Table { entry, dims: vec![(len, [1, 0])] }) as u32;
         let fft = &mut program.embedded;
         if self.is_bluestein() {
-            let filter = Entry::Filter { len, padded, inputs: len, outputs: len, inverse, scale: 1.0 };
+            let filter = Entry::Filter { len, padded, inputs: len, outputs: len, inverse };
             fft.factors = [row(Entry::Chirp { len }, len), row(filter, padded)];
         } else if problem.is_folded {
             fft.factors[0] =

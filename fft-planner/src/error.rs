@@ -15,6 +15,10 @@ pub enum Error {
         asked: f64,
         best: f64,
     },
+    /// The general kernels cannot take this.
+    NotGeneral {
+        what: &'static str,
+    },
     /// The host has no room for a table.
     OutOfMemory {
         needed: u64,

@@ -10,6 +10,7 @@
 //! 6. [`schedule`] writes programs, and puts them in order with their arrays.
 //! 7. [`fft`] and [`conv`] search for the fastest recipe and lower it; [`nufft`] builds on `fft`; and [`embedded`]
 //!    plans the transforms inside users' kernels.
+//! 8. [`filling`] computes large tables on the GPU, with `fft`'s general kernel.
 //!
 //! This crate is internal to ptxfft: programs should depend on `fft-host`, which pins its exact version.
 #![doc(hidden)]
@@ -20,6 +21,7 @@ pub mod cost;
 pub mod embedded;
 mod error;
 pub mod fft;
+pub mod filling;
 pub mod math;
 pub mod nufft;
 pub mod problem;

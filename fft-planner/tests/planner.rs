@@ -18,7 +18,7 @@ fn dense(lengths: &[u64], batch: u64) -> Problem {
     axes.push(Axis::batch(batch, [stride; 2]));
     let len = stride as u64 / 2 * batch;
     let array = Array { storage: Storage::F32, form: Form::Interleaved, offset: 0, len, operations: Vec::new() };
-    Problem { axes, arrays: [array.clone(), array], scale: 1.0, in_place: false }
+    Problem::new(axes, [array.clone(), array])
 }
 
 fn convolution(len: u64, kernel_size: u64) -> conv::Problem {

@@ -240,6 +240,9 @@ impl Algebra {
             return Some(simpler);
         }
         let bits = [32, 64].into_iter().find(|bits| -(1i128 << (bits - 1)) <= low && high < 1 << (bits - 1))?;
+        if bits > ty.bits.max(32) {
+            return None;
+        }
         let opcodes = match (comparison.less, comparison.equal, comparison.greater) {
             (true, false, false) => ["setp.lt.s32", "setp.lt.s64"],
             (true, true, false) => ["setp.le.s32", "setp.le.s64"],

@@ -198,7 +198,11 @@ impl Emitted {
              .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {}\n.minnctapersm {}\n{cluster}{{\n\
              .reg .pred %p<{predicates}>;\n.reg .b16 %rs<{halves}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %rd<{doubles}>;\n\
              {body}ret;\n}}\n",
-            if has_hooks { size_of::<Arguments>() } else { std::mem::offset_of!(Arguments, parameters) },
+            match (program.is_general(), has_hooks) {
+                (true, _) => size_of::<Arguments>(),
+                (_, true) => std::mem::offset_of!(Arguments, work),
+                _ => std::mem::offset_of!(Arguments, parameters),
+            },
             program.threads,
             program.blocks_per_multiprocessor,
         )

@@ -59,6 +59,7 @@ fn integer(instruction: &Instruction, [a, amount, c]: [u64; 3]) -> u64 {
         Op::Add => a.wrapping_add(b),
         Op::Subtract => a.wrapping_sub(b),
         Op::Multiply => a.wrapping_mul(b),
+        Op::MultiplyHigh => ((u128::from(a) * u128::from(b)) >> ty.bits) as u64,
         Op::MultiplyAdd => a.wrapping_mul(b).wrapping_add(c),
         Op::Divide if is_signed => (a as i64).checked_div(b as i64).unwrap_or(-1) as u64,
         Op::Divide => a.checked_div(b).unwrap_or(u64::MAX),

@@ -25,7 +25,7 @@ pub use interpreter::Interpreter;
 
 use fft_common::Program;
 use splice::HookCode;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::{io::Read, sync::LazyLock};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -84,6 +84,12 @@ static LIBRARY: LazyLock<std::result::Result<parse::Module<'static>, String>> = 
     parse::Module::new(text.leak())
 });
 
+/// Stands for the library and for every source of this crate.
+pub fn library_digest() -> (u128, &'static str) {
+    static LIBRARY_HASH: LazyLock<u128> = LazyLock::new(|| xxh3_128(fft_kernels::LIBRARY_PTX_GZ));
+    (*LIBRARY_HASH, env!("SOURCE_HASH"))
+}
+
 impl<'a> Source<'a> {
     pub fn new(program: &'a Program) -> Self {
         Self { program, hooks: None, dialect: Dialect::Newer }
@@ -102,10 +108,8 @@ impl<'a> Source<'a> {
 
     /// Sources with the same digest have the same PTX, in any release.
     pub fn digest(&self) -> u128 {
-        static LIBRARY_HASH: LazyLock<u128> = LazyLock::new(|| xxh3_128(fft_kernels::LIBRARY_PTX_GZ));
         let mut hash = Xxh3::new();
-        hash.write_u128(*LIBRARY_HASH);
-        (env!("SOURCE_HASH"), self).hash(&mut hash);
+        (library_digest(), self).hash(&mut hash);
         hash.digest128()
     }
 }

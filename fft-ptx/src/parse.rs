@@ -51,6 +51,8 @@ pub enum Op {
     Add,
     Subtract,
     Multiply,
+    /// The upper half of an unsigned product.
+    MultiplyHigh,
     MultiplyAdd,
     Divide,
     Remainder,
@@ -286,6 +288,7 @@ fn operation(text: &str) -> Option<Op> {
         "add" => Op::Add,
         "sub" => Op::Subtract,
         "mul" if !text.contains(".hi") => Op::Multiply,
+        "mul" if text.contains(".hi.u") => Op::MultiplyHigh,
         "mad" | "fma" if !text.contains(".hi") => Op::MultiplyAdd,
         "div" => Op::Divide,
         "rem" => Op::Remainder,

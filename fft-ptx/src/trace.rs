@@ -6,9 +6,12 @@ use crate::evaluate::evaluate;
 use crate::memory::{Change, Memory, PROGRAM, STACK, whole};
 use crate::parse::{ARGUMENT_BYTES, Function, Instruction, Kind, Module, Op, Operand};
 use fft_common::{Arguments, Program, Slot};
-use std::mem::offset_of;
+use std::{mem::offset_of, ops::Range};
 
 type Result<T> = std::result::Result<T, String>;
+
+/// A general kernel's arguments, which are read where they are used and at the width that they are used at.
+const WORK: Range<u64> = STACK + offset_of!(Arguments, work) as u64..STACK + size_of::<Arguments>() as u64;
 
 pub fn specialise(library: &Module<'static>, program: &Program) -> Result<Emitted> {
     let name = format!("ptxfft_f{}", program.real_bytes * 8);
@@ -73,10 +76,14 @@ impl<'a> Tracer<'a> {
         let numbers = (offset_of!(Arguments, open.numbers)..offset_of!(Arguments, parameters)).step_by(4);
         let all = wide.map(|at| (at, 64, u64::MAX)).chain(counts).chain(numbers.map(|at| (at, 32, u64::MAX)));
         for (offset, bits, max) in all {
-            let opcode = if bits == 64 { "ld.param.b64" } else { "ld.param.b32" };
-            let value = self.algebra.compute(opcode, &[Argument::Parameter(offset as u32)], bits, max);
+            let value = self.parameter(offset as u32, bits, max);
             self.memory.store(&mut self.algebra, STACK + offset as u64, bits, value);
         }
+    }
+
+    fn parameter(&mut self, offset: u32, bits: u32, max: u64) -> Value {
+        let opcode = if bits == 64 { "ld.param.b64" } else { "ld.param.b32" };
+        self.algebra.compute(opcode, &[Argument::Parameter(offset)], bits, max)
     }
 
     fn push_frame(&mut self, function: &'a Function<'static>) -> Frame<'a> {
@@ -175,7 +182,10 @@ impl<'a> Tracer<'a> {
         }
         let cell = frame.first_register + instruction.results[0] as usize;
         let extend = self.memory.bits[cell] > bits;
-        let value = self.memory.load(&mut self.algebra, address, bits, extend)?;
+        let value = match WORK.contains(&address) {
+            true => (bits >= 32).then(|| self.parameter((address - STACK) as u32, bits, u64::MAX))?,
+            false => self.memory.load(&mut self.algebra, address, bits, extend)?,
+        };
         self.memory.set(cell, value);
         (!extend || instruction.from.kind != Kind::Signed).then_some(())
     }

@@ -1,20 +1,67 @@
 //! A device, and memory on it for callers that have no allocator there.
 
 use crate::error::Result;
-use ptxfft::bindings;
+use ptxfft::{Buffer, Stream, bindings};
 use pyo3::prelude::*;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+/// How many results' memory a device keeps for the next ones of the same size.
+const MOST_SPARES: usize = 4;
+
+type Spares = Mutex<Vec<Buffer<f32>>>;
 
 #[pyclass(frozen, module = "ptxfft._native")]
-pub struct Device(pub ptxfft::Device);
+pub struct Device(pub ptxfft::Device, Arc<Spares>);
 
 #[pyclass(frozen, module = "ptxfft._native")]
-pub struct Memory(pub ptxfft::Buffer<f32>);
+pub struct Memory(pub Arc<Block>);
+
+/// A buffer, and the spares that it joins once it is dropped, if any.
+pub struct Block(ManuallyDrop<Buffer<f32>>, Weak<Spares>);
+
+impl Block {
+    pub fn buffer(&self) -> &Buffer<f32> {
+        &self.0
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: this is the buffer's last use here.
+        let buffer = unsafe { ManuallyDrop::take(&mut self.0) };
+        if let Some(spares) = self.1.upgrade() {
+            let mut spares = spares.lock().unwrap_or_else(PoisonError::into_inner);
+            spares.insert(0, buffer);
+            spares.truncate(MOST_SPARES);
+        }
+    }
+}
+
+#[pymethods]
+impl Memory {
+    #[getter]
+    fn address(&self) -> u64 {
+        self.0.buffer().address()
+    }
+}
+
+impl Device {
+    fn spares(&self) -> MutexGuard<'_, Vec<Buffer<f32>>> {
+        self.1.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn wrap(&self, raw: Option<usize>) -> Option<Stream> {
+        // SAFETY: the stream is a framework's current one for this device.
+        raw.map(|raw| unsafe { Stream::from_raw(&self.0, raw as _) })
+    }
+}
 
 #[pymethods]
 impl Device {
     #[new]
     fn new(py: Python, name: &str) -> Result<Self> {
-        Ok(Self(py.detach(|| ptxfft::Device::named(name.parse()?))?))
+        Ok(Self(py.detach(|| ptxfft::Device::named(name.parse()?))?, Arc::default()))
     }
 
     #[getter]
@@ -23,12 +70,38 @@ impl Device {
     }
 
     fn allocate(&self, py: Python, bytes: usize) -> Result<Memory> {
-        Ok(Memory(py.detach(|| self.0.zeros(bytes.div_ceil(4)))?))
+        let buffer = py.detach(|| self.0.zeros(bytes.div_ceil(4)))?;
+        Ok(Memory(Block(ManuallyDrop::new(buffer), Weak::new()).into()))
+    }
+
+    /// Memory with any contents, which must be idle when it is dropped, and is then kept for a while.
+    fn borrow(&self, py: Python, bytes: usize) -> Result<Memory> {
+        let len = bytes.div_ceil(4);
+        let spare = self.spares().extract_if(.., |spare| spare.len() == len).next();
+        let buffer = spare.map_or_else(|| py.detach(|| self.0.zeros(len)), Ok)?;
+        Ok(Memory(Block(ManuallyDrop::new(buffer), Arc::downgrade(&self.1)).into()))
+    }
+
+    fn synchronize(&self, py: Python, stream: usize) -> Result<()> {
+        Ok(py.detach(|| self.wrap(Some(stream)).iter().try_for_each(Stream::synchronize))?)
+    }
+
+    fn warm(&self, py: Python) -> Result<()> {
+        Ok(py.detach(|| self.0.warm())?)
     }
 
     fn clear_cache(&self, py: Python) {
-        py.detach(|| self.0.clear_cache());
+        py.detach(|| {
+            self.spares().clear();
+            self.0.clear_cache();
+        });
     }
+}
+
+/// Sets the kernels of one-line calls, and gives those that were set before.
+#[pyfunction]
+pub fn prefer_kernels(kernels: &str) -> Result<String> {
+    Ok(bindings::prefer_kernels(kernels.parse()?)?.to_string())
 }
 
 /// What `PTXFFT_DEVICE` names, or "auto".

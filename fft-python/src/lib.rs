@@ -5,6 +5,7 @@
 
 mod array;
 mod device;
+mod dlpack;
 mod error;
 mod plan;
 mod products;
@@ -12,7 +13,9 @@ mod products;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::device::{Device, Memory, current_gpu, default_device, driver_calls};
+    use super::device::{Device, Memory, current_gpu, default_device, driver_calls, prefer_kernels};
+    #[pymodule_export]
+    use super::dlpack::{read_capsule, write_capsule};
     #[pymodule_export]
     use super::plan::{Graph, Plan};
     #[pymodule_export]

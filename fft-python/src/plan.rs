@@ -30,6 +30,9 @@ pub struct Plan {
     /// What the caller keeps from one call to another: a convolution's reserve, or a NUFFT's sorted points.
     #[pyo3(get)]
     pub kept_bytes: usize,
+    /// Empty unless it is an explicit plan.
+    #[pyo3(get)]
+    pub words: String,
 }
 
 impl Plan {
@@ -42,7 +45,7 @@ impl Plan {
         };
         match scratch {
             Some(Array(scratch)) => {
-                let len = scratch.bytes.saturating_sub(128) / 4;
+                let len = bytes.div_ceil(4);
                 // SAFETY: the Python code vouches for the scratch.
                 stream.set_workspace(unsafe { self.device.borrow(scratch.address.next_multiple_of(128), len)? })?;
             }

@@ -20,13 +20,8 @@ fn storage(dtype: &str) -> Storage {
 }
 
 impl Device {
-    fn stream(&self, raw: Option<usize>) -> Option<Stream> {
-        // SAFETY: the stream is a framework's current one for this device.
-        raw.map(|raw| unsafe { Stream::from_raw(&self.0, raw as _) })
-    }
-
     fn plan(&self, executable: &Arc<Executable>, kept_bytes: usize) -> Plan {
-        Plan { executable: Arc::clone(executable), device: self.0.clone(), kept_bytes }
+        Plan { executable: Arc::clone(executable), device: self.0.clone(), kept_bytes, words: String::new() }
     }
 }
 
@@ -38,16 +33,29 @@ pub struct Transform {
     norm: String,
 }
 
-/// From a strided array to a contiguous one.
+#[derive(FromPyObject)]
+pub struct Layout {
+    dtype: String,
+    shape: Vec<usize>,
+    strides: Vec<isize>,
+    output_strides: Option<Vec<isize>>,
+    in_place: bool,
+    /// For the input and the output.
+    is_split: [bool; 2],
+    is_centred: [bool; 2],
+    crop: Option<Vec<usize>>,
+}
+
+/// `kernels` is None for the device's cached plan, or else those of an explicit one; or "warm".
 #[pyfunction]
 pub fn fft_plan(
     py: Python,
     device: &Device,
     stream: Option<usize>,
-    array: (String, Vec<usize>, Vec<isize>),
-    transform: Transform,
+    request: (Transform, Layout),
+    kernels: Option<&str>,
 ) -> Result<Plan> {
-    let (dtype, shape, strides) = array;
+    let (transform, layout) = request;
     let kind = match &transform.kind[..] {
         "fft" => Kind::Forward,
         "ifft" => Kind::Inverse,
@@ -59,9 +67,28 @@ pub fn fft_plan(
         "forward" => Norm::Forward,
         _ => Norm::Backward,
     };
-    let fft = Fft::untyped(kind, &shape, storage(&dtype), false).input_strides(&strides);
-    let fft = fft.axes(&transform.axes).lengths(&transform.lengths).norm(norm);
-    py.detach(|| Ok(device.plan(fft.cached_plan(&device.0, device.stream(stream).as_ref())?.untyped(), 0)))
+    let mut fft = Fft::untyped(kind, &layout.shape, storage(&layout.dtype), layout.is_split);
+    fft = fft.input_strides(&layout.strides).axes(&transform.axes).lengths(&transform.lengths).norm(norm);
+    fft = layout.output_strides.iter().fold(fft, |fft, strides| fft.output_strides(strides));
+    fft = layout.crop.iter().fold(fft, |fft, crop| fft.crop(crop));
+    let options = [Fft::in_place, Fft::ifftshift_input, Fft::fftshift_output];
+    for (option, is_wanted) in options.into_iter().zip([layout.in_place, layout.is_centred[0], layout.is_centred[1]]) {
+        fft = if is_wanted { option(fft) } else { fft };
+    }
+    py.detach(|| {
+        let stream = device.wrap(stream);
+        let Some(kernels) = kernels else {
+            return Ok(device.plan(fft.cached_plan(&device.0, stream.as_ref())?.untyped(), 0));
+        };
+        if stream.as_ref().map_or(Ok(false), Stream::is_capturing)? {
+            return Err(Error::PlanningInCapture.into());
+        }
+        let plan = match kernels {
+            "warm" => fft.warm(&device.0).and_then(|()| fft.plan(&device.0))?,
+            _ => fft.kernels(kernels.parse()?).plan(&device.0)?,
+        };
+        Ok(Plan { words: plan.to_string(), ..device.plan(plan.untyped(), 0) })
+    })
 }
 
 #[derive(FromPyObject)]
@@ -83,7 +110,7 @@ pub fn conv_plan(py: Python, device: &Device, stream: Option<usize>, settings: C
     for (option, is_wanted) in options.into_iter().zip([pre, post, skip, trains]) {
         conv = if is_wanted { option(conv) } else { conv };
     }
-    let plan = py.detach(|| conv.cached_plan(&device.0, device.stream(stream).as_ref()))?;
+    let plan = py.detach(|| conv.cached_plan(&device.0, device.wrap(stream).as_ref()))?;
     Ok(device.plan(plan.untyped(), plan.reserve_bytes()))
 }
 
@@ -114,7 +141,7 @@ pub fn nufft_plan(
     let nufft = if settings.flips_sign { nufft.flip_sign() } else { nufft };
     let nufft = settings.oversampling.into_iter().fold(nufft, Nufft::oversampling);
     let reaching = |tolerance: f64| {
-        let plan = nufft.clone().tolerance(tolerance).cached_plan(&device.0, device.stream(stream).as_ref());
+        let plan = nufft.clone().tolerance(tolerance).cached_plan(&device.0, device.wrap(stream).as_ref());
         plan.map(|plan| (device.plan(plan.untyped(), plan.blueprint().points_bytes()), tolerance))
     };
     Ok(py.detach(|| match reaching(settings.tolerance) {

@@ -1,6 +1,10 @@
 """Tests of device arrays run on the GPU where there is one. PTXFFT_REQUIRE_GPU=1 makes a missing one a failure."""
 
 import os
+import pathlib
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -34,3 +38,21 @@ def cupy():
     except Exception as error:
         _skip(f"CuPy has no GPU: {error}")
     return cupy
+
+
+@pytest.fixture(scope="module")
+def with_fake(tmp_path_factory):
+    if not shutil.which("rustc"):
+        pytest.skip("there is no rustc to build the fake driver")
+    folder, tests = tmp_path_factory.mktemp("driver"), pathlib.Path(__file__).parent
+    source = tests.parents[1] / "tests/examples/fake_driver.rs"
+    subprocess.run(
+        ["rustc", "--edition=2024", "--crate-type=cdylib", source, "-o", folder / "libcuda.so.1"], check=True
+    )
+
+    def run(script, **variables):
+        paths = os.pathsep.join([str(tests), *sys.path])
+        variables = {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": paths, "PTXFFT_CACHE_DIR": "", **variables}
+        return subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True)
+
+    return run

@@ -1,9 +1,6 @@
 """What calls ask of the driver. Without a GPU they run on `tests/examples/fake_driver.rs`, whose kernels do nothing."""
 
 import gc
-import os
-import pathlib
-import shutil
 import subprocess
 import sys
 import threading
@@ -34,35 +31,11 @@ def warm_calls(device):
     return {now[0] for now, then in zip(ptxfft._native.driver_calls(), before, strict=True) if now != then}
 
 
-@pytest.fixture(scope="module")
-def with_fake(tmp_path_factory):
-    if not shutil.which("rustc"):
-        pytest.skip("there is no rustc to build the fake driver")
-    folder, tests = tmp_path_factory.mktemp("driver"), pathlib.Path(__file__).parent
-    source = tests.parents[1] / "tests/examples/fake_driver.rs"
-    subprocess.run(
-        ["rustc", "--edition=2024", "--crate-type=cdylib", source, "-o", folder / "libcuda.so.1"], check=True
-    )
-
-    def run(script, **variables):
-        paths = os.pathsep.join([str(tests), *sys.path])
-        variables |= {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": paths, "PTXFFT_CACHE_DIR": ""}
-        return subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True)
-
-    return run
-
-
 def test_warm_calls_on_a_fake_gpu_only_queue_work(with_fake):
     run = with_fake("""
-import ctypes, test_driver
+import test_driver
 from ptxfft._frameworks import Torch
-pointer = ctypes.pythonapi.PyCapsule_GetPointer
-pointer.restype, pointer.argtypes = ctypes.c_void_p, (ctypes.py_object, ctypes.c_char_p)
-def as_if_on_a_gpu(self, tensor):
-    capsule = self._to_dlpack(tensor)
-    ctypes.c_int.from_address(pointer(capsule, b"dltensor") + 8).value = 2
-    return capsule
-Torch.export, Torch.ordinal, Torch.stream = as_if_on_a_gpu, lambda *_: 0, lambda *_: 0x77
+Torch.export, Torch.ordinal, Torch.stream = lambda _, tensor: tensor.data_ptr(), lambda *_: 0, lambda *_: 0x77
 print(*test_driver.warm_calls("cpu"))
 """)
     assert {"cuLaunchKernel"} <= set(run.stdout.split()) <= QUEUEING | ASKING | {"cuCtxGetDevice"}, run.stderr
@@ -84,7 +57,7 @@ for context in (0, 3, 1):
     print(used(lambda: ptxfft.fft([1.0, 2])), used(lambda: ptxfft.fft([1.0, 2], device="cuda")), end=" ")
 plan = ptxfft.Plan(1, 8, gpu_device_id=2, gpu_stream=0x77)
 plan.setpts([0.5])
-print(plan._sorted.place.ordinal, plan._sorted.place.queue(None, 0)[0])
+print(plan._sorted.place.ordinal, plan._sorted.place.stream)
 """
     run = with_fake(script, FAKE_GPUS="61,90,90")
     assert run.stdout.split() == ["1", "1", "2", "2", "1", "1", "2", "119"], run.stderr

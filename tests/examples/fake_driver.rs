@@ -65,7 +65,7 @@ macro_rules! create {
 
 succeed!(cuDevicePrimaryCtxRelease_v2 cuThreadExchangeStreamCaptureMode cuLinkDestroy cuModuleUnload cuFuncSetAttribute);
 succeed!(cuLaunchKernel cuMemPoolSetAttribute cuMemPoolTrimTo cuMemPoolDestroy cuMemFreeAsync cuMemFree_v2);
-succeed!(cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2);
+succeed!(cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2 cuMemFreeHost);
 succeed!(cuDevicePrimaryCtxSetFlags_v2 cuEventRecord cuEventQuery cuEventDestroy_v2);
 create!(cuModuleLoadDataEx cuModuleGetFunction cuMemPoolCreate cuStreamCreateWithPriority cuEventCreate);
 
@@ -119,6 +119,7 @@ functions! {
         *address = (calloc(1, bytes + 256) as usize).next_multiple_of(256);
     }
     cuMemAlloc_v2(address: *mut usize, bytes: usize) { let _ = cuMemAllocFromPoolAsync(address, bytes); }
+    cuMemHostAlloc(address: *mut usize, bytes: usize) { let _ = cuMemAllocFromPoolAsync(address, bytes); }
     cuMemcpyHtoD_v2(to: *mut u8, from: *const u8, bytes: usize) { to.copy_from(from, bytes) }
     cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { to.copy_from(from, bytes) }
     cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { to.copy_from(from, bytes) }

@@ -2,7 +2,7 @@
 
 use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter};
 use fft_tests::gpu_or_skip;
-use ptxfft::{ConvPath, Device};
+use ptxfft::{ConvPath, Device, Kernels};
 
 /// Whether some launch of a printed plan has several passes and no clusters.
 fn has_tickets(plan: &str) -> bool {
@@ -33,6 +33,7 @@ fn transforms() {
     ];
     let cases_of = |kind: Kind| shapes.map(|(batch, lengths)| Case::new(kind, batch, lengths));
     let mut cases = [Kind::Fft, Kind::Rfft, Kind::Irfft].map(cases_of).concat();
+    cases.extend(cases.clone().into_iter().map(|case| Case { kernels: Kernels::General, ..case }));
     cases.extend([
         Case::new(Kind::Fft, 7, &[1 << 18]),
         Case { in_place: true, ..Case::new(Kind::Fft, 7, &[1 << 18]) },
@@ -53,6 +54,8 @@ fn convolutions() {
         case(ConvPath::Direct, [3, 4, 1009, 7]),
         ConvCase { precision: Precision::Bf16, backward: false, ..case(ConvPath::Tensor, [2, 2, 2048, 129]) },
         case(ConvPath::Medium, [3, 4, 3000, 61]),
+        ConvCase { kernels: Kernels::General, ..case(ConvPath::Direct, [3, 4, 1009, 7]) },
+        ConvCase { kernels: Kernels::General, ..case(ConvPath::Medium, [3, 4, 3000, 61]) },
         case(ConvPath::Long, [2, 4, 32768, 32768]),
         case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]),
     ];

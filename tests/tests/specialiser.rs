@@ -4,7 +4,9 @@ use fft_check::{Sample, random_values};
 use fft_tests::tiny_gpu;
 use ptxfft::bindings::ptx_emulator;
 use ptxfft::{Blueprint, Result, Sampling, Scalar, bf16, f16};
-use ptxfft::{Complex, Conv, ConvGradients, ConvInputs, ConvPath, Device, Fft, Float, Format, Nufft, Profile, RawCall};
+use ptxfft::{
+    Complex, Conv, ConvGradients, ConvInputs, ConvPath, Device, Fft, Float, Format, Kernels, Nufft, Profile, RawCall,
+};
 
 /// The reals that any array of a convolution or a non-uniform FFT here needs.
 const LARGEST_ARRAY: usize = 100_000;
@@ -116,6 +118,19 @@ fn layouts_and_storage() {
     }
 }
 
+#[test]
+fn the_general_kernel() {
+    for shape in
+        [[9, 1], [40, 19 * 17], [7, 16 * 15], [3, 14 * 13 * 12], [3, 11 * 10 * 9], [50, 8], [5, 202], [2, 40_000]]
+    {
+        agree(Fft::<Complex<f32>, _>::inverse(&shape).kernels(Kernels::General), tiny_gpu());
+        agree(Fft::<f64, _>::real_forward(&shape).kernels(Kernels::General), tiny_gpu());
+    }
+    let inverse = Fft::<_, f32>::real_inverse(&[2, 3, 7, 2, 5, 6]).axes(&[4, 0, 2]).kernels(Kernels::General);
+    agree(inverse.clone().input_strides(&[-1, 2, 7, 50, 101, 600]), h100());
+    agree(inverse.lengths(&[4, 3, 13]), h100());
+}
+
 /// Every result of a convolution that has both gates and a skip term, for a fixed random input.
 fn convolve<T: Scalar>(conv: Conv<T>, device: &Device, narrow: fn(f32) -> T) -> Result<Vec<Vec<T>>> {
     let plan = conv.pre_gate().post_gate().skip().plan(device)?;
@@ -152,6 +167,9 @@ fn convolutions() {
     conv_agrees(Conv::new([5, 3, 7], [3, 20]).with_backward(), tiny_gpu(), f64::from);
     conv_agrees(Conv::new([7, 6, 1500], [3, 200]).groups(3).with_backward(), tiny_gpu(), bf16::from_f32);
     conv_agrees(Conv::new([3, 4, 8000], [4, 8000]).with_backward(), tiny_gpu(), |value| value);
+    for (x, weight) in [([70, 4, 333], [4, 9]), ([7, 6, 1500], [6, 200])] {
+        conv_agrees(Conv::new(x, weight).with_backward().kernels(Kernels::General), tiny_gpu(), |value| value);
+    }
     for path in [ConvPath::Direct, ConvPath::Medium, ConvPath::Long, ConvPath::Tensor] {
         conv_agrees(Conv::new([2, 3, 1100], [3, 60]).streaming().path(path), h100(), f16::from_f32);
     }

@@ -2,7 +2,7 @@
 
 use crate::{Precision, Sample};
 use ptxfft::bindings::Untyped;
-use ptxfft::{Conv, ConvPath, Scalar, bf16, f16};
+use ptxfft::{Conv, ConvPath, Kernels, Scalar, bf16, f16};
 
 /// The settings of a [`Conv`].
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct ConvCase {
     /// Whether the filters are transformed once, into a reserve.
     pub reserves: bool,
     pub path: Option<ConvPath>,
+    pub kernels: Kernels,
     pub seed: u64,
 }
 
@@ -48,6 +49,7 @@ impl ConvCase {
             backward: false,
             reserves: false,
             path: None,
+            kernels: Kernels::Auto,
             seed: (len + taps) as u64,
         }
     }
@@ -97,7 +99,7 @@ impl ConvCase {
     }
 
     fn configure<T: Copy>(&self, conv: Conv<T>) -> Conv<T> {
-        let conv = conv.groups(self.groups);
+        let conv = conv.groups(self.groups).kernels(self.kernels);
         let switches = [Conv::pre_gate as fn(_) -> _, Conv::post_gate, Conv::skip, Conv::with_backward];
         let wanted = [self.pre_gate, self.post_gate, self.skip, self.backward];
         let conv = switches.into_iter().zip(wanted).filter(|switch| switch.1).fold(conv, |conv, (set, _)| set(conv));

@@ -5,9 +5,11 @@ mod allocation;
 pub mod cuda;
 pub mod emulator;
 mod launch;
+mod threads;
 
 pub use allocation::{Allocation, Tenure, host_vec};
 pub use launch::{Caching, Launch};
+pub use threads::side_by_side;
 
 use crate::error::{Error, Result};
 use fft_common::{Arguments, Program, Slot};
@@ -16,7 +18,18 @@ use fft_planner::Profile;
 use fft_planner::tables::Tables;
 use fft_ptx::splice::HookCode;
 use std::sync::{Arc, Weak};
-use std::{ffi::c_void, time::Duration};
+use std::{ffi::c_void, hash::Hash, time::Duration};
+use xxhash_rust::xxh3::Xxh3;
+
+/// How many pieces of a large copy are under way at once, and the size of each.
+pub const LANES: usize = 8;
+pub const PIECE_BYTES: usize = 2 << 20;
+
+pub fn digest(key: impl Hash) -> u128 {
+    let mut hash = Xxh3::new();
+    key.hash(&mut hash);
+    hash.digest128()
+}
 
 /// Which device something belongs to: a GPU's ordinal, or `None` for the emulator.
 pub type DeviceId = Option<usize>;
@@ -78,6 +91,13 @@ pub trait Backend: Send + Sync {
     unsafe fn graph_lifetime(&self, _stream: usize) -> Result<Weak<()>> {
         Ok(Weak::new())
     }
+    /// Keeps a number beside the compiled kernels on disk, if it has any.
+    fn note(&self, _key: u128, _number: u64) {}
+
+    fn noted(&self, _key: u128) -> Option<u64> {
+        None
+    }
+
     /// `hooks` are needed if any of the program's views has one.
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Arc<dyn LoadedKernel>>;
     /// `options` are the driver's, and `transforms` those that are linked into the PTX.
@@ -152,10 +172,18 @@ pub struct Extent {
 /// What the emulator checks a launch's accesses against.
 pub type Bounds = [Extent; Slot::COUNT];
 
+/// The shape of one of our launches.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: u32,
+    pub threads: u32,
+    pub shared_bytes: u32,
+}
+
 /// A program that is ready to run.
 pub trait LoadedKernel: Send + Sync {
     /// # Safety
     ///
     /// As for [`Backend`]. The regions must be those that the program was planned for.
-    unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, stream: usize) -> Result<()>;
+    unsafe fn launch(&self, grid: Grid, arguments: &Arguments, bounds: &Bounds, stream: usize) -> Result<()>;
 }

@@ -5,26 +5,40 @@ use super::device_name::DeviceName;
 use super::executable::Executable;
 use super::loader::Loader;
 use super::plan_cache::PlanCache;
+use super::steadiness::Steadiness;
 use super::stream::Stream;
 use crate::backend::emulator::{Emulator, Mode};
 use crate::backend::{Allocation, Backend, Tenure};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::profile::{ClusterBarrier, Profile};
-use std::{fmt, hash::Hash, sync::Arc};
+use fft_planner::filling::general_programs;
+use std::sync::{Arc, Mutex};
+use std::{fmt, hash::Hash};
 
 /// A GPU, the CPU device or the emulator. Clones share one plan cache.
 #[derive(Clone)]
 pub struct Device {
     pub(super) loader: Arc<Loader>,
     plans: Arc<PlanCache>,
+    pub(super) steadiness: Arc<Mutex<Steadiness>>,
     profile: Profile,
 }
 
 impl Device {
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
         let plans = Arc::new(PlanCache::new(backend.cache_bytes()));
-        Self { profile: Profile(*backend.profile()), plans, loader: Arc::new(Loader::new(backend)) }
+        Self {
+            profile: Profile(*backend.profile()),
+            plans,
+            steadiness: Arc::default(),
+            loader: Arc::new(Loader::new(backend)),
+        }
+    }
+
+    /// The same without its cached plans, so that one of those can hold it.
+    pub(crate) fn detached(&self) -> Self {
+        Self { plans: Arc::new(PlanCache::new(0)), ..self.clone() }
     }
 
     pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
@@ -149,6 +163,11 @@ impl Device {
     /// A new stream, with no workspace yet.
     pub fn stream(&self) -> Result<Stream> {
         Stream::new(self.backend())
+    }
+
+    /// Compiles the [general](crate::Kernels::General) FFT kernels into the cache on disk, unless they are there.
+    pub fn warm(&self) -> Result<()> {
+        self.loader.kernels(&general_programs(4, &self.profile.0), None).map(drop)
     }
 
     /// The device memory that the cached plans of the one-call functions hold.

@@ -5,9 +5,11 @@ use super::device::Device;
 use super::executor::{Bound, Loaded};
 use super::loader::Loader;
 use super::stream::Stream;
+use super::tables::Room;
 use crate::backend::{Backend, Hooks};
 use crate::error::{Error, Result};
-use fft_planner::schedule::{Call, Schedule, Sequence};
+use fft_common::Program;
+use fft_planner::schedule::{Call, Kernel, Schedule, Sequence};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -18,14 +20,36 @@ pub struct Executable {
     pub(crate) hooks: Option<Hooks>,
     /// For each call, its sequences: as they were planned, and narrowed.
     loaded: Vec<[OnceLock<Vec<Loaded>>; 2]>,
+    /// Programs that later plans are likely to need, which are compiled beside those of the call that each names.
+    companions: Vec<(&'static str, Arc<Program>)>,
     /// When a cache last saw it used, or 0 if none holds it.
     pub(super) last_used: AtomicU64,
 }
 
 impl Executable {
     pub(crate) fn new(device: &Device, schedule: Arc<Schedule>, hooks: Option<Hooks>) -> Self {
+        Self { hooks, ..Self::on(&device.loader, schedule) }
+    }
+
+    pub(super) fn on(loader: &Arc<Loader>, schedule: Arc<Schedule>) -> Self {
         let loaded = schedule.calls.iter().map(|_| Default::default()).collect();
-        Self { schedule, loader: Arc::clone(&device.loader), hooks, loaded, last_used: AtomicU64::new(0) }
+        let loader = Arc::clone(loader);
+        Self { schedule, loader, hooks: None, loaded, companions: Vec::new(), last_used: AtomicU64::new(0) }
+    }
+
+    /// Has each call's kernels compiled along with those of the same call in `others`.
+    pub(crate) fn accompanied(mut self, others: &[Call]) -> Self {
+        for call in others {
+            let kernels = call.sequences().flat_map(|sequence| sequence.kernels.iter());
+            self.companions.extend(kernels.map(|kernel| (call.name, Arc::clone(&kernel.program))));
+        }
+        self
+    }
+
+    /// The same for some more programs.
+    pub(crate) fn accompanied_by(mut self, call: &'static str, programs: &[Arc<Program>]) -> Self {
+        self.companions.extend(programs.iter().map(|program| (call, Arc::clone(program))));
+        self
     }
 
     /// What it does.
@@ -61,16 +85,19 @@ impl Executable {
         let place = |number: usize| &self.loaded[number][usize::from(is_narrowed)];
         numbers.retain(|&number| place(number).get().is_none());
         let sequences = || numbers.iter().flat_map(|&number| self.schedule.calls[number].sequences());
-        // Tables first, so that a plan that cannot fit fails before anything is compiled.
-        let tables = sequences().map(|sequence| self.loader.tables(&sequence.tables)).collect::<Result<Vec<_>>>()?;
-        let planned = || sequences().flat_map(|sequence| sequence.kernels.iter());
-        let narrowed: Vec<_> = planned().filter(|_| is_narrowed).map(|kernel| kernel.narrowed()).collect();
-        let programs: Vec<_> = match is_narrowed {
-            true => narrowed.iter().map(|program| &**program).collect(),
-            false => planned().map(|kernel| &*kernel.program).collect(),
+        let room = Room::new(&self.loader, sequences())?;
+        let program = |kernel: &Kernel| match is_narrowed && kernel.work.is_none() {
+            true => kernel.narrowed().into(),
+            false => Arc::clone(&kernel.program),
         };
+        let mut programs: Vec<_> = sequences().flat_map(|sequence| sequence.kernels.iter()).map(program).collect();
+        if self.hooks.is_none() {
+            let is_called = |name: &str| numbers.iter().any(|&number| self.schedule.calls[number].name == name);
+            let companions = self.companions.iter().filter(|companion| is_called(companion.0));
+            programs.extend(room.programs().chain(companions.map(|companion| Arc::clone(&companion.1))));
+        }
         let mut kernels = self.loader.kernels(&programs, self.hooks.as_ref())?.into_iter();
-        let mut tables = tables.into_iter();
+        let mut tables = room.fill()?.into_iter();
         for &number in &numbers {
             let loaded = |(sequence, tables): (&Sequence, _)| Loaded {
                 kernels: kernels.by_ref().take(sequence.kernels.len()).collect(),
@@ -90,6 +117,18 @@ impl Executable {
     /// Checks a call's arrays and workspace, which is an address and a size. Arrays left off the end are absent.
     #[inline]
     pub(crate) fn bind(&self, call: &str, arrays: &[Option<Span>], workspace: (u64, u64)) -> Result<Bound<'_>> {
+        self.loader.calls.fetch_add(1, Ordering::Relaxed);
+        self.bind_uncounted(call, arrays, workspace)
+    }
+
+    /// The same for a call that is not the user's.
+    #[inline]
+    pub(super) fn bind_uncounted(
+        &self,
+        call: &str,
+        arrays: &[Option<Span>],
+        workspace: (u64, u64),
+    ) -> Result<Bound<'_>> {
         let number = self.number(call)?;
         let mut bound = Bound::new(&**self.backend(), &self.schedule.calls[number], arrays, workspace)?;
         let place = &self.loaded[number][usize::from(bound.is_narrowed)];

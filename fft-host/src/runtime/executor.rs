@@ -2,14 +2,14 @@
 
 use super::buffer::sealed::Span;
 use super::loader::Kernel;
-use crate::backend::{Allocation, Backend, Bounds, Extent, check_device};
+use crate::backend::{Allocation, Backend, Bounds, Extent, Grid, check_device};
 use crate::error::{Error, Result};
 use bytemuck::Zeroable;
 use fft_common::{Arguments, LINE_BYTES, Parameters, Slot};
 use fft_planner::schedule::{Access, Call, Command, Memory, Parameter, Piece, Presence, Sequence};
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-const MOST_ARRAYS: usize = 12;
+pub const MOST_ARRAYS: usize = 12;
 
 /// A sequence on a device.
 pub struct Loaded {
@@ -102,7 +102,7 @@ impl<'a> Bound<'a> {
                     Command::Zero(piece) => self.backend.zero(self.address(*piece), piece.bytes as usize, stream)?,
                     Command::Launch(sequence) => {
                         let loaded = loaded.next().ok_or_else(|| Error::Internal("a call is not loaded".into()))?;
-                        self.launch(sequence, loaded, stream)?;
+                        self.launch(sequence, loaded, 0..sequence.count, stream)?;
                     }
                     Command::CheckPoints(_) if self.backend.is_capturing(stream)? => {}
                     Command::CheckPoints(piece) => {
@@ -118,10 +118,18 @@ impl<'a> Bound<'a> {
         Ok(())
     }
 
+    /// Queues one sequence on some of its items.
+    ///
     /// # Safety
     ///
     /// As for [`run`](Self::run).
-    unsafe fn launch(&self, sequence: &Sequence, loaded: &Loaded, stream: usize) -> Result<()> {
+    pub(super) unsafe fn launch(
+        &self,
+        sequence: &Sequence,
+        loaded: &Loaded,
+        items: Range<u64>,
+        stream: usize,
+    ) -> Result<()> {
         let mut bounds = Bounds::default();
         Slot::TABLES.iter().for_each(|slot| bounds[slot.0 as usize] = loaded.tables.extent());
         for binding in &sequence.bindings {
@@ -133,9 +141,14 @@ impl<'a> Bound<'a> {
         let mut arguments =
             Arguments { addresses, open: sequence.open, parameters: self.parameters, ..Arguments::zeroed() };
         let [scratch, counters] = [Slot::SCRATCH, Slot::COUNTERS].map(|slot| bounds[slot.0 as usize]);
-        while arguments.first_item < sequence.count {
-            let count = sequence.chunk.min(sequence.count - arguments.first_item);
+        for first in items.clone().step_by(sequence.chunk as usize) {
+            let count = sequence.chunk.min(items.end - first);
             arguments.count = count as u32;
+            arguments.first_item = first;
+            for binding in &sequence.bindings {
+                let slot = binding.slot.0 as usize;
+                arguments.addresses[slot] = addresses[slot].wrapping_add_signed(binding.item_bytes * first as i64);
+            }
             // SAFETY: the caller vouches for the memory and the stream, and the kernels were planned for these sizes.
             unsafe {
                 self.backend.poison(scratch.address, scratch.bytes as usize);
@@ -145,13 +158,12 @@ impl<'a> Bound<'a> {
                         self.backend.zero(counters.address, bytes as usize, stream)?;
                     }
                     arguments.groups = groups as u32;
-                    loaded.launch(kernel.program.blocks(groups) as u32, &arguments, &bounds, stream)?;
+                    kernel.work.iter().for_each(|work| arguments.work = **work);
+                    let (threads, shared_bytes) = kernel.block();
+                    if let blocks @ 1.. = kernel.program.blocks(groups) as u32 {
+                        loaded.launch(Grid { blocks, threads, shared_bytes }, &arguments, &bounds, stream)?;
+                    }
                 }
-            }
-            arguments.first_item += count;
-            for binding in &sequence.bindings {
-                let address = &mut arguments.addresses[binding.slot.0 as usize];
-                *address = address.wrapping_add_signed(binding.item_bytes * count as i64);
             }
         }
         Ok(())

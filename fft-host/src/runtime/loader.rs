@@ -1,14 +1,13 @@
 //! Puts kernels and tables on a device, where plans share them.
 
-use crate::backend::{Allocation, Backend, Hooks, LoadedKernel};
-use crate::error::{Error, Result};
+use crate::backend::{Allocation, Backend, Hooks, LoadedKernel, side_by_side};
+use crate::error::Result;
 use fft_common::Program;
-use fft_planner::tables::Tables;
 use fft_ptx::Source;
 use lru::LruCache;
-use rayon::prelude::*;
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// How many of the latest kernels stay loaded, for plans to come.
@@ -20,64 +19,56 @@ pub struct Loader {
     pub backend: Arc<dyn Backend>,
     /// By the digests of their sources.
     kernels: Mutex<LruCache<u128, Kernel>>,
-    /// By their whole descriptions.
-    tables: Mutex<HashMap<String, Weak<Allocation>>>,
+    /// Those digests by the addresses of their programs, which are too large to hash for every plan that shares them.
+    digests: Mutex<HashMap<usize, (Weak<Program>, u128)>>,
+    /// By the digests of their descriptions.
+    pub(super) tables: Mutex<HashMap<u128, Weak<Allocation>>>,
+    /// How many calls the device's plans have made.
+    pub(super) calls: AtomicU64,
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The result of `work` on each item. The threads end with the call, so a process can still fork.
-pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
-    if items.len() < 2 {
-        return Ok(items.iter().map(work).collect());
-    }
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
-    let run = |pool: &rayon::ThreadPool| pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
-    let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_scoped(|thread| thread.run(), run);
-    outcome.map_err(|error| Error::Internal(format!("no thread could be started: {error}")))
-}
-
 impl Loader {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, kernels: Mutex::new(LruCache::new(KEPT_KERNELS)), tables: Mutex::default() }
+        let kernels = Mutex::new(LruCache::new(KEPT_KERNELS));
+        Self { backend, kernels, digests: Mutex::default(), tables: Mutex::default(), calls: AtomicU64::new(0) }
+    }
+
+    fn digest(&self, program: &Arc<Program>) -> u128 {
+        let mut digests = lock(&self.digests);
+        if let Some(known) = digests.get(&(Arc::as_ptr(program) as usize)) {
+            return known.1;
+        }
+        let digest = Source::new(program).digest();
+        digests.retain(|_, known| known.0.strong_count() > 0);
+        digests.insert(Arc::as_ptr(program) as usize, (Arc::downgrade(program), digest));
+        digest
     }
 
     /// A kernel for each program. Those that are not yet loaded are compiled side by side.
-    pub fn kernels(&self, programs: &[&Program], hooks: Option<&Hooks>) -> Result<Vec<Kernel>> {
-        let digest = |program| Source { hooks: hooks.map(|hooks| &hooks.code), ..Source::new(program) }.digest();
-        let digests: Vec<_> = programs.iter().copied().map(digest).collect();
-        // The digest does not cover a hook's Rust, which is what the emulator runs.
+    pub fn kernels(&self, programs: &[Arc<Program>], hooks: Option<&Hooks>) -> Result<Vec<Kernel>> {
+        let digests: Vec<_> = programs.iter().map(|program| self.digest(program)).collect();
+        // The digest does not cover hooks.
         let cache = || hooks.is_none().then(|| lock(&self.kernels));
         let mut found = HashMap::new();
         let mut missing = HashMap::new();
-        for (&digest, &program) in digests.iter().zip(programs) {
+        for (&digest, program) in digests.iter().zip(programs) {
             match cache().and_then(|mut cache| cache.get(&digest).cloned()) {
                 Some(kernel) => drop(found.insert(digest, kernel)),
-                None => drop(missing.insert(digest, program)),
+                None => drop(missing.insert(digest, &**program)),
             }
         }
         let load =
             |&(digest, program): &(u128, &Program)| Ok((digest, Arc::clone(&self.backend).load(program, hooks)?));
-        for outcome in side_by_side(&Vec::from_iter(missing), load)? {
+        for outcome in side_by_side(&Vec::from_iter(missing), usize::MAX, load)? {
             let (digest, kernel) = Result::<_>::from(outcome)?;
             cache().and_then(|mut cache| cache.put(digest, Arc::clone(&kernel)));
             found.insert(digest, kernel);
         }
         Ok(digests.iter().map(|digest| Arc::clone(&found[digest])).collect())
-    }
-
-    pub fn tables(&self, tables: &Tables) -> Result<Arc<Allocation>> {
-        let key = format!("{tables:?}");
-        if let Some(known) = lock(&self.tables).get(&key).and_then(Weak::upgrade) {
-            return Ok(known);
-        }
-        let allocation = Arc::new(Allocation::with_tables(&self.backend, tables)?);
-        let mut known = lock(&self.tables);
-        known.retain(|_, allocation| allocation.strong_count() > 0);
-        known.insert(key, Arc::downgrade(&allocation));
-        Ok(allocation)
     }
 
     pub fn clear(&self) {

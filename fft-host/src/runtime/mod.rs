@@ -8,6 +8,8 @@ mod executor;
 pub mod loader;
 mod plan_cache;
 pub mod staging;
+pub mod steadiness;
 pub mod stream;
+mod tables;
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,12 @@
 
 use super::executable::{Executable, now};
 use super::loader::lock;
+use crate::backend::digest;
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use xxhash_rust::xxh3::Xxh3;
 
 const MOST_PLANS: usize = 256;
 /// The plans used last stay whatever their size, so that the few of one loop never evict each other.
@@ -29,12 +29,6 @@ impl Drop for Entry {
     fn drop(&mut self) {
         self.executable.last_used.store(0, Ordering::Relaxed);
     }
-}
-
-fn digest(key: impl Hash) -> u128 {
-    let mut hash = Xxh3::new();
-    key.hash(&mut hash);
-    hash.digest128()
 }
 
 fn table_bytes(entries: &HashMap<u128, Entry>) -> u64 {
@@ -64,8 +58,11 @@ impl PlanCache {
 
     pub fn keep<P: Send + 'static>(&self, description: &impl Hash, plan: P, executable: Arc<Executable>) {
         let sequences = executable.schedule().calls.iter().flat_map(|call| call.sequences());
-        let tables =
-            sequences.map(|sequence| (digest(format!("{:?}", sequence.tables)), sequence.tables.bytes())).collect();
+        let tables = sequences
+            .map(|sequence| &sequence.tables)
+            .filter(|tables| tables.bytes() > 0)
+            .map(|tables| (digest(tables), tables.bytes()))
+            .collect();
         executable.last_used.store(now(), Ordering::Relaxed);
         let mut entries = lock(&self.entries);
         entries.insert(digest((TypeId::of::<P>(), description)), Entry { plan: Box::new(plan), executable, tables });

@@ -3,10 +3,12 @@
 use super::device::Device;
 use super::executable::Executable;
 use super::staging::Operand;
+use crate::backend::PIECE_BYTES;
 use fft_common::{Form, Storage};
 use fft_planner::problem::{self, Array, Axis, AxisKind, Pointwise, Problem, RoundTrip, Side};
 use fft_planner::schedule::Call;
-use fft_planner::{Profile, fft};
+use fft_planner::tables::{Entry, Table, Tables};
+use fft_planner::{Profile, fft, filling};
 use num_complex::Complex64;
 use std::{f64::consts::TAU, sync::Arc};
 
@@ -21,7 +23,7 @@ fn image([columns, rows]: [u64; 2], kinds: [AxisKind; 2]) -> Problem {
         operations: Vec::new(),
     };
     let axes = vec![axis(columns, kinds[0], 2), axis(rows, kinds[1], 2 * columns as i64), Axis::batch(1, [0; 2])];
-    Problem { axes, arrays: [array.clone(), array], scale: 1.0, in_place: false }
+    Problem::new(axes, [array.clone(), array])
 }
 
 /// Makes a call whose last array is its output.
@@ -63,10 +65,58 @@ fn a_round_trip_applies_its_operations_in_order() {
     let shape = [67, 6];
     let product =
         |conjugates| Pointwise::Multiply { operand: problem::Operand { name: "wave", is_shared: true }, conjugates };
-    let transform = Problem { scale: 1.0 / 402.0, ..image(shape, [AxisKind::Forward; 2]) };
+    let transform = Problem { scale: Some(1.0 / 402.0), ..image(shape, [AxisKind::Forward; 2]) };
     let problem = RoundTrip { transform, between: vec![product(false), product(true)] };
     let call = fft::RoundTripPlan::new(&problem, &Profile::DEFAULT).unwrap().call;
     // Each product moves the impulse on by a row and two columns.
     let found = run(call, &[&impulse(shape, 0), &wave(shape, [-1.0; 2]), &wave(shape, [1.0; 2])]);
     assert_close(&found, &impulse(shape, 2 * 67 + 4));
+}
+
+#[test]
+fn the_device_computes_the_tables_that_the_host_does() {
+    let device = Some(Device::auto().unwrap())
+        .filter(Device::is_gpu)
+        .unwrap_or_else(|| crate::bindings::ptx_emulator(crate::Profile::DEFAULT));
+    let mut tables = Tables::new(8);
+    let filter = |inverse, outputs| Entry::Filter { len: 101, padded: 200, inputs: 101, outputs, inverse };
+    let entries = [
+        Entry::Twiddle { period: 2_000_000_011 },
+        Entry::Twiddle { period: 200 },
+        Entry::Fold { period: 402, scale: 0.5 },
+        Entry::Chirp { len: 101 },
+        Entry::ConjugateChirp { len: 101 },
+        filter(false, 101),
+        filter(true, 30),
+    ];
+    for (entry, weight) in entries.into_iter().zip([9_999_991, 1, 1, 1, 1, 1, 1]) {
+        let b = if matches!(entry, Entry::Twiddle { .. }) { weight } else { 0 };
+        tables.add(Table { entry, dims: vec![(25, [8, 0]), (1, [5, 5]), (8, [1, b])] });
+    }
+    let plan = filling::Plan::new(&tables, 1, &Profile::DEFAULT).unwrap().unwrap();
+    let plan = Executable::new(&device, Arc::new(plan.call.into()), None);
+    let mut found = vec![Complex64::ZERO; tables.bytes() as usize / 16];
+    // SAFETY: the array is borrowed, and the call waits for it.
+    unsafe { plan.run(&mut plan.stream().unwrap(), filling::CALL, &[Operand::writing(&mut found)]) }.unwrap();
+    let wanted: Vec<Complex64> = bytemuck::pod_collect_to_vec(&tables.compute().unwrap());
+    let errors: Vec<_> = found.iter().zip(&wanted).map(|(found, wanted)| (found - wanted).norm()).collect();
+    assert!(errors.iter().all(|&error| error < 1.6e-16), "{errors:?}");
+}
+
+#[test]
+fn a_batch_in_pieces_is_the_same_as_whole() {
+    let batch = 3 * PIECE_BYTES / 32 + 5;
+    let values: Vec<_> = (0..2 * batch).map(|index| Complex64::new(index as f64, 1.0)).collect();
+    // The emulator stages only arrays that are not aligned.
+    let mut bytes = vec![0u8; 1 + 2 * 32 * batch];
+    bytes[1..][..32 * batch].copy_from_slice(bytemuck::cast_slice(&values));
+    let (input, output) = bytes[1..].split_at_mut(32 * batch);
+    let device = Some(Device::auto().unwrap()).filter(Device::is_gpu).unwrap_or_else(Device::emulator);
+    let plan = crate::Fft::<Complex64, _>::forward(&[batch, 2]).plan(&device).unwrap();
+    let mut stream = crate::bindings::host_stream(&device).unwrap();
+    // SAFETY: the arrays are borrowed, and the call waits for its output.
+    unsafe { plan.untyped().run(&mut stream, fft::CALL, &[Operand::reading(input), Operand::writing(output)]) }
+        .unwrap();
+    let wanted: Vec<_> = values.chunks(2).flat_map(|pair| [pair[0] + pair[1], pair[0] - pair[1]]).collect();
+    assert!(output == bytemuck::cast_slice::<_, u8>(&wanted));
 }

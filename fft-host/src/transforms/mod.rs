@@ -4,7 +4,8 @@ pub mod conv;
 pub mod fft;
 pub mod nufft;
 
-use crate::error::{Explain, Result};
+use crate::error::{Error, Explain, Result};
+use crate::kernels::Kernels;
 use fft_planner::schedule::Schedule;
 use std::fmt;
 
@@ -12,9 +13,17 @@ use std::fmt;
 #[derive(Clone, Copy, Debug)]
 pub enum Untyped {}
 
+/// A general plan; or `None` if there can be none, and it was only the choice of a one-line call.
+fn if_general<T>(asked: Kernels, plan: Result<T>) -> Result<Option<T>> {
+    match plan {
+        Err(Error::NotGeneral { .. }) if asked != Kernels::General => Ok(None),
+        plan => plan.map(Some),
+    }
+}
+
 /// The PTX of each of a schedule's kernels.
 fn ptx(schedule: &Schedule) -> Result<Vec<String>> {
-    schedule.kernels().map(|kernel| fft_ptx::Source::new(&kernel.program).ptx().explained()).collect()
+    schedule.programs().into_iter().map(|program| fft_ptx::Source::new(program).ptx().explained()).collect()
 }
 
 /// Writes a plan in words, and in the alternate form its schedule too.

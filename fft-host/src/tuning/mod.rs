@@ -67,9 +67,14 @@ pub(crate) fn estimate(problem: &Problem, profile: &Profile) -> Result<fft::Reci
     shipped(problem, profile).map_or_else(|| fft::choose(problem, &profile.0), Ok).explained()
 }
 
+/// The recipe that the tuning file has for this very device.
+pub(crate) fn kept(problem: &Problem, device: &Device) -> Option<fft::Recipe> {
+    Store::for_user()?.find(&Key::new(&device.name(), problem))
+}
+
 /// The recipe for this very device, with its tuning file.
 pub(crate) fn choose(problem: &Problem, device: &Device, effort: Effort) -> Result<fft::Recipe> {
-    match Store::for_user().and_then(|store| store.find(&Key::new(&device.name(), problem))) {
+    match kept(problem, device) {
         Some(recipe) => Ok(recipe),
         None if effort == Effort::Measure => Ok(measure(problem, device, &|_, _| {})?.1),
         None => estimate(problem, device.profile()),

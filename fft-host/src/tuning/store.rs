@@ -28,7 +28,7 @@ impl Key {
     /// Transforms share a key if they differ only in their scale, in the direction of a complex one, or by a little in
     /// their batch. Every part of the problem is taken apart by name, so that a new field cannot be missed.
     pub fn new(gpu: &str, problem: &Problem) -> Self {
-        let Problem { axes, arrays, scale: _, in_place } = problem.typical();
+        let Problem { axes, arrays, scale: _, in_place, fitted_count: _ } = problem.typical();
         let mut transform = String::new();
         for Axis { len, kind, sides } in axes.into_iter().rev() {
             let role = match kind {

@@ -2,11 +2,12 @@
 
 use super::Tuned;
 use crate::backend::Allocation;
+use crate::backend::side_by_side;
 use crate::error::{Explain, Result};
 use crate::runtime::buffer::sealed::Span;
 use crate::runtime::device::Device;
 use crate::runtime::executable::Executable;
-use crate::runtime::loader::{lock, side_by_side};
+use crate::runtime::loader::lock;
 use crate::runtime::stream::Stream;
 use fft_planner::fft::{self, CALL, Recipe};
 use fft_planner::problem::Problem;
@@ -73,10 +74,10 @@ impl Trial {
             let executable = Executable::new(device, Arc::new(plan.call.into()), None);
             let outcome = executable.prepare(&[CALL]);
             on_progress(done.fetch_add(1, Ordering::Relaxed) + 1, 2 * recipes.len());
-            outcome.map(|()| (plan.recipe, executable))
+            outcome.map(|()| (recipe.clone(), executable))
         };
         // Only the first must work: another's tables may just not fit beside it.
-        let mut outcomes = side_by_side(&recipes, ready)?.into_iter();
+        let mut outcomes = side_by_side(&recipes, usize::MAX, ready)?.into_iter();
         let first = outcomes.next().transpose()?;
         Ok(Self { problem: problem.clone(), candidates: first.into_iter().chain(outcomes.flatten()).collect() })
     }

@@ -39,6 +39,16 @@ pub fn div_rem(value: u64, divisor: u64) -> (u64, u64) {
     )
 }
 
+#[inline(always)]
+pub fn high_product(a: u32, b: u32) -> u32 {
+    pure!("mul.hi.u32 {}, {}, {};", reg32, in(reg32) a, in(reg32) b)
+}
+
+#[inline(always)]
+pub fn offset_by(address: u64, count: i32, stride: i32) -> u64 {
+    pure!("mad.wide.s32 {}, {}, {}, {};", reg64, in(reg32) stride, in(reg32) count, in(reg64) address)
+}
+
 macro_rules! float_instructions {
     ($type:ty, $class:ident, $fma:ident, $negate:ident, $select:ident) => {
         #[inline(always)]

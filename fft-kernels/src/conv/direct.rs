@@ -16,7 +16,7 @@ pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let base = slot as u32 * direct.shared_stride;
     let worker = Worker { launch, direct, job, lane: lane as u32, base };
     let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
-    launch.repeat(direct.source.windows.turns, |turn| worker.filter(turn, &mut totals));
+    launch.repeat_open(&direct.source.windows.turns, |turn| worker.filter(turn, &mut totals));
     if worker.is_backward() {
         worker.add_up(&totals);
     }

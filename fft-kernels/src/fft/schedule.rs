@@ -78,8 +78,7 @@ impl<G: Thread> Block<'_, G> {
         let pass = &self.0.program.passes[number];
         let repeated = pass.repeat.steps as usize;
         if repeated != 0 {
-            self.0
-                .repeat(pass.repeat.turns.into(), |turn| self.steps(number, 0..repeated, turn, own, ahead, registers));
+            self.0.repeat_open(&pass.repeat.turns, |turn| self.steps(number, 0..repeated, turn, own, ahead, registers));
         }
         self.steps(number, repeated..pass.steps.len(), 0, own, ahead, registers);
     }
@@ -93,7 +92,7 @@ impl<G: Thread> Block<'_, G> {
         };
         let repeated = passes.iter().take_while(|pass| pass.repeat.steps != 0).count();
         if repeated != 0 {
-            self.0.repeat(passes[0].repeat.turns.into(), |turn| run(0..repeated, turn));
+            self.0.repeat_open(&passes[0].repeat.turns, |turn| run(0..repeated, turn));
         }
         run(repeated..passes.len(), 0);
     }
@@ -115,7 +114,7 @@ impl<G: Thread> Block<'_, G> {
         run_steps(&tile, steps, registers, &|| {
             for prefetch in pass.prefetches.iter() {
                 let turn = turn + u64::from(prefetch.turns_ahead);
-                self.prefetch(turn < pass.repeat.turns.max(1).into(), number, prefetch.view, own, turn);
+                self.prefetch(turn < self.0.number(&pass.repeat.turns).max(1), number, prefetch.view, own, turn);
             }
             if number == 0 && self.0.program.prefetch != 0 {
                 match self.0.program.item_bytes {

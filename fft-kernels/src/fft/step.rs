@@ -227,6 +227,10 @@ impl<G: Thread> Worker<'_, G> {
                 factor::multiply_by_powers(tile, operation, item, digit, values, scratch)
             }
             OperationKind::Scale => values.iter_mut().for_each(|value| *value = value.scaled(T::of(operation.scale))),
+            OperationKind::ScaleAtLaunch => {
+                let scale = T::from_word(tile.launch.arguments.open.scale);
+                values.iter_mut().for_each(|value| *value = value.scaled(scale));
+            }
             OperationKind::Twist => factor::twist(&tile.launch.program.roots, operation, values),
             OperationKind::Filter => factor::filter(tile, operation, item, digit, values),
             OperationKind::Combine | OperationKind::Correlate => unreachable!("these need more than one item"),

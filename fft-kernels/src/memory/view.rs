@@ -64,7 +64,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
     pub fn enter_window(&mut self, job: u64, turn: u64) {
         let Self { launch, view: View { windows, .. }, .. } = *self;
         let (channel, share) = launch.divide(job, &windows.jobs);
-        let (item, segment) = launch.divide(share * windows.turns + turn, &windows.segments);
+        let (item, segment) = launch.divide(share * launch.number(&windows.turns) + turn, &windows.segments);
         if !windows.items.is_zero() {
             self.exists = ((self.exists != 0) & (item < launch.number(&windows.items))).into();
         }

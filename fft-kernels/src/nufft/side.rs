@@ -6,8 +6,8 @@
 use super::task::Task;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
-use crate::thread::{Invocation, Thread, div_rem};
-use fft_common::{Cache, Gridding};
+use crate::thread::{Invocation, Thread};
+use fft_common::{Cache, Census, Gridding};
 
 /// The bits of a double that a single has too.
 const HIGH_BITS: u64 = u64::MAX << (f64::FRACTION_BITS - f32::FRACTION_BITS);
@@ -56,10 +56,8 @@ fn add<T: Real, G: Thread>(launch: Invocation<G>, on: bool, address: u64, value:
 
 /// Adds one side tile of one transform to the grid, if a bin has taken it.
 pub fn merge<T: Real, G: Thread>(launch: Invocation<G>) {
-    let gridding = &launch.program.gridding;
-    let thread = launch.thread;
-    let (item, number) = div_rem(thread.block_idx_x().into(), gridding.side_tiles);
-    let task = Task::numbered(launch, gridding.tasks() + number, item);
+    let (item, number) = launch.divide(launch.thread.block_idx_x().into(), &Census::SIDE_TILES);
+    let task = Task::numbered(launch, launch.number(&Census::TASKS) + number, item);
     if task.count != 0 {
         merge_tile::<T, G>(&task, &SideTile::new(launch, number as u32 + 1, item));
     }

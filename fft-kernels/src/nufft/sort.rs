@@ -1,12 +1,13 @@
 //! Folds the points into the grid and sorts them by bin: a counting sort in three launches.
 
 use super::record::Record;
-use super::task::PAIR;
+use super::task::{PAIR, census};
 use crate::math::complex::Real;
 use crate::memory::storage::one;
 use crate::thread::{Access, Invocation, Thread, below, div_rem, select};
 use fft_common::{
-    COORDINATE_BITS, Cache, GridAxis, Gridding, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Routine, Slot, TASK_BYTES,
+    COORDINATE_BITS, Cache, Census, GridAxis, Gridding, MAX_JOBS, MAX_POINTS_EACH, MAX_REPLICAS, Routine, Slot,
+    TASK_BYTES,
 };
 
 /// How many counters a thread adds to at once.
@@ -79,13 +80,14 @@ pub fn visit_points<T: Real, G: Thread>(launch: Invocation<G>) {
         }
         bins[turn] = key;
     }
-    let first_key = |index: u64| div_rem(index, gridding.chunk_points.into()).0 * gridding.bins();
+    let first_key = |index: u64| launch.divide(index, &Census::CHUNK_POINTS).0 * gridding.bins();
     let mut places = [0; MAX_POINTS_EACH];
     if gridding.tallies == 1 {
         tally(launch, first_key(first), &bins[..each], &exists, &mut places);
     } else {
         for turn in 0..each {
-            let word = gridding.counts(first_key(index(turn)) + bins[turn]) + div_rem(own, gridding.replicas.into()).1;
+            let word =
+                census(launch).counts(first_key(index(turn)) + bins[turn]) + div_rem(own, gridding.replicas.into()).1;
             places[turn] = thread.fetch_add(exists(turn), counter(launch, word), 1);
         }
     }
@@ -123,8 +125,11 @@ fn tally<G: Thread>(
         let some = (rounds - first).min(IN_FLIGHT);
         for (start, bin) in starts[..some].iter_mut().zip((first..).map(own_bin)) {
             let points = thread.load_shared(bin < count, 4 * bin, word)[0] as u32;
-            *start =
-                thread.fetch_add(points != 0, counter(launch, gridding.counts(first_key + u64::from(bin))), points);
+            *start = thread.fetch_add(
+                points != 0,
+                counter(launch, census(launch).counts(first_key + u64::from(bin))),
+                points,
+            );
         }
         for (&start, bin) in starts[..some].iter().zip((first..).map(own_bin)) {
             thread.store_shared(is_placing & (bin < count), 4 * bin, word, [start.into(), 0]);
@@ -145,13 +150,14 @@ fn tally<G: Thread>(
 pub fn allot<G: Thread>(launch: Invocation<G>) {
     let gridding = &launch.program.gridding;
     let thread = launch.thread;
-    let keys = gridding.bins() * u64::from(gridding.chunks);
+    let census = census(launch);
+    let keys = gridding.bins() * census.chunks;
     let key = below(u64::from(thread.block_idx_x().wrapping_mul(launch.program.threads)), MAX_JOBS)
         + u64::from(thread.thread_idx_x());
     let (chunk, bin) = div_rem(key, gridding.bins());
     let exists = key < keys;
-    let counts = counter(launch, gridding.counts(key));
-    let cursors = counter(launch, gridding.cursors(chunk));
+    let counts = counter(launch, census.counts(key));
+    let cursors = counter(launch, census.cursors(chunk));
     let mut before = [0u32; MAX_REPLICAS + 1];
     let replicas = gridding.replicas as usize;
     for replica in 0..replicas {
@@ -162,21 +168,20 @@ pub fn allot<G: Thread>(launch: Invocation<G>) {
     if total == 0 {
         return;
     }
-    let start = chunk as u32 * gridding.chunk_points + thread.fetch_add(true, cursors, total);
+    let start = (chunk * census.chunk_points) as u32 + thread.fetch_add(true, cursors, total);
     for (replica, before) in before[..replicas].iter().enumerate() {
         thread.store(true, counts + 4 * replica as u64, one::<u32>(), Cache::Default, [(start + before).into(), 0]);
     }
     let pieces = div_rem(u64::from(total) + u64::from(gridding.task_points - 1), gridding.task_points.into()).0 as u32;
     let spare = thread.fetch_add(pieces > 1, cursors + 4, pieces - 1);
     let size = (total + pieces - 1) / pieces.max(1);
-    if gridding.side_tiles != 0 {
+    if gridding.busy_tasks != 0 {
         claim_side_tile(launch, bin, pieces);
     }
     launch.repeat_up_to(pieces.into(), MAX_JOBS, |piece| {
         let number =
-            select(piece == 0, gridding.spare_tasks + bin as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
-        let address =
-            launch.address(Gridding::TASKS) + (chunk * gridding.chunk_tasks() + u64::from(number)) * TASK_BYTES;
+            select(piece == 0, (census.spare_tasks + bin) as u32, spare.wrapping_add(piece as u32).wrapping_sub(1));
+        let address = launch.address(Gridding::TASKS) + (chunk * census.chunk_tasks() + u64::from(number)) * TASK_BYTES;
         let done = (piece as u32 * size).min(total);
         thread.store(true, address, PAIR, Cache::Default, [bin, size.min(total - done).into()]);
         thread.store(true, address + 8, one::<u32>(), Cache::Default, [(start + done).into(), 0]);
@@ -186,12 +191,13 @@ pub fn allot<G: Thread>(launch: Invocation<G>) {
 /// Gives a bin a side tile, if these `tasks` of one chunk are those that make it busy.
 #[inline(always)]
 fn claim_side_tile<G: Thread>(launch: Invocation<G>, bin: u64, tasks: u32) {
-    let gridding = &launch.program.gridding;
+    let census = census(launch);
+    let busy_tasks = launch.program.gridding.busy_tasks as u32;
     let thread = launch.thread;
     let start = launch.address(Gridding::TASKS);
-    let before = thread.fetch_add(gridding.chunks > 1, counter(launch, gridding.task_count(bin)), tasks);
-    let claims = (before <= gridding.busy_tasks) & (before + tasks > gridding.busy_tasks);
+    let before = thread.fetch_add(census.chunks > 1, counter(launch, census.task_count(bin)), tasks);
+    let claims = (before <= busy_tasks) & (before + tasks > busy_tasks);
     let index = u64::from(thread.fetch_add(claims, counter(launch, 1), 1));
-    thread.store(claims, start + gridding.side_tile_number(bin), one::<u32>(), Cache::Default, [index + 1, 0]);
-    thread.store(claims, start + (gridding.tasks() + index) * TASK_BYTES, PAIR, Cache::Default, [bin, 1]);
+    thread.store(claims, start + census.side_tile_number(bin), one::<u32>(), Cache::Default, [index + 1, 0]);
+    thread.store(claims, start + (census.tasks() + index) * TASK_BYTES, PAIR, Cache::Default, [bin, 1]);
 }

@@ -4,11 +4,23 @@ use super::record::Record;
 use crate::math::complex::{Complex, Real};
 use crate::memory::storage::one;
 use crate::thread::{Access, Invocation, Thread, below, div_rem};
-use fft_common::{Cache, Gridding, MAX_JOBS, Slot, TASK_BYTES};
+use fft_common::{Cache, Census, Gridding, MAX_JOBS, Slot, TASK_BYTES};
 
 pub const PAIR: Access = Access { word_bytes: 4, words: 2 };
 /// How many cells a thread reads at once in a loop that is kept.
 const IN_FLIGHT: usize = 4;
+
+#[inline(always)]
+pub fn census<G: Thread>(launch: Invocation<G>) -> Census {
+    Census {
+        bins: launch.program.gridding.bins(),
+        replicas: launch.program.gridding.replicas.into(),
+        chunk_points: launch.number(&Census::CHUNK_POINTS),
+        chunks: launch.number(&Census::CHUNKS),
+        spare_tasks: launch.number(&Census::SPARE_TASKS),
+        side_tiles: launch.number(&Census::SIDE_TILES),
+    }
+}
 
 pub struct Task<'a, G> {
     pub launch: Invocation<'a, G>,
@@ -32,7 +44,7 @@ impl<'a, G: Thread> Task<'a, G> {
         let thread = launch.thread;
         let (sweep, number) = match gridding.sweeps() {
             1 => (0, thread.block_idx_x().into()),
-            _ => div_rem(thread.block_idx_x().into(), gridding.tasks()),
+            _ => launch.divide(thread.block_idx_x().into(), &Census::TASKS),
         };
         Self::numbered(launch, number, below(sweep, gridding.sweeps()) * u64::from(gridding.sweep))
     }
@@ -65,8 +77,8 @@ impl<'a, G: Thread> Task<'a, G> {
     /// The number of its bin's side tile from 1, or 0 if the bin is not busy.
     #[inline(always)]
     pub fn side_tile(&self) -> u32 {
-        let address = self.launch.address(Gridding::TASKS) + self.gridding.side_tile_number(self.bin);
-        self.launch.thread.load(self.gridding.side_tiles != 0, address, one::<u32>(), Cache::Default)[0] as u32
+        let address = self.launch.address(Gridding::TASKS) + census(self.launch).side_tile_number(self.bin);
+        self.launch.thread.load(self.gridding.busy_tasks != 0, address, one::<u32>(), Cache::Default)[0] as u32
     }
 
     /// Calls `body` with the first point of each round of as many as the block has slots.

@@ -2,7 +2,7 @@
 
 use super::problem::{Problem, Windows};
 use super::recipe::{ConvConfig, Transform, Visit};
-use super::rows::MOST_TURNS;
+use super::signals::MOST_TURNS;
 use super::signals::Signals;
 use crate::Profile;
 use crate::cost::usage::ResourceUse;
@@ -133,7 +133,7 @@ impl TransformCosts<'_> {
         let is_crowded = widest * problem.real_bytes() > 64;
         let config = |turns: u64| {
             let occupancy = self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
-            let signals = Signals { problem, windows: self.windows, turns };
+            let signals = Signals::new(problem, self.windows, turns);
             let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
             let config = ConvConfig {
                 occupancy,
@@ -261,7 +261,7 @@ impl TransformCosts<'_> {
     /// For each launch, the cost model's counts, scaled so that they come to the config's estimate.
     pub fn terms(&self, config: &ConvConfig, is_backward: bool) -> Vec<Vec<cost::Term>> {
         let Some(loads) = self.loads(&config.lines, config.makes_powers, config.cluster > 0) else { return Vec::new() };
-        let signals = Signals { problem: self.problem, windows: self.windows, turns: config.turns };
+        let signals = Signals::new(self.problem, self.windows, config.turns);
         let (launches, _) = self.launches(&loads, config.cluster, &signals, is_backward);
         let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, config.occupancy, self.profile)).sum();
         let cycles = self.cycles(&loads, config.occupancy, config.cluster, &signals, is_backward).0

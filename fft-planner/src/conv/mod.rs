@@ -6,8 +6,9 @@
 //! their digits, since nothing but the inverse reads them.
 //!
 //! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, `lower` sorts those into phases, and `plan`
-//! makes the calls.
+//! makes the calls. A general plan has the kernels of its `class`.
 
+mod class;
 mod costs;
 mod lower;
 mod passes;

@@ -12,7 +12,7 @@ use crate::tile::groups::Groups;
 use crate::{Profile, Result};
 use bytemuck::Zeroable;
 use fft_common::{
-    Axis, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Operation, OperationKind, Port, Prefetch, Program, Repeat,
+    Axis, Cache, Factor, Form, LINE_BYTES, MAX_DIMS, Number, Operation, OperationKind, Port, Prefetch, Program, Repeat,
     SECTOR_BYTES, Slot, Term, View,
 };
 
@@ -163,10 +163,9 @@ impl<'a> ConvPass<'a> {
     }
 
     /// Makes the steps so far a loop over the turns.
-    pub fn repeat(&mut self) {
+    pub fn repeat(&mut self, turns: Number) {
         let steps = self.writer.pass.steps.len() as u32;
-        let turns = self.config.turns as u32;
-        self.writer.pass.repeat = Repeat { steps, turns, dim: self.carried(TURN) as u64 };
+        self.writer.pass.repeat = Repeat { steps, turns, dim: self.carried(TURN) as u32 };
     }
 
     /// Drops the source from L2 once it is read, if the GPU can and each tile's part is whole lines.

@@ -8,7 +8,7 @@ use crate::schedule::{
     Access, Binding, Call, Kernel, Parameter, Piece, Schedule, Sequence, describe_launch, describe_pass, joined,
 };
 use crate::{Error, Profile, Result};
-use fft_common::{LINE_BYTES, Routine, Slot};
+use fft_common::{LINE_BYTES, Number, Routine, Slot};
 use std::fmt;
 
 /// It takes the weight and the reserve.
@@ -28,6 +28,8 @@ const GRADIENTS: [&str; 5] =
 pub struct Plan {
     pub problem: Problem,
     pub recipe: Recipe,
+    /// The class whose kernels it has, if they are general.
+    class: Option<Problem>,
     phases: Phases,
 }
 
@@ -40,17 +42,32 @@ struct Writer<'a> {
     partials: Piece,
 }
 
+fn best(problem: &Problem, profile: &Profile) -> Result<Recipe> {
+    let best = recipes(problem, profile, 1)?.into_iter().next();
+    best.ok_or_else(|| Error::Internal(format!("no plan fits {problem:?}")))
+}
+
 impl Plan {
     pub fn fastest(problem: Problem, profile: &Profile) -> Result<Self> {
         if problem.samples() == 0 {
-            return Ok(Self { problem, recipe: Recipe::Direct, phases: Phases::default() });
+            return Ok(Self { problem, recipe: Recipe::Direct, class: None, phases: Phases::default() });
         }
-        let best = recipes(&problem, profile, 1)?.into_iter().next();
-        Self::new(problem, profile, best.ok_or_else(|| Error::Internal(format!("no plan fits {problem:?}")))?)
+        Self::new(problem, profile, best(&problem, profile)?)
     }
 
     pub fn new(problem: Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
-        Ok(Self { phases: lower(&problem, profile, &recipe)?, problem, recipe })
+        Ok(Self { phases: lower(&problem, None, profile, &recipe)?, problem, recipe, class: None })
+    }
+
+    /// With kernels that take the batch and both lengths at launch.
+    pub fn general(problem: Problem, profile: &Profile) -> Result<Self> {
+        if problem.samples() == 0 {
+            return Self::fastest(problem, profile);
+        }
+        let class = problem.class()?;
+        let mut recipe = best(&class, profile)?;
+        recipe.open_turns();
+        Ok(Self { phases: lower(&class, Some(&problem), profile, &recipe)?, problem, recipe, class: Some(class) })
     }
 
     /// The size of the filters' spectra.
@@ -198,9 +215,10 @@ fn describe_kernel(f: &mut fmt::Formatter<'_>, name: &str, kernel: &Kernel, jobs
         Routine::Sum => ", sums of rows",
         _ => "",
     };
-    writeln!(f, "  {name}: {}{what}", describe_launch(program, program.blocks(kernel.groups(jobs))))?;
+    writeln!(f, "  {name}: {}{what}", describe_launch(kernel, jobs))?;
     program.passes.iter().try_for_each(|pass| match pass.repeat.turns {
-        turns @ 2.. => writeln!(f, "    pass: {}, {turns} turns", describe_pass(pass)),
+        Number { spread: 1.., .. } => writeln!(f, "    pass: {}, turns as needed", describe_pass(pass)),
+        Number { least: turns @ 2.., .. } => writeln!(f, "    pass: {}, {turns} turns", describe_pass(pass)),
         _ => writeln!(f, "    pass: {}", describe_pass(pass)),
     })
 }
@@ -208,11 +226,17 @@ fn describe_kernel(f: &mut fmt::Formatter<'_>, name: &str, kernel: &Kernel, jobs
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "conv {}", self.summary())?;
-        if let Some(windows) = self.recipe.transform().and_then(|transform| self.problem.windows(transform.points())) {
+        if let Some(Problem { len, kernel_size, .. }) = self.class {
+            writeln!(f, "  general kernels, fitted to rows of {len} and filters of {kernel_size}")?;
+        }
+        let planned = self.class.unwrap_or(self.problem);
+        if let Some(windows) = self.recipe.transform().and_then(|transform| planned.windows(transform.points())) {
             writeln!(
                 f,
                 "  windows of {} samples, {} to a row, for {} outputs each",
-                windows.span, windows.segments, windows.hop
+                windows.span,
+                self.problem.len.div_ceil(windows.hop),
+                windows.hop
             )?;
         }
         for (phase, sequence) in &self.phases.sequences {

@@ -1,7 +1,7 @@
 //! The kernels that need no transform: convolution by direct sums or on tensor cores, and sums of rows.
 
 use super::problem::{Problem, Windows};
-use super::signals::Signals;
+use super::signals::{Signals, turns};
 use super::slots;
 use crate::Profile;
 use crate::cost::{Term, weights::*};
@@ -12,8 +12,6 @@ use fft_common::{Cache, Direct, MAX_RUN, Number, Routine, Sum, TENSOR_RUN, View,
 
 const DIRECT_THREADS: u32 = 64;
 const SUM_THREADS: u32 = 256;
-/// The most windows that a thread adds up without compensation.
-pub const MOST_TURNS: u64 = 32;
 
 /// The threads that share a window.
 fn lanes(problem: &Problem) -> u64 {
@@ -21,18 +19,21 @@ fn lanes(problem: &Problem) -> u64 {
 }
 
 /// The windows and jobs of a direct convolution.
-pub fn direct_signals<'a>(problem: &'a Problem, profile: &Profile, is_backward: bool) -> Signals<'a> {
+pub fn direct_signals<'a>(
+    problem: &'a Problem,
+    member: Option<&Problem>,
+    profile: &Profile,
+    is_backward: bool,
+) -> Signals<'a> {
     let lanes = lanes(problem);
     let longest = MAX_RUN as u64 * 4 / u64::from(problem.real_bytes());
     let run = problem.len.div_ceil(problem.len.div_ceil(lanes * longest) * lanes) | 1;
     let lead = (problem.taps() - 1).next_multiple_of(lanes);
     let hop = lanes * run;
     let windows = Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) };
-    // Long jobs spare adding up their shares, as long as there are enough to fill the GPU several times.
-    let each = problem.batch * windows.segments;
-    let wanted = u64::from(profile.multiprocessors) * 4096 / lanes;
-    let turns = if is_backward { (each * problem.dim / wanted).clamp(1, MOST_TURNS) } else { 1 };
-    Signals { problem, windows, turns: each.div_ceil(each.div_ceil(turns)) }
+    let wanted = is_backward.then(|| u64::from(profile.multiprocessors) * 4096 / lanes);
+    let turns = wanted.map_or(1, |wanted| turns(problem.batch * windows.segments, problem.dim, wanted));
+    Signals::new(problem, windows, turns).for_member(member, wanted)
 }
 
 fn filters(signals: &Signals) -> View {
@@ -75,7 +76,7 @@ pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel
         partials,
     };
     settle(&mut program, profile);
-    Kernel { program, span: jobs.into(), groups_per_span: 1 }
+    Kernel::new(program, jobs.into(), 1)
 }
 
 /// The windows of a convolution on tensor cores, each for a block of up to four warps.
@@ -83,7 +84,7 @@ pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
     let each = 8 * u64::from(TENSOR_RUN);
     let lead = (problem.taps() - 1).next_multiple_of(32);
     let hop = each * problem.len.div_ceil(each * problem.len.div_ceil(4 * each));
-    Signals { problem, windows: Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, turns: 1 }
+    Signals::new(problem, Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, 1)
 }
 
 pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
@@ -104,12 +105,12 @@ pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
     };
     program.shared_bytes = 4 * program.direct.tensor_layout()[2];
     settle(&mut program, profile);
-    Kernel { program, span: 1, groups_per_span: 1 }
+    Kernel::new(program, 1, 1)
 }
 
 /// The counts for one direction by direct sums, or else on tensor cores.
 pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward: bool) -> Vec<Term> {
-    let signals = if is_tensor { tensor_signals(problem) } else { direct_signals(problem, profile, is_backward) };
+    let signals = if is_tensor { tensor_signals(problem) } else { direct_signals(problem, None, profile, is_backward) };
     let Windows { span, hop, segments, .. } = signals.windows;
     let rows = (problem.batch * problem.dim) as f64 / f64::from(profile.multiprocessors);
     let [read, made] = [span, hop].map(|samples| rows * (segments * samples) as f64 / f64::from(WARP));
@@ -126,14 +127,15 @@ pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward:
 }
 
 /// The kernel that writes each job's window of `sink` with the sum of so many `terms`, which are windows of `source`.
-pub fn sum(problem: &Problem, profile: &Profile, terms: Number, source: View, sink: View) -> Kernel {
+/// It is shaped for the `typical` number of them.
+pub fn sum(problem: &Problem, profile: &Profile, (terms, typical): (Number, u64), source: View, sink: View) -> Kernel {
     let len = sink.windows.end.most();
     let widest = len.next_power_of_two().min(SUM_THREADS.into()) as u32;
-    let ways = terms.most().div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
+    let ways = typical.div_ceil(16).next_power_of_two().min((SUM_THREADS / widest.min(8)).into()) as u32;
     let width = widest.min(SUM_THREADS / ways);
     let mut program = blank_program(Occupancy { threads: SUM_THREADS, blocks: 4 }, problem.real_bytes(), profile);
     program.routine = Routine::Sum;
     program.sum = Sum { width, ways, terms, source, sink };
     program.shared_bytes = SUM_THREADS * problem.real_bytes();
-    Kernel { program, span: (SUM_THREADS / (width * ways)).into(), groups_per_span: len.div_ceil(width.into()) }
+    Kernel::new(program, (SUM_THREADS / (width * ways)).into(), len.div_ceil(width.into()))
 }

@@ -14,7 +14,7 @@ use fft_common::MAX_DIRECT_TAPS;
 const MOST_TAPS: u64 = 1 << 28;
 /// Up to this many, the manual promises the direct path. Beyond, it is seldom the fastest, and its estimate is too
 /// coarse to tell when, so only a wide search lists it.
-const STRICTLY_CAUSAL_TAPS: u64 = 32;
+pub const STRICTLY_CAUSAL_TAPS: u64 = 32;
 /// The shortest transform, which has two steps and so reads its window in order.
 const FEWEST_POINTS: u64 = 64;
 

@@ -1,9 +1,15 @@
 //! A convolution's arrays, as its kernels see them.
 
+use super::class::Sizes;
 use super::problem::{Problem, Windows};
 use super::slots;
+use crate::schedule::{Sequence, kernel::MOST};
+use crate::{Error, Result};
 use bytemuck::Zeroable;
 use fft_common::{Axis, Cache, Form, Number, Pointwise, PointwiseKind, Slot, Storage, View};
+
+/// The most windows that a thread adds up without compensation.
+pub const MOST_TURNS: u64 = 32;
 
 /// A problem cut into windows, and those shared out among jobs.
 #[derive(Clone, Copy)]
@@ -11,6 +17,8 @@ pub struct Signals<'a> {
     pub problem: &'a Problem,
     pub windows: Windows,
     pub turns: u64,
+    /// If the problem stands for a class, the sizes that it leaves open, and those of the member that is to run.
+    member: Option<(Sizes<Number>, Sizes<u64>)>,
 }
 
 /// Dense rows of `len` samples, each the one window of one job.
@@ -18,7 +26,7 @@ pub fn rows(slot: Slot, storage: Storage, len: Number) -> View {
     let windows = fft_common::Windows {
         jobs: 1.into(),
         segments: 1.into(),
-        turns: 1,
+        turns: 1.into(),
         members: 1,
         pitch: len,
         len,
@@ -32,6 +40,12 @@ pub fn rows(slot: Slot, storage: Storage, len: Number) -> View {
     view
 }
 
+/// How many of a channel's windows a job takes. Long jobs spare adding up their shares, as long as there are enough to
+/// fill the GPU several times.
+pub fn turns(windows: u64, channels: u64, wanted_jobs: u64) -> u64 {
+    windows.div_ceil(windows.div_ceil((windows * channels / wanted_jobs).clamp(1, MOST_TURNS)))
+}
+
 /// The view, multiplied by an array of its own layout if the problem has that.
 fn gated(mut view: View, has_gate: bool, gate: Slot) -> View {
     if has_gate {
@@ -40,29 +54,64 @@ fn gated(mut view: View, has_gate: bool, gate: Slot) -> View {
     view
 }
 
-impl Signals<'_> {
-    pub fn jobs_per_channel(&self) -> u64 {
-        (self.problem.batch * self.windows.segments).div_ceil(self.turns)
+impl<'a> Signals<'a> {
+    pub fn new(problem: &'a Problem, windows: Windows, turns: u64) -> Self {
+        Self { problem, windows, turns, member: None }
+    }
+
+    /// The same for one member of the problem's class. If a job can take several windows, it takes as many as leave
+    /// about `wanted_jobs`.
+    pub fn for_member(self, member: Option<&Problem>, wanted_jobs: Option<u64>) -> Self {
+        let sizes = |member: &Problem| {
+            let each = member.batch * member.len.div_ceil(self.windows.hop);
+            let turns = wanted_jobs.map_or(1, |wanted| turns(each, member.dim, wanted));
+            (Sizes::open(self.problem, &self.windows, wanted_jobs.is_some()), Sizes::new(member, &self.windows, turns))
+        };
+        Self { member: member.map(sizes), ..self }
+    }
+
+    /// The sizes that the kernels are shaped for.
+    pub fn typical(&self) -> Sizes<u64> {
+        Sizes::new(self.problem, &self.windows, self.turns)
+    }
+
+    pub fn sizes(&self) -> Sizes<u64> {
+        self.member.map_or_else(|| self.typical(), |member| member.1)
+    }
+
+    /// The same as a program has them.
+    pub fn numbers(&self) -> Sizes<Number> {
+        self.member.map_or_else(|| self.typical().fixed(), |member| member.0)
+    }
+
+    /// A sequence of kernels on these signals, with what they are told at launch.
+    pub fn complete(&self, sequence: Sequence) -> Result<Sequence> {
+        let windows = self.sizes().batch * self.sizes().segments;
+        match self.jobs().max(if self.member.is_some() { windows + MOST_TURNS } else { 0 }) {
+            ..=MOST => Ok(Sequence { open: self.numbers().arguments(&self.sizes()), ..sequence }),
+            _ => Err(Error::TooLarge { what: "the number of windows", limit: MOST }),
+        }
     }
 
     pub fn jobs_per_filter(&self) -> u64 {
-        self.jobs_per_channel() * self.problem.members()
+        self.sizes().jobs_per_filter
     }
 
     pub fn jobs(&self) -> u64 {
-        self.jobs_per_channel() * self.problem.dim
+        self.sizes().jobs_per_channel * self.problem.dim
     }
 
     /// An array of the input's shape, through windows that start at their first output.
     fn samples(&self, slot: Slot, end: u64) -> View {
         let problem = self.problem;
-        let mut view = rows(slot, problem.storage, problem.len.into());
+        let numbers = self.numbers();
+        let mut view = rows(slot, problem.storage, numbers.len);
         view.axes[1].stride = problem.dim as i64;
         view.windows = fft_common::Windows {
-            jobs: self.jobs_per_channel().into(),
-            segments: self.windows.segments.into(),
-            turns: self.turns,
-            items: if self.turns > 1 { problem.batch } else { 0 }.into(),
+            jobs: numbers.jobs_per_channel,
+            segments: numbers.segments,
+            turns: numbers.turns,
+            items: if numbers.turns.most() > 1 { numbers.batch } else { 0.into() },
             hop: self.windows.hop.into(),
             end: end.into(),
             ..view.windows
@@ -113,14 +162,14 @@ impl Signals<'_> {
 
     /// The filters or their gradients, one for each job.
     pub fn filters(&self, slot: Slot) -> View {
-        let mut view = rows(slot, self.problem.filter_storage, self.problem.taps().into());
-        view.windows.pitch = self.problem.kernel_size.into();
+        let mut view = rows(slot, self.problem.filter_storage, self.numbers().taps);
+        view.windows.pitch = self.numbers().kernel_size;
         view
     }
 
     /// `view`, with each of its rows serving all the jobs of so many channels.
     pub fn shared(&self, mut view: View, members: u64) -> View {
-        view.windows.jobs = self.jobs_per_channel().into();
+        view.windows.jobs = self.numbers().jobs_per_channel;
         view.windows.members = members;
         view
     }
@@ -132,13 +181,13 @@ impl Signals<'_> {
 
     /// Whether a filter's gradient is the sum of several jobs' shares.
     pub fn has_partials(&self) -> bool {
-        self.jobs_per_filter() > 1
+        self.numbers().jobs_per_filter.most() > 1
     }
 
     /// Where each job's share of its filter's gradient goes.
     pub fn shares(&self) -> View {
         match self.has_partials() {
-            true => rows(slots::PARTIALS, self.problem.working_storage(), self.problem.taps().into()),
+            true => rows(slots::PARTIALS, self.problem.working_storage(), self.numbers().taps),
             false => self.filters(slots::WEIGHT_GRADIENT),
         }
     }

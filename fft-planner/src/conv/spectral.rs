@@ -116,7 +116,7 @@ impl Spectral<'_> {
             if launch[0].0 == 0 {
                 prefetch(&mut program, resident * config.prefetch);
             }
-            kernels.push(Kernel { program, span, groups_per_span: 1 });
+            kernels.push(Kernel::new(program, span, 1));
         }
         let most_bytes = self.profile.l2_bytes.saturating_mul(SCRATCH_PER_L2);
         Sequence::with_scratch(kernels, self.jobs(), if has_scratch { job_bytes } else { 0 }, most_bytes)
@@ -162,13 +162,13 @@ impl Spectral<'_> {
                 }
             }
             if self.phase == Phase::Backward && trip < reads.len() {
-                writer.repeat();
+                writer.repeat(self.signals.numbers().turns);
             }
             cluster_tiles = writer.finish(0);
         }
         let resident = settle(&mut program, self.profile);
         prefetch(&mut program, resident * config.prefetch);
-        Sequence::new(vec![Kernel { program, span: 1, groups_per_span: 1 }], self.jobs())
+        Sequence::new(vec![Kernel::new(program, 1, 1)], self.jobs())
     }
 
     fn visit(&self, work: Work) -> Visit<'_> {
@@ -244,7 +244,7 @@ impl Spectral<'_> {
             let trip = self.innermost_trip(writer, number, source, sink);
             writer.trip(trip);
             if number == 1 {
-                writer.repeat();
+                writer.repeat(self.signals.numbers().turns);
             }
         }
     }

@@ -12,10 +12,10 @@ use crate::tables::Tables;
 use crate::tile::groups::Groups;
 use crate::tile::tiling::{PassSpec, Tiling};
 use crate::{Profile, Result};
-use fft_common::{Cache, Port, SECTOR_BYTES, Term, View};
+use fft_common::{Cache, Open, Port, SECTOR_BYTES, Term, View};
 
 /// A batch whose intermediate is more than this many times the size of L2 is done a piece at a time.
-const SCRATCH_PER_L2: u64 = 10;
+pub const SCRATCH_PER_L2: u64 = 10;
 /// The most neighbouring tiles that run before the same ones of the next group, which then find their tables in L2.
 const MOST_RUN: u32 = 32;
 
@@ -23,21 +23,22 @@ pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Se
     let typical = problem.typical();
     let arrays = Arrays::new(&typical, &recipe.route);
     let tables = Tables::new(problem.real_bytes());
-    let mut lowering = Lowering { arrays: &arrays, profile, tables, scale: arrays.scale(), next_pass: 0 };
+    let mut lowering = Lowering { arrays: &arrays, profile, tables, next_pass: 0 };
     let kernels = recipe.launches.iter().map(|launch| lowering.kernel(launch)).collect::<Result<Vec<_>>>()?;
 
     let is_on_chip = kernels.len() == 1 && !kernels[0].program.has_tickets();
     let item_bytes = if is_on_chip || recipe.route.through_output { 0 } else { arrays.item_bytes() };
     let most_bytes = profile.l2_bytes.saturating_mul(SCRATCH_PER_L2);
     let sequence = Sequence::with_scratch(kernels, problem.count(), item_bytes, most_bytes)?;
-    Ok(Sequence { tables: lowering.tables.into(), ..sequence })
+    let scale = arrays.scale().unwrap_or(1.0);
+    let scale = if problem.real_bytes() == 4 { (scale as f32).to_bits().into() } else { scale.to_bits() };
+    Ok(Sequence { tables: lowering.tables.into(), open: Open { scale, ..Open::default() }, ..sequence })
 }
 
 struct Lowering<'a> {
     arrays: &'a Arrays<'a>,
     profile: &'a Profile,
     tables: Tables,
-    scale: f64,
     next_pass: usize,
 }
 
@@ -93,7 +94,7 @@ impl Lowering<'_> {
             let tiles = program.passes[0].tiles_per_group;
             program.run = (1..=MOST_RUN).rev().find(|&run| tiles.is_multiple_of(run)).unwrap_or(1);
         }
-        Ok(Kernel { program, span, groups_per_span })
+        Ok(Kernel::new(program, span, groups_per_span))
     }
 
     /// Writes the next pass. In a cluster, it reads what the one `before` it has left.
@@ -113,12 +114,12 @@ impl Lowering<'_> {
         });
         let mut steps = Vec::new();
         for (index, step) in context.shape.steps.iter().enumerate() {
-            let Self { tables, scale, .. } = self;
+            let tables = &mut self.tables;
             let pass = &mut writer.pass;
-            let mut arithmetic = Writer { context: &context, pass, tables, scale, step, operations: Vec::new() };
+            let mut arithmetic = Writer { context: &context, pass, tables, step, operations: Vec::new() };
             arithmetic.write();
             if index + 1 == context.shape.steps.len() && self.next_pass == self.arrays.route.passes.len() {
-                arithmetic.settle();
+                arithmetic.scale();
             }
             steps.push((index, arithmetic.operations));
         }

@@ -4,10 +4,13 @@
 //! 2. `spec` states each pass for the tile's planner, from the `views` of its arrays.
 //! 3. `search` puts passes into launches, which meet in L2 or in a `cluster`, and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into programs, with the `operations` of their steps, and `plan` gives those their arrays.
+//!
+//! `general` takes the place of all but `plan` for the kernel that takes its sizes at launch.
 
 mod cluster;
 mod costs;
 mod cuts;
+pub(crate) mod general;
 mod lower;
 mod operations;
 mod plan;

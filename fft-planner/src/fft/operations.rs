@@ -45,8 +45,6 @@ pub struct Writer<'a> {
     pub context: &'a Context<'a>,
     pub pass: &'a mut Pass,
     pub tables: &'a mut Tables,
-    /// The scale that no operation has applied yet.
-    pub scale: &'a mut f64,
     pub step: &'a StepShape,
     pub operations: Vec<Operation>,
 }
@@ -91,12 +89,10 @@ impl Writer<'_> {
         }
     }
 
-    /// Applies whatever scale is still owed.
-    pub fn settle(&mut self) {
-        let scale = std::mem::replace(self.scale, 1.0);
-        if scale != 1.0 {
-            self.operations.push(Operation { kind: OperationKind::Scale, scale, ..Operation::zeroed() });
-        }
+    /// Applies the problem's scale, if it has one.
+    pub fn scale(&mut self) {
+        let operation = Operation { kind: OperationKind::ScaleAtLaunch, ..Operation::zeroed() };
+        self.operations.extend(self.context.arrays.scale().map(|_| operation));
     }
 
     fn is_inverse(&self, transform: PartTransform) -> bool {
@@ -128,7 +124,7 @@ impl Writer<'_> {
 
     fn combine(&mut self, transform: PartTransform) {
         let (inverse, side) = if transform.action == Action::Unfold { (true, IN) } else { (false, OUT) };
-        let scale = std::mem::replace(self.scale, 1.0) * if inverse { 1.0 } else { 0.5 };
+        let scale = if inverse { 1.0 } else { 0.5 };
         let bin = self.context.variable(side, transform.variable);
         let factor = self.tabulate(Entry::Fold { period: 2 * transform.len, scale }, [bin, [0; MAX_DIMS]], inverse);
         self.apply(Operation { kind: OperationKind::Combine, scale, ..Operation::zeroed() }, vec![factor]);
@@ -161,14 +157,7 @@ impl Writer<'_> {
             weight *= u64::from(context.shape.dims[dim].tile);
         }
         let (len, [inputs, outputs]) = self.chirped(transform);
-        let entry = Entry::Filter {
-            len,
-            padded: weight,
-            inputs,
-            outputs,
-            inverse: self.is_inverse(transform),
-            scale: std::mem::replace(self.scale, 1.0),
-        };
+        let entry = Entry::Filter { len, padded: weight, inputs, outputs, inverse: self.is_inverse(transform) };
         let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);
         self.multiply(factor);
     }

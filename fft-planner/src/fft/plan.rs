@@ -2,7 +2,7 @@
 
 use super::route::Algorithm;
 use super::views::IMAGINARY;
-use super::{Recipe, choose, lower::lower};
+use super::{Recipe, choose, general, lower::lower};
 use crate::problem::{Array, IN, OUT, Problem};
 use crate::schedule::{Access, Binding, Call, Parameter, Piece, Sequence, describe_launch, describe_pass, joined};
 use crate::tile::{Action, PartTransform};
@@ -16,9 +16,15 @@ pub const CALL: &str = "transform";
 
 pub struct Plan {
     pub problem: Problem,
-    pub recipe: Recipe,
+    method: Method,
     pub sequence: Sequence,
     pub call: Call,
+}
+
+enum Method {
+    Specialised(Recipe),
+    /// With its passes in words.
+    General(String),
 }
 
 /// The call for an empty batch; and each side's array and imaginary parts.
@@ -47,6 +53,16 @@ impl Plan {
 
     pub fn new(problem: Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
         let sequence = lower(&problem, profile, &recipe)?;
+        Ok(Self::around(problem, Method::Specialised(recipe), sequence))
+    }
+
+    /// With the kernel that takes its sizes at launch.
+    pub fn general(problem: Problem, profile: &Profile) -> Result<Self> {
+        let (sequence, words) = general::lower(&problem, profile)?;
+        Ok(Self::around(problem, Method::General(words), sequence))
+    }
+
+    fn around(problem: Problem, method: Method, sequence: Sequence) -> Self {
         let (mut call, pieces) = call_without_work(&problem.arrays);
         let scratch = call.set_aside(sequence.scratch_bytes.next_multiple_of(COUNTER_BYTES));
         let counters = call.set_aside(sequence.counter_bytes);
@@ -74,7 +90,7 @@ impl Plan {
             call.zero(pieces[OUT][0]);
         }
         call.launch(&sequence, bindings);
-        Ok(Self { problem, recipe, sequence, call })
+        Self { problem, method, sequence, call }
     }
 
     /// A line that names a complex transform whose axes are those of its dense arrays.
@@ -88,9 +104,9 @@ impl Plan {
     }
 }
 
-impl fmt::Display for Plan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { problem, recipe, sequence, call } = self;
+impl Plan {
+    fn describe(&self, f: &mut fmt::Formatter<'_>, recipe: &Recipe) -> fmt::Result {
+        let Self { problem, sequence, .. } = self;
         for (axis, method) in problem.axes.iter().zip(&recipe.route.methods) {
             let how = match method.algorithm {
                 Algorithm::Batch => continue,
@@ -103,8 +119,7 @@ impl fmt::Display for Plan {
         let mut transforms = recipe.route.passes.iter();
         for (number, kernel) in sequence.kernels.iter().enumerate() {
             let program = &kernel.program;
-            let blocks = program.blocks(kernel.groups(sequence.chunk));
-            writeln!(f, "  kernel {}: {}", number + 1, describe_launch(program, blocks))?;
+            writeln!(f, "  kernel {}: {}", number + 1, describe_launch(kernel, sequence.chunk))?;
             for (pass, transforms) in program.passes.iter().zip(&mut transforms) {
                 let transform = |transform: &PartTransform| match transform.action {
                     Action::Fold | Action::Unfold => format!("real {}", 2 * transform.len),
@@ -115,6 +130,17 @@ impl fmt::Display for Plan {
                     if transforms.is_empty() { "copy".into() } else { joined(transforms.iter().map(transform), " x ") };
                 writeln!(f, "    pass {what}: {}", describe_pass(pass))?;
             }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { method, sequence, call, .. } = self;
+        match method {
+            Method::Specialised(recipe) => self.describe(f, recipe)?,
+            Method::General(words) => f.write_str(words)?,
         }
         if sequence.chunk < sequence.count {
             writeln!(f, "  the batch of {} goes {} at a time", sequence.count, sequence.chunk)?;

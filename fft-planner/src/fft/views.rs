@@ -211,9 +211,9 @@ impl<'a> Arrays<'a> {
 
     /// The factor that the route owes the result. Without a fold, an inverse real transform takes the real part of
     /// half the spectrum, and doubles it.
-    pub fn scale(&self) -> f64 {
+    pub fn scale(&self) -> Option<f64> {
         let doubles = self.problem.has_real_inverse()
             && self.problem.real_axis().is_some_and(|axis| self.folded_part(axis).is_none());
-        self.problem.scale * if doubles { 2.0 } else { 1.0 }
+        if doubles { Some(2.0 * self.problem.scale.unwrap_or(1.0)) } else { self.problem.scale }
     }
 }

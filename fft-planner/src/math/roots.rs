@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 use std::f64::consts::FRAC_PI_4;
 
-/// exp(-2 pi i k / n), to about half a unit in the last place. Every root of unity in the project comes from here.
+/// exp(-2 pi i k / n), to about half a unit in the last place. Every root that the host computes comes from here.
 pub fn root(k: u128, n: u64) -> Complex64 {
     /// What the `f64` nearest to pi / 4 leaves out.
     const QUARTER_PI_REST: f64 = 3.061616997868383e-17;

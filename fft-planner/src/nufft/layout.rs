@@ -3,7 +3,9 @@
 use super::problem::Problem;
 use crate::Profile;
 use bytemuck::Zeroable;
-use fft_common::{CROWDING_BYTES, GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP};
+use fft_common::{
+    CROWDING_BYTES, Census, GridAxis, Gridding, LINE_BYTES, MAX_BIN, MAX_POINTS_EACH, MAX_REPLICAS, WARP,
+};
 
 /// The most points in a task, and in one whose weights serve several stacks.
 const TASK_POINTS: u32 = 1024;
@@ -137,13 +139,23 @@ impl Layout {
         layout
     }
 
+    /// What the kernels are told of the number of points.
+    pub fn census(&self, problem: &Problem, gridding: &Gridding) -> Census {
+        let chunks = u64::from(self.chunks);
+        let unit = if self.tallies { TALLIED_POINTS } else { 1 };
+        let chunk_points = problem.capacity().div_ceil(chunks).next_multiple_of(unit.into());
+        let spare_tasks = chunk_points / u64::from(self.task_points);
+        // A bin has one task in each chunk, and takes any more from the spare ones.
+        let needed = (gridding.busy_tasks + 1).saturating_sub(chunks);
+        let busy = (spare_tasks * chunks).checked_div(needed).unwrap_or(u64::MAX).min(gridding.bins());
+        let side_tiles = if gridding.busy_tasks == 0 { 0 } else { busy };
+        Census { bins: gridding.bins(), replicas: self.replicas.into(), chunk_points, chunks, spare_tasks, side_tiles }
+    }
+
     /// What the kernels are told, apart from the kernel's polynomials and the scale of the coordinates.
     pub fn gridding(&self, problem: &Problem, cells: &[u64], width: u32) -> Gridding {
-        let Self { stack, sweep, replicas, tallies, ways, slots, unroll, task_points, chunks, .. } = *self;
+        let Self { stack, sweep, replicas, tallies, ways, slots, unroll, task_points, .. } = *self;
         let batch = problem.batch.max(1) as u32;
-        let chunk_points = problem.capacity().div_ceil(chunks.into()) as u32;
-        let chunk_points = chunk_points.next_multiple_of(if tallies { TALLIED_POINTS } else { 1 });
-        let spare_tasks = chunk_points / task_points;
         let mut gridding = Gridding {
             width,
             batch,
@@ -155,9 +167,6 @@ impl Layout {
             slots,
             unroll,
             task_points,
-            chunk_points,
-            chunks,
-            spare_tasks,
             ..Gridding::zeroed()
         };
         for (&cells, &bin) in cells.iter().zip(&self.bins) {
@@ -182,9 +191,9 @@ impl Layout {
 
 /// The `gridding` of a block that interpolates. A line that is written in pieces takes more of L2 than one that is
 /// read, so its sweeps are shorter.
-pub fn interpolating(gridding: Gridding, problem: &Problem, profile: &Profile) -> Gridding {
+pub fn interpolating(gridding: Gridding, census: &Census, problem: &Problem, profile: &Profile) -> Gridding {
     let room = profile.l2_bytes / 6;
-    let item_bytes = u64::from(gridding.chunk_points) * u64::from(problem.value_bytes());
+    let item_bytes = census.chunk_points * u64::from(problem.value_bytes());
     let stack = (room / item_bytes).clamp(1, gridding.stack.into()) as u32;
     Gridding {
         stack,

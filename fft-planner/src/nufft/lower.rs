@@ -8,18 +8,21 @@ use crate::schedule::Sequence;
 use crate::schedule::kernel::{Kernel, MOST, blank_program, settle};
 use crate::tile::Occupancy;
 use crate::{Error, Result};
-use fft_common::{Gridding, MAX_CROWD, Routine, TASK_BYTES, WARP};
+use fft_common::{Census, Gridding, MAX_CROWD, Program, Routine, TASK_BYTES, WARP};
 
 /// The block of the kernels that sort, and the points that each of its threads takes.
 const SORTING_THREADS: u32 = 256;
 const SORTED_EACH: u32 = 4;
 
+/// No bin has this many tasks, even with all the points that there can be.
+const MOST_BIN_TASKS: u32 = 1 << 26;
 /// One over two pi, as the sum of two doubles.
 const TURNS_PER_RADIAN: [f64; 2] = [0.15915494309189535, -9.839338337591243e-18];
 
 /// The kernels that work on the points, which are their items.
 pub struct PointKernels {
     pub gridding: Gridding,
+    pub census: Census,
     /// For coordinates in `f32` and in `f64`, a list that finds any bad point, and then one that overwrites the points.
     pub sorts: [[Sequence; 2]; 2],
     pub spread: Sequence,
@@ -40,11 +43,10 @@ impl PointKernels {
         let Recipe { cells, kernel, fit, longest_sum, layout } = recipe;
         let mut gridding = layout.gridding(problem, cells, kernel.width);
         let (terms, polynomials) = kernel.polynomials(*fit);
-        bound_sums(&mut gridding, *longest_sum);
-        let interpolations = gridding.tasks().saturating_mul(interpolating(gridding, problem, profile).sweeps());
-        if interpolations.max(gridding.side_tiles * problem.batch) > MOST {
-            return Err(Error::TooLarge { what: "the number of bins", limit: MOST });
-        }
+        // Plain sums are kept to about that many equal terms, in a tile and in the grid, however the points crowd.
+        gridding.crowd = if *longest_sum < gridding.task_points { MAX_CROWD.min(*longest_sum) } else { 0 };
+        gridding.busy_tasks = if *longest_sum < MOST_BIN_TASKS { (*longest_sum).into() } else { 0 };
+        let census = layout.census(problem, &gridding);
         gridding.terms = terms;
         for (number, axis) in gridding.axes.iter_mut().enumerate() {
             let cells = f64::from(axis.cells);
@@ -63,7 +65,7 @@ impl PointKernels {
         let single =
             Gridding { batch: 1, stack: 1, sweep: 1, density_scale, slots: gridding.slots.min(128), ..gridding };
         let writer = Writer { problem, profile, layout, polynomials };
-        let sequence = |kernels: Vec<Kernel>| Sequence::new(kernels, problem.points);
+        let sequence = |kernels: Vec<Kernel>| Sequence::new(kernels, 0);
         let sort = |coordinate_bytes: u64| {
             let kernel = |routine: Routine| match routine {
                 Routine::Count | Routine::Scatter => writer.kernel(routine, Gridding { coordinate_bytes, ..gridding }),
@@ -73,69 +75,88 @@ impl PointKernels {
             Ok([sequence(vec![kernel(Routine::Count)])?, sequence(placing.map(kernel).collect())?])
         };
         let spread = |gridding: Gridding| {
-            let routines = [Routine::Spread].into_iter().chain((gridding.side_tiles > 0).then_some(Routine::Merge));
+            let routines = [Routine::Spread].into_iter().chain((gridding.busy_tasks > 0).then_some(Routine::Merge));
             routines.map(|routine| writer.kernel(routine, gridding)).collect::<Vec<_>>()
         };
-        Ok(Self {
+        let kernels = Self {
             gridding,
+            census,
             sorts: [sort(4)?, sort(8)?],
             spread: sequence(spread(gridding))?,
             interpolate: sequence(vec![
-                writer.kernel(Routine::Interpolate, interpolating(gridding, problem, profile)),
+                writer.kernel(Routine::Interpolate, interpolating(gridding, &census, problem, profile)),
             ])?,
             density: [sequence(spread(single))?, sequence(vec![writer.kernel(Routine::Interpolate, single)])?],
+        };
+        kernels.counted(problem, layout)
+    }
+
+    /// The same programs, launched for this problem's points.
+    pub fn counted(&self, problem: &Problem, layout: &Layout) -> Result<Self> {
+        let census = layout.census(problem, &self.gridding);
+        let counted = |sequence: &Sequence| {
+            let kernel = |kernel: &Kernel| match blocks(&kernel.program, &census) {
+                groups_per_span @ ..=MOST => Ok(Kernel { groups_per_span, ..kernel.clone() }),
+                _ => Err(Error::TooLarge { what: "the number of bins", limit: MOST }),
+            };
+            Sequence::new(sequence.kernels.iter().map(kernel).collect::<Result<_>>()?, problem.points)
+        };
+        // Spreading has a block for every task, so it refuses a census that the arguments could not hold.
+        let spread = counted(&self.spread)?;
+        let open = census.arguments();
+        let counted = |sequence: &Sequence| counted(sequence).map(|sequence| Sequence { open, ..sequence });
+        let both = |[first, second]: &[Sequence; 2]| Ok([counted(first)?, counted(second)?]);
+        Ok(Self {
+            gridding: self.gridding,
+            census,
+            sorts: [both(&self.sorts[0])?, both(&self.sorts[1])?],
+            spread: Sequence { open, ..spread },
+            interpolate: counted(&self.interpolate)?,
+            density: both(&self.density)?,
         })
     }
 
     pub fn counter_bytes(&self) -> u64 {
-        4 * self.gridding.task_count(self.gridding.bins())
+        4 * self.census.task_count(self.census.bins)
     }
 
     pub fn task_bytes(&self) -> u64 {
-        (self.gridding.tasks() + self.gridding.side_tiles) * TASK_BYTES
+        (self.census.tasks() + self.census.side_tiles) * TASK_BYTES
     }
 }
 
-/// Keeps plain sums to about `longest` equal terms, in a tile and in the grid, however the points crowd.
-fn bound_sums(gridding: &mut Gridding, longest: u32) {
-    gridding.crowd = if longest < gridding.task_points { longest.min(MAX_CROWD) } else { 0 };
-    gridding.busy_tasks = longest.min(MOST as u32);
-    // A bin has one task in each chunk, and takes any more from the spare ones.
-    let spare = u64::from(gridding.spare_tasks) * u64::from(gridding.chunks);
-    let needed = (gridding.busy_tasks + 1).saturating_sub(gridding.chunks);
-    gridding.side_tiles = spare.checked_div(needed.into()).unwrap_or(u64::MAX).min(gridding.bins());
-    if gridding.side_tiles == 0 {
-        // Plans that differ only in this then share their kernels.
-        gridding.busy_tasks = 0;
+/// A kernel's blocks; or 1 if it has a block for every so many points.
+fn blocks(program: &Program, census: &Census) -> u64 {
+    match program.routine {
+        Routine::Spread | Routine::Interpolate => census.tasks().saturating_mul(program.gridding.sweeps()),
+        Routine::Merge => census.side_tiles * u64::from(program.gridding.batch),
+        Routine::Deal => census.tasks(),
+        Routine::Allot => (census.bins * census.chunks).div_ceil(SORTING_THREADS.into()),
+        _ => 1,
     }
 }
 
 impl Writer<'_> {
     fn kernel(&self, routine: Routine, mut gridding: Gridding) -> Kernel {
         let problem = self.problem;
-        let chunks = u64::from(gridding.chunks);
         let words = problem.real_bytes() / 4;
-        let tasks = gridding.tasks();
         let weights = gridding.axes.len() as u32 * gridding.width * words;
         let tiles = gridding.stack * gridding.tile_values * problem.value_bytes();
         let records = 64 + gridding.task_points * gridding.record_bytes(problem.real_bytes());
         let dealers = gridding.task_points.div_ceil(SORTED_EACH).next_multiple_of(WARP);
-        let (threads, registers, shared_bytes, blocks) = match routine {
-            Routine::Spread => (
-                WARP * gridding.stack * gridding.ways,
-                48 + 2 * weights,
-                spreading_bytes(&gridding, problem),
-                tasks * gridding.sweeps(),
-            ),
-            Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles, tasks * gridding.sweeps()),
-            Routine::Merge => (SORTING_THREADS, 64, 0, gridding.side_tiles * u64::from(gridding.batch)),
-            Routine::Deal => (dealers, 16 + 24 * words, records, tasks),
-            Routine::Allot => (SORTING_THREADS, 32, 0, (gridding.bins() * chunks).div_ceil(SORTING_THREADS.into())),
-            Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32, 1),
-            _ if gridding.tallies == 1 => {
-                (TALLYING_THREADS, if words == 1 { 80 } else { 160 }, 4 * gridding.bins() as u32, 1)
+        let (threads, registers, shared_bytes) = match routine {
+            Routine::Spread => {
+                (WARP * gridding.stack * gridding.ways, 48 + 2 * weights, spreading_bytes(&gridding, problem))
             }
-            _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0, 1),
+            Routine::Interpolate => (self.layout.threads, 40 + 2 * weights, tiles),
+            Routine::Merge => (SORTING_THREADS, 64, 0),
+            Routine::Deal => (dealers, 16 + 24 * words, records),
+            Routine::Allot => (SORTING_THREADS, 32, 0),
+            Routine::Count if gridding.tallies == 1 => (TALLYING_THREADS, 80, 4 * gridding.bins() as u32),
+            _ if gridding.tallies == 1 => {
+                (TALLYING_THREADS, if words == 1 { 80 } else { 160 }, 4 * gridding.bins() as u32)
+            }
+            _ => (SORTING_THREADS, 12 * gridding.coordinate_bytes.max(problem.real_bytes().into()) as u32, 0),
         };
         let scattering =
             u32::from(routine == Routine::Scatter) * threads * gridding.scattering_bytes(problem.real_bytes());
@@ -155,6 +176,6 @@ impl Writer<'_> {
         program.shared_bytes = shared_bytes.max(scattering);
         self.polynomials.iter().for_each(|&pair| program.roots.push(pair));
         settle(&mut program, self.profile);
-        Kernel { program, span: if visits_points { gridding.slots.into() } else { MOST }, groups_per_span: blocks }
+        Kernel::new(program, if visits_points { gridding.slots.into() } else { MOST }, 1)
     }
 }

@@ -3,12 +3,12 @@
 
 use super::lower::PointKernels;
 use super::transform::between;
-use super::{Problem, Recipe};
+use super::{Layout, Problem, Recipe};
 use crate::problem::{AxisKind, IN, OUT, Pointwise};
 use crate::schedule::{Access, Binding, Call, Command, Parameter, Piece, Presence, Schedule, joined};
 use crate::{Profile, Result, fft};
-use fft_common::{Gridding, Slot};
-use std::fmt;
+use fft_common::{Census, Gridding, Slot};
+use std::{fmt, sync::Arc};
 
 /// Every call takes the set of points first. These then take coordinates, in `f32` and in `f64`.
 pub const SORTS: [&str; 2] = ["sort f32", "sort f64"];
@@ -24,7 +24,7 @@ pub struct Plan {
     pub recipe: Recipe,
     kernels: PointKernels,
     /// From the images to the grids, and back.
-    transforms: [fft::Plan; 2],
+    transforms: Arc<[fft::Plan; 2]>,
 }
 
 impl Plan {
@@ -39,10 +39,32 @@ impl Plan {
             let kind = AxisKind::complex(problem.flips_sign == (side == IN));
             fft::Plan::fastest(between(from, to, &recipe.cells, kind), profile)
         };
-        Ok(Self { transforms: [transform(IN)?, transform(OUT)?], problem: problem.clone(), recipe, kernels })
+        Ok(Self { transforms: [transform(IN)?, transform(OUT)?].into(), problem: problem.clone(), recipe, kernels })
     }
 
-    /// What two plans must agree on, besides the number of points, to share a set of them.
+    /// The same grid and the same kernels, for another number of points.
+    pub fn with_points(&self, points: u64, profile: &Profile) -> Result<Self> {
+        let problem = Problem { points, ..self.problem.clone() };
+        let mut recipe = self.recipe.clone();
+        let layout = &mut recipe.layout;
+        if !self.gridding().has_several_stacks() {
+            layout.chunks =
+                Layout::around(&problem, profile, &recipe.cells, recipe.kernel.width, &layout.bins, layout.stack)
+                    .chunks;
+        }
+        Ok(Self {
+            kernels: self.kernels.counted(&problem, layout)?,
+            transforms: Arc::clone(&self.transforms),
+            problem,
+            recipe,
+        })
+    }
+
+    pub fn census(&self) -> Census {
+        self.kernels.census
+    }
+
+    /// What two plans must agree on, besides the number of points and its census, to share a set of them.
     pub fn gridding(&self) -> &Gridding {
         &self.kernels.gridding
     }
@@ -125,7 +147,7 @@ impl Plan {
         let samples = call.take(self.samples(Access::Read));
         let image = call.take(self.problem.image_parameter(Access::Write));
         let (weights, coils) = self.sampling(&mut call);
-        let grids = call.set_aside(self.gridding().spread_bytes(self.problem.real_bytes()));
+        let grids = call.set_aside(self.gridding().spread_bytes(&self.census(), self.problem.real_bytes()));
         if samples.bytes == 0 {
             call.zero(image);
             return call;
@@ -142,7 +164,8 @@ impl Plan {
         let (mut call, points) = self.call(if is_first { DENSITY } else { DENSITY_AGAIN }, Access::Read);
         let weights = call.take(self.weights(Access::Write));
         let [spread, interpolate] = &self.kernels.density;
-        let grid = call.set_aside(spread.kernels[0].program.gridding.spread_bytes(self.problem.real_bytes()));
+        let grid =
+            call.set_aside(spread.kernels[0].program.gridding.spread_bytes(&self.census(), self.problem.real_bytes()));
         let earlier = (!is_first).then_some(Binding::read(Gridding::WEIGHTS, weights));
         let both = points.into_iter().chain(earlier);
         call.zero(grid);
@@ -177,7 +200,7 @@ impl fmt::Display for Plan {
             let program = &sequence.kernels[0].program;
             writeln!(f, "  {name}: blocks of {} threads, {} bytes shared", program.threads, program.shared_bytes)?;
         }
-        for transform in &self.transforms {
+        for transform in self.transforms.iter() {
             format!("{}\n{transform}", transform.heading()).lines().try_for_each(|line| writeln!(f, "  {line}"))?;
         }
         write!(f, "  points {} bytes, workspace {} bytes", self.points_bytes(), self.schedule().workspace_bytes())

@@ -43,7 +43,7 @@ impl Problem {
         self.pixels() * if self.has_coils { 1 } else { self.batch }
     }
 
-    /// The points, rounded up so that problems with about as many share their kernels.
+    /// The points, rounded up so that problems with about as many have the same layout.
     pub fn capacity(&self) -> u64 {
         self.points.max(1024).next_multiple_of(1 << (self.points.max(1024).ilog2() - 2))
     }

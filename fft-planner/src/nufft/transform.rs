@@ -64,5 +64,5 @@ pub fn between(from: Arrangement, to: Arrangement, cells: &[u64], kind: AxisKind
         None => Axis::batch(from.len, [from.stride, to.stride]),
     };
     let axes = from.sides.iter().zip(&to.sides).enumerate().map(axis).collect();
-    problem::Problem { axes, arrays: [from.array, to.array], scale: 1.0, in_place: false }
+    problem::Problem::new(axes, [from.array, to.array])
 }

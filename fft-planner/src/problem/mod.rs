@@ -18,8 +18,11 @@ pub struct Problem {
     /// The transformed axes and the static batch axes, then the run-time batch axis, which may be a dummy of 1.
     pub axes: Vec<Axis>,
     pub arrays: [Array; 2],
-    pub scale: f64,
+    /// What the result is multiplied by. It is given at launch, so all values share their kernels.
+    pub scale: Option<f64>,
     pub in_place: bool,
+    /// The size of run-time batch that the kernels are fitted to, if not about its own.
+    pub fitted_count: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,6 +108,11 @@ impl Axis {
 }
 
 impl Problem {
+    /// One that is not scaled, and not in place.
+    pub fn new(axes: Vec<Axis>, arrays: [Array; 2]) -> Self {
+        Self { axes, arrays, scale: None, in_place: false, fitted_count: None }
+    }
+
     /// Drops axes of length 1, merges batch axes that continue each other, and puts the run-time axis last.
     pub fn simplified(mut self) -> Self {
         self.axes.retain(|axis| axis.len != 1);
@@ -182,9 +190,21 @@ impl Problem {
         let last = self.run_time_axis();
         let points: u64 = self.axes[..last].iter().map(|axis| axis.len).product();
         let plenty = ((1 << 26) / points).max(1);
-        let rounded = 1 << self.count().next_power_of_two().ilog2().next_multiple_of(2);
-        let count = if self.count() > 1 && rounded * 4 >= plenty { plenty.max(2) } else { rounded };
+        let count = self.fitted_count.unwrap_or(self.count());
+        let rounded = 1 << count.next_power_of_two().ilog2().next_multiple_of(2);
+        let count = if count > 1 && rounded * 4 >= plenty { plenty.max(2) } else { rounded };
         typical.axes[last] = Axis::batch(count, self.axes[last].sides.map(|side| side.stride));
+        typical.fitted_count = None;
         typical
+    }
+
+    /// This problem with the kernels of a large batch, which serve any. A lone item is taken as the first of many.
+    pub fn for_any_batch(&self) -> Self {
+        let mut problem = Self { fitted_count: Some(1 << 26), ..self.clone() };
+        if self.count() == 1 {
+            let strides = self.arrays.each_ref().map(|array| (array.len * array.element_reals()) as i64);
+            problem.axes[self.run_time_axis()] = Axis::batch(1, strides);
+        }
+        problem
     }
 }

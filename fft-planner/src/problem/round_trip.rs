@@ -40,8 +40,8 @@ impl RoundTrip {
         });
         let [input, output] = whole.arrays.clone();
         [
-            Problem { axes: there.collect(), arrays: [input, spectrum(&self.between)], scale: 1.0, in_place: false },
-            Problem { axes: back.collect(), arrays: [spectrum(&[]), output], scale: whole.scale, in_place: false },
+            Problem::new(there.collect(), [input, spectrum(&self.between)]),
+            Problem { scale: whole.scale, ..Problem::new(back.collect(), [spectrum(&[]), output]) },
         ]
     }
 }

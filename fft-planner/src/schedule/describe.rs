@@ -1,16 +1,22 @@
 //! Schedules and their kernels in words.
 
-use super::{Access, Call, Command, Memory, Piece, Presence, Schedule};
-use fft_common::{Pass, Program, Step};
+use super::{Access, Call, Command, Kernel, Memory, Piece, Presence, Schedule};
+use fft_common::{Pass, Step};
 use std::fmt;
 
 pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-pub fn describe_launch(program: &Program, blocks: u64) -> String {
+/// The launch of a kernel on so many items.
+pub fn describe_launch(kernel: &Kernel, count: u64) -> String {
+    let program = &kernel.program;
+    let (threads, shared_bytes) = kernel.block();
     let clusters = if program.cluster == 0 { String::new() } else { format!(", in clusters of {}", program.cluster) };
-    format!("{blocks} blocks of {} threads, {} bytes shared{clusters}", program.threads, program.shared_bytes)
+    format!(
+        "{} blocks of {threads} threads, {shared_bytes} bytes shared{clusters}",
+        program.blocks(kernel.groups(count))
+    )
 }
 
 pub fn describe_pass(pass: &Pass) -> String {
@@ -57,9 +63,8 @@ impl fmt::Display for Call {
                         write!(f, "; {verb} {}", if pieces.is_empty() { "nothing" } else { &pieces })?;
                     }
                     for kernel in sequence.kernels.iter() {
-                        let blocks = kernel.program.blocks(kernel.groups(sequence.chunk));
                         let routine = format!("{:?}", kernel.program.routine).to_lowercase();
-                        write!(f, "\n    {routine}: {}", describe_launch(&kernel.program, blocks))?;
+                        write!(f, "\n    {routine}: {}", describe_launch(kernel, sequence.chunk))?;
                     }
                 }
             }

@@ -3,14 +3,19 @@
 use crate::math::root;
 use crate::tile::Occupancy;
 use crate::{Error, Profile};
-use fft_common::{Program, Slot};
+use fft_common::general::Work;
+use fft_common::{Program, Routine, Slot};
+use std::sync::Arc;
 
 /// The most blocks in a grid, and the largest run-time count.
 pub const MOST: u64 = i32::MAX as u64 - 1;
 pub const TOO_MANY_TILES: Error = Error::TooLarge { what: "the number of tiles", limit: MOST };
 
+#[derive(Clone)]
 pub struct Kernel {
-    pub program: Box<Program>,
+    pub program: Arc<Program>,
+    /// What it is told at launch, if it is general.
+    pub work: Option<Box<Work>>,
     /// Items of the run-time batch in a group.
     pub span: u64,
     /// Groups for each such span.
@@ -18,6 +23,19 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub fn new(program: impl Into<Arc<Program>>, span: u64, groups_per_span: u64) -> Self {
+        Self { program: program.into(), work: None, span, groups_per_span }
+    }
+
+    /// A block's threads and its shared memory.
+    #[inline]
+    pub fn block(&self) -> (u32, u32) {
+        match &self.work {
+            Some(work) if self.program.routine == Routine::General => (work.pass.threads, work.pass.shared_bytes),
+            _ => (self.program.threads, self.program.shared_bytes),
+        }
+    }
+
     pub fn groups(&self, count: u64) -> u64 {
         count.div_ceil(self.span) * self.groups_per_span
     }
@@ -26,12 +44,12 @@ impl Kernel {
     pub fn most_items(&self) -> u64 {
         let idle = self.program.blocks(0);
         let each = self.program.blocks(self.groups_per_span) - idle;
-        (MOST.saturating_sub(idle) / each).saturating_mul(self.span)
+        (MOST.saturating_sub(idle) / each.max(1)).saturating_mul(self.span)
     }
 
     /// Its program for arrays that are aligned only to a real.
     pub fn narrowed(&self) -> Box<Program> {
-        let mut program = self.program.clone();
+        let mut program = Box::new(*self.program);
         let views = program.passes.iter_mut().flat_map(|pass| pass.views.iter_mut());
         views.filter(|view| view.slot != Slot::SCRATCH).for_each(|view| view.wide = 0);
         program

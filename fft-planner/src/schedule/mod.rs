@@ -12,6 +12,7 @@ pub(crate) use describe::{describe_launch, describe_pass, joined};
 pub use kernel::Kernel;
 pub use sequence::{Binding, Sequence};
 
+use fft_common::Program;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -192,6 +193,17 @@ impl Schedule {
     /// Each kernel once, however many calls have it.
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.distinct(|sequence| &sequence.kernels).flatten()
+    }
+
+    /// The programs of those kernels, which several may share.
+    pub fn programs(&self) -> Vec<&Arc<Program>> {
+        let mut found: Vec<&Arc<Program>> = Vec::new();
+        for kernel in self.kernels() {
+            if !found.iter().any(|known| Arc::ptr_eq(known, &kernel.program)) {
+                found.push(&kernel.program);
+            }
+        }
+        found
     }
 
     fn distinct<'a, T: ?Sized + 'a>(&'a self, part: fn(&Sequence) -> &Arc<T>) -> impl Iterator<Item = &'a T> {

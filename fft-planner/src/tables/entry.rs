@@ -21,9 +21,11 @@ pub enum Entry {
     Deapodisation { kernel: Kaiser, len: u64, modes: u64 },
     /// exp(-pi i a^2 / len).
     Chirp { len: u64 },
+    /// exp(+pi i a^2 / len).
+    ConjugateChirp { len: u64 },
     /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
     /// For an inverse transform, of the chirp itself.
-    Filter { len: u64, padded: u64, inputs: u64, outputs: u64, inverse: bool, scale: f64 },
+    Filter { len: u64, padded: u64, inputs: u64, outputs: u64, inverse: bool },
 }
 
 impl Entry {
@@ -41,7 +43,8 @@ impl Entry {
                 _ => Complex64::ZERO,
             },
             Self::Chirp { len } => chirp(a, len),
-            Self::Filter { padded, scale, .. } => spectrum[(a % padded) as usize] * scale / padded as f64,
+            Self::ConjugateChirp { len } => chirp(a, len).conj(),
+            Self::Filter { padded, .. } => spectrum[(a % padded) as usize] / padded as f64,
         }
     }
 

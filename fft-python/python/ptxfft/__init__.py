@@ -9,11 +9,13 @@ from ._fft import fft, fft2, fftn, hfft, ifft, ifft2, ifftn, ihfft, irfft, irfft
 from ._helpers import fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq
 from ._native import VERSION as __version__
 from ._nufft import Plan, nufft1d1, nufft1d2, nufft2d1, nufft2d2, nufft3d1, nufft3d2
-from ._plans import clear_cache
+from ._planned import FftPlan, warm
+from ._plans import clear_cache, set_kernels
 from ._scipy import __ua_domain__, __ua_function__
 
 __all__ = [
     "CpuDeviceWarning",
+    "FftPlan",
     "Plan",
     "__ua_domain__",
     "__ua_function__",
@@ -44,4 +46,6 @@ __all__ = [
     "rfft2",
     "rfftfreq",
     "rfftn",
+    "set_kernels",
+    "warm",
 ]

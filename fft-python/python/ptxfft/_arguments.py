@@ -35,6 +35,19 @@ class Transform(NamedTuple):
         return steps if self.kind == "irfft" else steps[::-1]
 
 
+class Layout(NamedTuple):
+    """A transform's arrays, with strides in elements, and what is done as they are read and written."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    output_strides: tuple[int, ...] | None = None
+    in_place: bool = False
+    is_split: tuple[bool, bool] = (False, False)
+    is_centred: tuple[bool, bool] = (False, False)
+    crop: tuple[int, ...] | None = None
+
+
 def integer(number: Any) -> int:
     """A plain integer; or one of PyTorch's symbolic ones, which asking for its value would fix."""
     if isinstance(number, bool):

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _graphs, _native
@@ -73,27 +74,41 @@ class Place(NamedTuple):
     def current_stream(self) -> int | None:
         return None if self.home is None else self.framework.stream(self.home)
 
-    def queue(self, like: Array, workspace_bytes: int) -> tuple[int | None, object]:
-        """The library's current stream, and scratch from its allocator, which orders any reuse on that stream."""
+    def run(
+        self,
+        plan: _native.Plan,
+        call: str,
+        like: Array,
+        memories: Sequence[object],
+        owners: Sequence[object] = (),
+        kept: object = None,
+    ) -> None:
+        """Makes a call on the library's current stream, with scratch from its allocator, which orders any reuse on that
+        stream. A graph that captures it keeps the plan and what is `kept`, and the `owners` of its memory
+        unless their allocator does."""
         framework, home, _, stream = self
-        if home is None:
-            return stream, None
-        return framework.stream(home), self.allocate(like, workspace_bytes + 128) if workspace_bytes else None
+        scratch = None
+        if home is not None:
+            stream = framework.stream(home)
+            if size := plan.workspace_bytes(call):
+                scratch = framework.empty(like, (size + 128,), framework.bytes)
+        if graph := plan.run(call, (stream, None if scratch is None else framework.export(scratch)), memories):
+            _graphs.keep(graph, plan, kept, *(() if framework.has_graph_pools else (scratch, *owners)))
 
-    def allocate(self, like: Array, size: int) -> object:
-        """Memory on the device that computes, for as long as the result is kept."""
+    def allocate(self, like: Array, size: int) -> tuple[object, object]:
+        """Memory on the device that computes, and its owner."""
         if self.home is None:
-            return self.device.allocate(size)
-        return self.framework.export(self.framework.empty(like, (size,), self.framework.dtype("uint8")))
-
-    def keep_for(self, graph: _native.Graph, plan: object, *temporaries: object) -> None:
-        """Keeps a plan while a graph points to it, and the call's arrays unless their allocator does."""
-        _graphs.keep(graph, plan, *(() if self.framework.has_graph_pools else temporaries))
+            return (self.device.allocate(size),) * 2
+        array = self.framework.empty(like, (size,), self.framework.bytes)
+        return self.framework.export(array), array
 
 
 def place_of(array: Array, device: object = None) -> Place:
     framework = framework_of(array)
-    home = framework.ordinal(array)
+    return place_on(framework, framework.ordinal(array), device)
+
+
+def place_on(framework: Framework, home: int | None, device: object) -> Place:
     name = "auto" if device is None else str(device)
     if not re.fullmatch(r"auto|cpu|emulator|cuda(:\d{1,4})?", name):
         raise ValueError(f"the device must be 'auto', 'cpu', 'emulator', 'cuda' or 'cuda:K', not {device!r}")

@@ -1,28 +1,23 @@
-"""`numpy.fft`'s functions, with one more argument: `device` is "auto", "cpu", "emulator", "cuda" or "cuda:K"."""
+"""`numpy.fft`'s functions, with one more argument: `device` is "auto", "cpu", "emulator", "cuda" or "cuda:K".
+
+All but the Hermitian ones also take these options, which cost no pass through memory:
+
+- `ifftshift_input` and `fftshift_output`, on each transformed axis but a half spectrum's;
+- `crop`, the outputs to keep along each transformed axis;
+- `imag`, the imaginary parts of the input, and `split`, which gives the result as a pair of real arrays;
+- `keep_on_gpu`, which gives another library's GPU array its own kind of result, and not NumPy's.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
+from . import _placed
 from ._arguments import OPPOSITE
 from ._frameworks import Array, framework_of
+from ._placed import into
 from ._transform import call, traced
-
-
-def into(out: Array | None, result: Array) -> Array:
-    if out is None:
-        return result
-    if tuple(out.shape) != tuple(result.shape):
-        raise ValueError(f"out has shape {tuple(out.shape)}, and the result {tuple(result.shape)}")
-    library = framework_of(result).library
-    if hasattr(library, "copyto"):
-        library.copyto(out, result, casting="same_kind")
-    elif library.can_cast(result.dtype, out.dtype):
-        out.copy_(result)
-    else:
-        raise TypeError(f"out holds {out.dtype}, and the result {result.dtype}")
-    return out
 
 
 def _narrowed(a: Any, signal: Array) -> Array:
@@ -49,9 +44,10 @@ def fft(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The discrete Fourier transform, along one axis."""
-    return into(out, call("fft", a, (n,), (axis,), norm, device, None))
+    return _placed.call("fft", a, (n,), (axis,), norm, device, None, out, options)
 
 
 def fft2(
@@ -62,9 +58,10 @@ def fft2(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The discrete Fourier transform, along two axes."""
-    return into(out, call("fft", a, s, axes, norm, device))
+    return _placed.call("fft", a, s, axes, norm, device, -1, out, options)
 
 
 def fftn(
@@ -75,9 +72,10 @@ def fftn(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The discrete Fourier transform, along any axes."""
-    return into(out, call("fft", a, s, axes, norm, device))
+    return _placed.call("fft", a, s, axes, norm, device, -1, out, options)
 
 
 def ifft(
@@ -88,9 +86,10 @@ def ifft(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The inverse transform, along one axis."""
-    return into(out, call("ifft", a, (n,), (axis,), norm, device, None))
+    return _placed.call("ifft", a, (n,), (axis,), norm, device, None, out, options)
 
 
 def ifft2(
@@ -101,9 +100,10 @@ def ifft2(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The inverse transform, along two axes."""
-    return into(out, call("ifft", a, s, axes, norm, device))
+    return _placed.call("ifft", a, s, axes, norm, device, -1, out, options)
 
 
 def ifftn(
@@ -114,9 +114,10 @@ def ifftn(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The inverse transform, along any axes."""
-    return into(out, call("ifft", a, s, axes, norm, device))
+    return _placed.call("ifft", a, s, axes, norm, device, -1, out, options)
 
 
 def rfft(
@@ -127,9 +128,10 @@ def rfft(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The transform of real data, along one axis."""
-    return into(out, call("rfft", a, (n,), (axis,), norm, device, None))
+    return _placed.call("rfft", a, (n,), (axis,), norm, device, None, out, options)
 
 
 def rfft2(
@@ -140,9 +142,10 @@ def rfft2(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The transform of real data, along two axes."""
-    return into(out, call("rfft", a, s, axes, norm, device))
+    return _placed.call("rfft", a, s, axes, norm, device, -1, out, options)
 
 
 def rfftn(
@@ -153,9 +156,10 @@ def rfftn(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The transform of real data, along any axes."""
-    return into(out, call("rfft", a, s, axes, norm, device))
+    return _placed.call("rfft", a, s, axes, norm, device, -1, out, options)
 
 
 def irfft(
@@ -166,9 +170,11 @@ def irfft(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The real signal that has this half spectrum, along one axis."""
-    return into(out, _narrowed(a, call("irfft", a, (n,), (axis,), norm, device, None)))
+    signal = _placed.call("irfft", a, (n,), (axis,), norm, device, None, out, options)
+    return _narrowed(a, signal) if out is None else signal
 
 
 def irfft2(
@@ -179,9 +185,10 @@ def irfft2(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The real signal that has this half spectrum, along two axes."""
-    return into(out, call("irfft", a, s, axes, norm, device))
+    return _placed.call("irfft", a, s, axes, norm, device, -1, out, options)
 
 
 def irfftn(
@@ -192,9 +199,10 @@ def irfftn(
     out: Array | None = None,
     *,
     device: object = None,
+    **options: Any,
 ) -> Array:
     """The real signal that has this half spectrum, along any axes."""
-    return into(out, call("irfft", a, s, axes, norm, device))
+    return _placed.call("irfft", a, s, axes, norm, device, -1, out, options)
 
 
 def hfft(

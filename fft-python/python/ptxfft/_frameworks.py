@@ -1,7 +1,6 @@
 """What is needed of each array library. None but NumPy is imported until one of its arrays turns up."""
 
 import contextlib
-import importlib
 import sys
 import types
 from collections.abc import Iterator, Sequence
@@ -18,8 +17,11 @@ class Framework:
     """NumPy, and what the others share with it."""
 
     library: Any = numpy
+    bytes: object = numpy.dtype("uint8")
     # Whether memory that is freed during a capture stays the graph's.
     has_graph_pools = False
+    # Whether its arrays are another library's, which NumPy can take only by a copy if they are on a GPU.
+    is_foreign = False
 
     def adopt(self, array: Any) -> Array:
         """The array, in a form whose memory can be used as it is."""
@@ -40,8 +42,20 @@ class Framework:
     def strides(self, array: Array) -> Sequence[int]:
         return [stride // array.itemsize for stride in array.strides]
 
+    def address(self, array: Array) -> int:
+        """That of index zero."""
+        return int(array.ctypes.data)
+
     def export(self, array: Array) -> object:
+        """Its memory as a plan takes it, which is valid while the array is."""
         return array.ctypes.data, array.nbytes
+
+    def takes_stores(self, array: Array) -> bool:
+        """Whether a plan can write it where it is."""
+        return bool(isinstance(array, numpy.ndarray) and array.flags.carray and array.dtype.isnative)
+
+    def note_stores(self, array: Array) -> None:
+        """Tells the library that a plan has."""
 
     def stream(self, ordinal: int) -> int:
         return 0
@@ -65,6 +79,10 @@ class Framework:
         return False
 
 
+class Foreign(Framework):
+    is_foreign = True
+
+
 class CuPy(Framework):
     def __init__(self) -> None:
         import cupy
@@ -81,9 +99,16 @@ class CuPy(Framework):
     def layout(self, array: Array) -> object:
         return array.dtype, array.shape, array.strides, array.data.device_id
 
+    def address(self, array: Array) -> int:
+        return int(array.data.ptr)
+
     def export(self, array: Array) -> object:
-        # The work goes on CuPy's own stream, so nothing need wait.
-        return array.__dlpack__(stream=-1)
+        if array.flags.c_contiguous:
+            return array.data.ptr
+        return array.data.ptr + sum(min(0, (n - 1) * step) for n, step in zip(array.shape, array.strides, strict=True))
+
+    def takes_stores(self, array: Array) -> bool:
+        return not any(stride % array.itemsize for stride in array.strides)
 
     def stream(self, ordinal: int) -> int:
         return int(self.library.cuda.get_current_stream(ordinal).ptr)
@@ -112,7 +137,8 @@ class Torch(Framework):
     def __init__(self) -> None:
         import torch
 
-        self.library, self._to_dlpack = torch, importlib.import_module("torch.utils.dlpack").to_dlpack
+        self.library = torch
+        self.bytes = torch.uint8
         self._forward = torch.autograd.forward_ad
         # The public way makes an object, which takes longer than a launch.
         self._stream = getattr(
@@ -137,8 +163,21 @@ class Torch(Framework):
     def strides(self, array: Array) -> Sequence[int]:
         return tuple(array.stride())
 
+    def address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
     def export(self, array: Array) -> object:
-        return self._to_dlpack(array)
+        if array.is_cuda:
+            return array.data_ptr()
+        reach = sum((n - 1) * step for n, step in zip(array.shape, array.stride(), strict=True))
+        return array.data_ptr(), (reach + 1) * array.element_size() if array.numel() else 0
+
+    def takes_stores(self, array: Array) -> bool:
+        is_plain = not (array.is_conj() or array.is_neg() or self.is_traced(array))
+        return is_plain and bool(array.is_cuda or array.is_contiguous())
+
+    def note_stores(self, array: Array) -> None:
+        self.library.autograd.graph.increment_version(array)
 
     def stream(self, ordinal: int) -> int:
         stream: int = self._stream(ordinal)
@@ -152,7 +191,7 @@ class Torch(Framework):
         return getattr(self.library, name)
 
     def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
-        return like.new_empty(size=shape, dtype=dtype)
+        return like.new_empty(shape, dtype=dtype)
 
     def convert(self, array: Array, name: str) -> Array:
         return array.to(self.dtype(name)).contiguous()
@@ -177,7 +216,9 @@ def framework_of(array: object) -> Framework:
     framework = _BY_TYPE.get(type(array))
     if framework is None:
         names = (f"{base.__module__}.{base.__name__}" for base in type(array).__mro__)
-        kind = next((_BY_NAME[name] for name in names if name in _BY_NAME), Framework)
+        is_foreign = any(hasattr(type(array), name) for name in ("__dlpack_device__", "__cuda_array_interface__"))
+        other = Foreign if is_foreign and not isinstance(array, numpy.ndarray) else Framework
+        kind = next((_BY_NAME[name] for name in names if name in _BY_NAME), other)
         framework = _BY_TYPE[type(array)] = _INSTANCES.setdefault(kind, kind())
     return framework
 

@@ -9,8 +9,8 @@ import numpy
 
 from . import _nufft_options
 from ._devices import Place, place_of
-from ._fft import into
 from ._frameworks import Array, framework_of, is_double
+from ._placed import into
 from ._sorted_points import Settings, SortedPoints
 
 

@@ -52,13 +52,13 @@ def _device(device: object, ordinal: Any) -> str | None:
     return named if ordinal or device not in (None, "auto") or has_gpu() else None
 
 
-def _stream(stream: Any) -> int | None:
+def stream_handle(stream: Any) -> int | None:
     """From a handle, a `ctypes` pointer, or PyTorch's or CuPy's stream."""
     if stream is None:
         return None
     handle = next((getattr(stream, name) for name in ("cuda_stream", "ptr", "value") if hasattr(stream, name)), stream)
     if not hasattr(handle or 0, "__index__") or not 0 <= (handle or 0) < 1 << 64:
-        raise TypeError(f"gpu_stream must be a CUDA stream or its handle, not {stream!r}")
+        raise TypeError(f"a stream or gpu_stream must be a CUDA stream or its handle, not {stream!r}")
     return operator.index(handle or 0)
 
 
@@ -70,5 +70,5 @@ def parse(options: Mapping[str, Any]) -> Options:
         float(options.get("upsampfac") or 0) or None,
         out_of_reach if options.get("allow_eps_too_small") else "raise",
         _device(options.get("device"), options.get("gpu_device_id")),
-        _stream(options.get("gpu_stream")),
+        stream_handle(options.get("gpu_stream")),
     )

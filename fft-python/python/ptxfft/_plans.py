@@ -19,6 +19,8 @@ _T = TypeVar("_T")
 
 _plans: dict[Hashable, Any] = {}
 _lock = threading.Lock()
+# How often the kernels have been set. Until they are again, the same call has the same ones.
+epoch = 0
 
 # Keys hold only checked arguments, since True, 1 and 1.0 are all equal.
 find = _plans.get
@@ -38,6 +40,11 @@ def get(key: Hashable, make: Callable[[], _R]) -> _R:
     return ready
 
 
+def alias(key: Hashable, ready: _Ready) -> None:
+    """Gives a cached plan one more key."""
+    get(key, lambda: ready)
+
+
 def with_room(work: Callable[[], _T]) -> _T:
     """If memory runs out, tries again once the array libraries, and then our own caches, have freed what they can."""
     for make_room in (_frameworks.free_unused_memory, clear_cache):
@@ -46,6 +53,16 @@ def with_room(work: Callable[[], _T]) -> _T:
         except MemoryError:
             make_room()
     return work()
+
+
+def set_kernels(kernels: str) -> str:
+    """Sets the kernels of later calls to "auto", "specialised" or "general", and returns the setting before."""
+    global epoch
+    with _lock:
+        before = _native.prefer_kernels(kernels)
+        _plans.clear()
+        epoch += 1
+    return before
 
 
 def clear_cache() -> None:

@@ -42,10 +42,8 @@ class SortedPoints:
         self.plan, tolerance = _plans.get((settings, self.count, place.device, calls), make)
         if tolerance != settings.tolerance and settings.out_of_reach == "warn":
             warn(f"eps={settings.tolerance:g} is out of reach here, so {tolerance:g} is used", RuntimeWarning)
-        self.memory = place.allocate(points, self.plan.kept_bytes)
-        queue = place.queue(points, self.plan.workspace_bytes(sort))
-        if graph := self.plan.run(sort, queue, (self.memory, place.framework.export(points))):
-            place.keep_for(graph, self, queue, points)
+        self.memory, self._owner = place.allocate(points, self.plan.kept_bytes)
+        place.run(self.plan, sort, points, (self.memory, place.framework.export(points)), (points,), self)
 
     def execute(self, is_forward: bool, data: Array) -> Array:
         """`data` is one image or row of samples, or has the batch as its first axis."""
@@ -58,8 +56,6 @@ class SortedPoints:
             raise ValueError(f"the data has shape {shape}, and must have {(settings.batch, *source)}")
         data = framework.convert(data, name)
         result = framework.empty(data, (*shape[: -len(source)], *target), framework.dtype(name))
-        call = _CALLS[is_forward]
-        queue = place.queue(data, self.plan.workspace_bytes(call))
-        if graph := self.plan.run(call, queue, (self.memory, framework.export(data), framework.export(result))):
-            place.keep_for(graph, self, queue, data, result)
+        memories = (self.memory, framework.export(data), framework.export(result))
+        place.run(self.plan, _CALLS[is_forward], data, memories, (data, result), self)
         return result

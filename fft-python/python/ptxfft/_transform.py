@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _native, _plans
-from ._arguments import MOST_ELEMENTS, Transform, describe, integer
+from ._arguments import MOST_ELEMENTS, Layout, Transform, describe, integer
 from ._devices import Place, place_of
 from ._frameworks import Array, framework_of, is_double
 
@@ -14,22 +14,19 @@ MOST_AXES = 8
 CALL = "transform"
 
 
-class _Ready(NamedTuple):
+class Ready(NamedTuple):
     """A plan for an array that needs no conversion."""
 
     plan: _native.Plan
     place: Place
     shape: tuple[int, ...]
     dtype: object
-    workspace_bytes: int
 
     def run(self, array: Array) -> Array:
-        plan, place, shape, dtype, workspace_bytes = self
+        plan, place, shape, dtype = self
         framework = place.framework
         result = framework.empty(array, shape, dtype)
-        queue = place.queue(array, workspace_bytes)
-        if graph := plan.run(CALL, queue, (framework.export(array), framework.export(result))):
-            place.keep_for(graph, plan, queue, array, result)
+        place.run(plan, CALL, array, (framework.export(array), framework.export(result)), (array, result))
         return result
 
 
@@ -56,6 +53,12 @@ def described(array: Array, transform: Transform, device: str | None) -> Array:
     key = (transform, framework.layout(array), device)
     ready = _plans.find(key)
     return run(array, transform, device, key) if ready is None else ready.run(array)
+
+
+def find_described(layout: object, transform: Transform, device: str | None) -> Ready | None:
+    """The plan that `described` has for an array that needs no conversion."""
+    ready: Ready | None = _plans.find((transform, layout, device))
+    return ready
 
 
 def traced(
@@ -96,11 +99,11 @@ def run(array: Array, transform: Transform, device: object = None, alias: object
     if framework.type_name(array) != taken:
         array, alias = framework.convert(array, taken), None
 
-    def plan() -> _Ready:
-        layout = (taken, tuple(array.shape), framework.strides(array))
-        plan = _native.fft_plan(place.device, place.current_stream(), layout, transform)
+    def plan() -> Ready:
+        layout = Layout(taken, tuple(array.shape), tuple(framework.strides(array)))
+        plan = _native.fft_plan(place.device, place.current_stream(), (transform, layout), None)
         plan.prepare([CALL])
-        return _Ready(plan, place, shape, framework.dtype(given), plan.workspace_bytes(CALL))
+        return Ready(plan, place, shape, framework.dtype(given))
 
     ready = _plans.get(alias or (transform, framework.layout(array), place), plan)
     return _plans.with_room(lambda: ready.run(array))

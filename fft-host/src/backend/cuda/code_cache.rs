@@ -1,13 +1,13 @@
 //! Compiled kernels on disk, so that a later process skips both specialising and compiling.
 //!
-//! An entry is a checksum followed by a cubin, named by a hash of all that the cubin depends on. Entries are
+//! An entry is a checksum followed by a cubin or a note, named by a hash of all that the cubin depends on. Entries are
 //! disposable: one that is missing or damaged is compiled again.
 
+use crate::backend::digest;
 use fft_ptx::Source;
-use std::hash::Hash;
 use std::io::{self, Write};
 use std::{env, fs, path::PathBuf};
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// Entries are spread over this many folders, each of which keeps only its newest few.
 const FOLDERS: u128 = 64;
@@ -25,9 +25,7 @@ impl CodeCache {
     }
 
     pub fn key(source: &Source, driver_version: [i32; 2]) -> u128 {
-        let mut hash = Xxh3::new();
-        (source.digest(), driver_version).hash(&mut hash);
-        hash.digest128()
+        digest((source.digest(), driver_version))
     }
 
     fn folder(&self, key: u128) -> PathBuf {

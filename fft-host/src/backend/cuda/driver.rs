@@ -124,6 +124,8 @@ functions! {
 
     cuMemAlloc_v2(address: *mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
+    cuMemHostAlloc(address: *mut usize, bytes: usize, flags: c_uint);
+    cuMemFreeHost(address: usize);
     cuMemPoolCreate(pool: *mut Handle, properties: *const c_void);
     cuMemPoolSetAttribute(pool: Handle, attribute: c_uint, value: *mut u64);
     cuMemPoolTrimTo(pool: Handle, kept_bytes: usize);

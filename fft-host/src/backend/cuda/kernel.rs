@@ -4,7 +4,7 @@ use super::code_cache::CodeCache;
 use super::module::{GpuFunction, GpuModule};
 use super::{Gpu, compiler};
 use crate::backend::Launch;
-use crate::backend::{Bounds, LoadedFunction, LoadedKernel};
+use crate::backend::{Bounds, Grid, LoadedFunction, LoadedKernel};
 use crate::error::{Explain, Result};
 use fft_common::{Arguments, Program};
 use fft_planner::PORTABLE_CLUSTER;
@@ -13,8 +13,6 @@ use std::sync::Arc;
 
 pub struct GpuKernel {
     function: GpuFunction,
-    threads: u32,
-    shared_bytes: usize,
 }
 
 impl GpuKernel {
@@ -23,7 +21,7 @@ impl GpuKernel {
         if program.cluster > PORTABLE_CLUSTER {
             function.allow_large_clusters()?;
         }
-        Ok(Self { function, threads: program.threads, shared_bytes: program.shared_bytes as usize })
+        Ok(Self { function })
     }
 }
 
@@ -47,8 +45,8 @@ fn module(gpu: &Arc<Gpu>, program: &Program, hooks: Option<&HookCode>) -> Result
 }
 
 impl LoadedKernel for GpuKernel {
-    unsafe fn launch(&self, blocks: u32, arguments: &Arguments, _: &Bounds, stream: usize) -> Result<()> {
-        let launch = Launch { grid: [blocks, 1, 1], block: [self.threads, 1, 1], shared_bytes: self.shared_bytes };
+    unsafe fn launch(&self, grid: Grid, arguments: &Arguments, _: &Bounds, stream: usize) -> Result<()> {
+        let launch = Launch::new([grid.blocks, 1, 1], [grid.threads, 1, 1]).shared_bytes(grid.shared_bytes as usize);
         // SAFETY: the kernel takes one `Arguments`, and the caller vouches for what they point to and for the stream.
         unsafe { self.function.launch(&launch, &[std::ptr::from_ref(arguments).cast_mut().cast()], None, stream) }
     }

@@ -7,6 +7,7 @@ pub mod discover;
 mod driver;
 mod for_cust;
 mod kernel;
+mod lanes;
 mod memory;
 mod module;
 mod pending;
@@ -15,13 +16,15 @@ mod streams;
 pub use driver::call_counts;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, DeviceId, Hooks, LoadedKernel, LoadedModule, Tenure};
+use crate::backend::{Backend, DeviceId, Hooks, LoadedKernel, LoadedModule, PIECE_BYTES, Tenure, digest};
 use crate::error::{Explain, Result};
+use code_cache::CodeCache;
 use context::Context;
 use cust::stream::StreamFlags;
 use discover::Card;
 use fft_common::Program;
 use fft_planner::Profile;
+use lanes::Lanes;
 use memory::{Dropped, Memory};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -29,10 +32,14 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 /// `CU_STREAM_PER_THREAD`, which means another stream on each thread.
 const PER_THREAD_STREAM: usize = 2;
 
+/// Smaller copies are left to the driver.
+const LEAST_PINNED_BYTES: usize = PIECE_BYTES / 2;
+
 pub struct Gpu {
     ordinal: usize,
     card: Card,
     memory: Memory,
+    lanes: Lanes,
     context: Context,
 }
 
@@ -48,9 +55,14 @@ impl Gpu {
         let context = Context::new(card.device)?;
         let memory =
             context.enter_relaxed().and_then(|_entered| Memory::new(card.device.as_raw(), card.has_memory_pools))?;
-        let gpu = Arc::new(Self { ordinal, card, memory, context });
+        let gpu = Arc::new(Self { ordinal, card, memory, lanes: Lanes::default(), context });
         open.insert(ordinal, Arc::downgrade(&gpu));
         Ok(gpu)
+    }
+
+    /// A note holds for as long as the kernels beside it do.
+    fn note_key(&self, key: u128) -> u128 {
+        digest((key, fft_ptx::library_digest(), &self.card.name, self.card.driver_version))
     }
 
     /// # Safety
@@ -67,6 +79,7 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         if let Ok(_entered) = self.context.enter_relaxed() {
+            self.lanes.destroy();
             // SAFETY: this is its last use.
             unsafe { self.memory.destroy() };
         }
@@ -106,6 +119,10 @@ impl Backend for Gpu {
     unsafe fn upload(&self, address: u64, bytes: &[u8], stream: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range and the stream, and the copy ends before the borrow does.
         unsafe {
+            if bytes.len() >= LEAST_PINNED_BYTES {
+                self.synchronize(stream)?;
+                return self.lanes.copy(&self.context, address, bytes.as_ptr() as usize, bytes.len(), true);
+            }
             let copy = || driver::cuMemcpyHtoDAsync_v2(address, bytes.as_ptr(), bytes.len(), stream);
             self.context.call("copy to the GPU", copy)?;
             self.synchronize(stream)
@@ -115,6 +132,10 @@ impl Backend for Gpu {
     unsafe fn download(&self, address: u64, bytes: &mut [u8], stream: usize) -> Result<()> {
         // SAFETY: as for `upload`.
         unsafe {
+            if bytes.len() >= LEAST_PINNED_BYTES {
+                self.synchronize(stream)?;
+                return self.lanes.copy(&self.context, address, bytes.as_mut_ptr() as usize, bytes.len(), false);
+            }
             let copy = || driver::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr(), address, bytes.len(), stream);
             self.context.call("copy from the GPU", copy)?;
             self.synchronize(stream)
@@ -176,6 +197,15 @@ impl Backend for Gpu {
         let _entered = self.context.enter_relaxed()?;
         // SAFETY: the caller vouches for the stream.
         unsafe { streams::graph_lifetime(stream) }
+    }
+
+    fn note(&self, key: u128, number: u64) {
+        // A cache that cannot be written only costs time.
+        let _ = CodeCache::for_user().map(|cache| cache.write(self.note_key(key), &number.to_le_bytes()));
+    }
+
+    fn noted(&self, key: u128) -> Option<u64> {
+        Some(u64::from_le_bytes(CodeCache::for_user()?.read(self.note_key(key))?.try_into().ok()?))
     }
 
     fn load(self: Arc<Self>, program: &Program, hooks: Option<&Hooks>) -> Result<Arc<dyn LoadedKernel>> {

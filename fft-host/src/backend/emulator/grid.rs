@@ -5,7 +5,7 @@
 
 use super::POISON;
 use super::thread::{Block, EmulatedThread, Memory, Pause};
-use crate::backend::Bounds;
+use crate::backend::{Bounds, Grid};
 use crate::error::{Error, Result};
 use corosensei::{Coroutine, CoroutineResult, stack::DefaultStack};
 use fastrand::Rng;
@@ -41,17 +41,17 @@ struct Resident<'a> {
 /// # Safety
 ///
 /// `bounds` must be live memory, and its writable regions the launch's to write.
-pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: Kernel) -> Result<()> {
+pub unsafe fn run_grid(program: &Program, grid: Grid, bounds: &Bounds, kernel: Kernel) -> Result<()> {
     static CROWD: Mutex<()> = Mutex::new(());
+    let Grid { blocks, threads, shared_bytes } = grid;
     let places = match program.has_tickets() {
-        true => RESIDENT_BLOCKS.min(RESIDENT_THREADS / program.threads).min(blocks),
+        true => RESIDENT_BLOCKS.min(RESIDENT_THREADS / threads).min(blocks),
         false => program.cluster.max(1),
     };
-    let _alone = (places * program.threads > RESIDENT_THREADS).then(|| CROWD.lock());
+    let _alone = (places * threads > RESIDENT_THREADS).then(|| CROWD.lock());
     // Wide words align the memory for users' kernels.
-    let mut words = vec![vec![0u128; (program.shared_bytes as usize).div_ceil(16)]; places as usize];
-    let bytes =
-        words.iter_mut().map(|words| &mut bytemuck::cast_slice_mut::<_, u8>(words)[..program.shared_bytes as usize]);
+    let mut words = vec![vec![0u128; (shared_bytes as usize).div_ceil(16)]; places as usize];
+    let bytes = words.iter_mut().map(|words| &mut bytemuck::cast_slice_mut::<_, u8>(words)[..shared_bytes as usize]);
     let shared: Vec<_> = bytes.map(|bytes| Cell::from_mut(bytes).as_slice_of_cells()).collect();
     let fault = OnceCell::new();
     let arrivals = Cell::new(0);
@@ -61,14 +61,13 @@ pub unsafe fn run_grid(program: &Program, blocks: u32, bounds: &Bounds, kernel: 
         shared: shared[place],
         peers: &shared[..program.cluster as usize],
         arrivals: &arrivals,
-        phases: vec![Cell::new(0); program.threads as usize],
-        matrices: vec![Cell::default(); program.threads as usize],
+        phases: vec![Cell::new(0); threads as usize],
+        matrices: vec![Cell::default(); threads as usize],
         memory: &memory,
         fault: &fault,
     };
     let places: Vec<_> = (0..shared.len()).map(block).collect();
-    let residents =
-        places.iter().map(|block| Resident::new(block, program.threads, kernel)).collect::<Result<Vec<_>>>()?;
+    let residents = places.iter().map(|block| Resident::new(block, threads, kernel)).collect::<Result<Vec<_>>>()?;
     let random = &mut Rng::with_seed(blocks.into());
     let is_finished = match program.cluster {
         0 => run_blocks(residents, shuffled(blocks, random), random),

@@ -11,7 +11,7 @@ use grid::run_grid;
 use thread::EmulatedThread;
 
 use crate::backend::Embedded;
-use crate::backend::{Backend, Bounds, DeviceId, Hooks, LoadedKernel, LoadedModule, Tenure};
+use crate::backend::{Backend, Bounds, DeviceId, Grid, Hooks, LoadedKernel, LoadedModule, Tenure};
 use crate::error::{Explain, Result};
 use fft_common::{Arguments, Program};
 use fft_kernels::device::NativeHook;
@@ -145,7 +145,7 @@ fn run(thread: &EmulatedThread, program: &Program, arguments: &Arguments) {
 }
 
 impl LoadedKernel for EmulatedKernel {
-    unsafe fn launch(&self, blocks: u32, arguments: &Arguments, bounds: &Bounds, _: usize) -> Result<()> {
+    unsafe fn launch(&self, grid: Grid, arguments: &Arguments, bounds: &Bounds, _: usize) -> Result<()> {
         let hooks = &|side: u32, index, words| {
             // SAFETY: the caller vouches for the parameters.
             self.hooks[side as usize].map_or([0; 3], |hook| unsafe { hook(&arguments.parameters, index, words) })
@@ -156,6 +156,6 @@ impl LoadedKernel for EmulatedKernel {
             None => run(&EmulatedThread { hooks, ..*thread }, &self.program, arguments),
         };
         // SAFETY: the caller vouches for the bounds.
-        unsafe { run_grid(&self.program, blocks, bounds, &kernel) }
+        unsafe { run_grid(&self.program, grid, bounds, &kernel) }
     }
 }

@@ -4,7 +4,7 @@ use super::thread::{EmulatedThread, Memory};
 use super::{Emulator, run_grid};
 use crate::backend::Embedded;
 use crate::backend::{Allocation, Backend, Bounds, Extent, LoadedFunction, LoadedModule, Resources};
-use crate::backend::{Caching, Launch};
+use crate::backend::{Caching, Grid, Launch};
 use crate::error::{Error, Result};
 use bytemuck::Zeroable;
 use fft_common::{Arguments, Program, Slot};
@@ -76,16 +76,15 @@ impl LoadedFunction for EmulatedModule {
         let blocks = launch.grid.into_iter().try_fold(1, u32::checked_mul);
         let blocks =
             blocks.ok_or(Error::TooLarge { what: "the number of blocks on the CPU device", limit: u32::MAX.into() })?;
-        let mut shape: Box<Program> = bytemuck::zeroed_box();
-        shape.threads = launch.block.iter().product();
-        shape.shared_bytes = launch.shared_bytes as u32;
+        let blank: Box<Program> = bytemuck::zeroed_box();
+        let grid = Grid { blocks, threads: launch.block.iter().product(), shared_bytes: launch.shared_bytes as u32 };
         let kernel = |thread: &EmulatedThread| {
             let host = UserThread { thread, launch, slots: &self.slots };
             // SAFETY: the caller vouches for the arrays.
             body(&unsafe { Thread::new(&host) })
         };
         // SAFETY: there are no bounds; each transform brings its own.
-        match unsafe { run_grid(&shape, blocks, &Bounds::default(), &kernel) } {
+        match unsafe { run_grid(&blank, grid, &Bounds::default(), &kernel) } {
             Err(Error::Internal(cause)) => Err(Error::KernelFault { cause }),
             outcome => outcome,
         }

@@ -1,7 +1,7 @@
 //! Specialised PTX that no plan on the emulator runs.
 
 use super::{EmulatedThread, run, run_grid};
-use crate::backend::{Bounds, Extent};
+use crate::backend::{Bounds, Extent, Grid};
 use crate::{Complex32, Fft, Profile};
 use fft_common::{Arguments, Slot};
 use fft_planner::embedded::Problem;
@@ -54,7 +54,15 @@ fn transforms_for_users_kernels() {
                 }
             };
             // SAFETY: the bounds are those of two live vectors.
-            unsafe { run_grid(&program, 1, &bounds, &kernel) }.unwrap();
+            unsafe {
+                run_grid(
+                    &program,
+                    Grid { blocks: 1, threads: program.threads, shared_bytes: program.shared_bytes },
+                    &bounds,
+                    &kernel,
+                )
+            }
+            .unwrap();
             // Zeros may differ in their sign.
             let words = bytemuck::cast_slice::<_, u32>(&values).iter();
             words.map(|&word| if word << 1 == 0 { 0 } else { word }).collect::<Vec<_>>()

@@ -5,6 +5,7 @@ use crate::backend::host_vec;
 use crate::conv_path::ConvPath;
 use crate::element::Scalar;
 use crate::error::{Error, Explain, Result};
+use crate::kernels::Kernels;
 use crate::profile::Profile;
 use crate::runtime::device::Device;
 use crate::runtime::staging::Operand;
@@ -33,6 +34,7 @@ pub struct Conv<T, W = T> {
     /// Its `groups` are the weight's filters.
     problem: Problem,
     groups: Option<usize>,
+    pub(super) kernels: Kernels,
     scalar: PhantomData<fn(T, W)>,
 }
 
@@ -45,7 +47,7 @@ impl<T: Scalar> Conv<T> {
     /// For a 16-bit signal, the weight, the skip term and their gradients are `f32`, and are not rounded.
     pub fn f32_filters(self) -> Conv<T, f32> {
         let problem = Problem { filter_storage: Storage::F32, ..self.problem };
-        Conv { problem, groups: self.groups, scalar: PhantomData }
+        Conv { problem, groups: self.groups, kernels: self.kernels, scalar: PhantomData }
     }
 }
 
@@ -76,7 +78,7 @@ impl<T, W> Conv<T, W> {
             is_streaming: false,
             path: None,
         };
-        Self { problem, groups: None, scalar: PhantomData }
+        Self { problem, groups: None, kernels: Kernels::Auto, scalar: PhantomData }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Problem)) -> Self {
@@ -119,7 +121,13 @@ impl<T, W> Conv<T, W> {
         self.with(|problem| problem.path = Some(path.planned()))
     }
 
-    fn resolve(&self) -> Result<Problem> {
+    /// Which kernels it has. General ones take any batch, and all rows and filters whose lengths round up to the same
+    /// powers of two. They do not stream, or take the tensor path.
+    pub fn kernels(self, kernels: Kernels) -> Self {
+        Self { kernels, ..self }
+    }
+
+    pub(super) fn resolve(&self) -> Result<Problem> {
         let problem @ Problem { batch, dim, len, groups: filters, kernel_size, .. } = self.problem;
         let dim = dim as usize;
         let filters = filters as usize;
@@ -163,7 +171,8 @@ impl<T, W> Conv<T, W> {
 
     /// Plans the convolution for a GPU that need not be present.
     pub fn blueprint(&self, profile: &Profile) -> Result<ConvBlueprint> {
-        Ok(ConvBlueprint::new(conv::Plan::fastest(self.resolve_for(profile)?, &profile.0).explained()?))
+        let plan = if self.kernels == Kernels::General { conv::Plan::general } else { conv::Plan::fastest };
+        Ok(ConvBlueprint::new(plan(self.resolve_for(profile)?, &profile.0).explained()?))
     }
 
     /// The problem, if its path takes its taps on such a GPU.
@@ -182,16 +191,6 @@ impl<T, W> Conv<T, W> {
     /// Plans the convolution and readies it on `device`.
     pub fn plan(&self, device: &Device) -> Result<ConvPlan<T, W>> {
         ConvPlan::new(device, self.blueprint(device.profile())?).prepared()
-    }
-
-    /// The device's cached plan, which is made if need be but not yet loaded. No plan is made in a capture.
-    #[doc(hidden)]
-    pub fn cached_plan(&self, device: &Device, stream: Option<&Stream>) -> Result<ConvPlan<T, W>> {
-        let make = || {
-            let plan = ConvPlan::<Untyped>::new(device, self.blueprint(device.profile())?);
-            Ok((plan.clone(), plan.executable))
-        };
-        device.cached(&self.resolve()?, stream, make).map(ConvPlan::retyped)
     }
 }
 

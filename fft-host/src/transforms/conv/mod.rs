@@ -3,6 +3,7 @@
 mod arrays;
 mod blueprint;
 mod builder;
+mod cached;
 mod kept;
 mod plan;
 

@@ -12,6 +12,7 @@ use crate::runtime::device::Device;
 use crate::runtime::executable::Executable;
 use crate::runtime::stream::Stream;
 use fft_planner::conv::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, Problem};
+use fft_planner::schedule::Call;
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 /// A convolution that is ready to run. It never changes, so threads and streams can share it; clones are cheap.
@@ -44,7 +45,12 @@ pub struct ConvPlan<T, W = T> {
 impl<T, W> ConvPlan<T, W> {
     /// One that is not yet loaded.
     pub(super) fn new(device: &Device, blueprint: ConvBlueprint) -> Self {
-        let executable = Arc::new(Executable::new(device, Arc::clone(&blueprint.schedule), None));
+        Self::accompanied(device, blueprint, &[])
+    }
+
+    /// The same, with the calls of another plan to compile beside its own.
+    pub(super) fn accompanied(device: &Device, blueprint: ConvBlueprint, others: &[Call]) -> Self {
+        let executable = Arc::new(Executable::new(device, Arc::clone(&blueprint.schedule), None).accompanied(others));
         Self { blueprint: Arc::new(blueprint), executable, scalar: PhantomData }
     }
 

@@ -2,6 +2,7 @@
 
 use super::request::{Kind, Resolved};
 use crate::error::{Explain, Result};
+use crate::kernels::Kernels;
 use crate::profile::Profile;
 use crate::transforms;
 use fft_common::Form;
@@ -20,15 +21,16 @@ pub struct Blueprint {
 }
 
 impl Blueprint {
-    /// With the recipe that `choose` picks.
+    /// With the recipe that `choose` picks, unless the request is for the general kernel.
     pub(crate) fn new(
         resolved: Resolved,
         profile: &Profile,
         choose: impl FnOnce(&Problem) -> Result<Recipe>,
     ) -> Result<Self> {
-        let plan = match &resolved.problem {
-            Some(problem) => Some(fft::Plan::new(problem.clone(), &profile.0, choose(problem)?).explained()?),
-            None => None,
+        let plan = match (&resolved.problem, resolved.request.kernels) {
+            (Some(problem), Kernels::General) => Some(fft::Plan::general(problem.clone(), &profile.0).explained()?),
+            (Some(problem), _) => Some(fft::Plan::new(problem.clone(), &profile.0, choose(problem)?).explained()?),
+            (None, _) => None,
         };
         let call = plan.as_ref().map_or_else(|| fft::call_without_work(&resolved.arrays).0, |plan| plan.call.clone());
         Ok(Self { resolved, plan, schedule: Arc::new(call.into()) })
@@ -61,12 +63,12 @@ impl Blueprint {
 
     /// How many different kernels a call runs.
     pub fn kernel_count(&self) -> usize {
-        self.schedule.kernels().count()
+        self.schedule.programs().len()
     }
 
     /// How many times a call reads and writes the data, through device memory or L2.
     pub fn pass_count(&self) -> usize {
-        self.schedule.kernels().map(|kernel| kernel.program.passes.len()).sum()
+        self.schedule.kernels().map(|kernel| kernel.program.passes.len().max(1)).sum()
     }
 
     /// The PTX of each kernel.

@@ -4,9 +4,9 @@ use super::request::{Kind, Norm, Request};
 use super::{Blueprint, Plan};
 use crate::element::{Format, Planar, Scalar};
 use crate::error::Result;
+use crate::kernels::Kernels;
 use crate::profile::Profile;
 use crate::runtime::device::Device;
-use crate::runtime::stream::Stream;
 use crate::transforms::Untyped;
 use crate::tuning::{self, Effort};
 use fft_common::{Form, Storage};
@@ -94,11 +94,14 @@ impl<I: Format, O: Format> Fft<I, O> {
 }
 
 impl Fft<Untyped, Untyped> {
-    /// A transform whose types are known only at run time. If `is_planar`, its complex sides are.
+    /// A transform whose types are known only at run time. Each side is planar if that is asked and it is complex.
     #[doc(hidden)]
-    pub fn untyped(kind: Kind, shape: &[usize], storage: Storage, is_planar: bool) -> Self {
-        let complex = if is_planar { Form::Planar } else { Form::Interleaved };
-        let forms = [Kind::RealForward, Kind::RealInverse].map(|real| if kind == real { Form::Real } else { complex });
+    pub fn untyped(kind: Kind, shape: &[usize], storage: Storage, is_planar: [bool; 2]) -> Self {
+        let forms = [(Kind::RealForward, is_planar[0]), (Kind::RealInverse, is_planar[1])].map(|side| match side {
+            (real, _) if kind == real => Form::Real,
+            (_, true) => Form::Planar,
+            _ => Form::Interleaved,
+        });
         Self { request: Request { forms, ..Request::new(kind, shape, storage) }, formats: PhantomData }
     }
 }
@@ -187,6 +190,11 @@ impl<I, O> Fft<I, O> {
         self.with(|request| request.effort = effort)
     }
 
+    /// Which kernels it has. The general one takes `f32` and `f64` in any layout, but no planar arrays, shifts or hooks.
+    pub fn kernels(self, kernels: Kernels) -> Self {
+        self.with(|request| request.kernels = kernels)
+    }
+
     /// The shape of the result.
     pub fn output_shape(&self) -> Result<Vec<usize>> {
         Ok(self.request.resolve()?.output_shape)
@@ -195,16 +203,6 @@ impl<I, O> Fft<I, O> {
     /// Plans the transform and readies it on `device`.
     pub fn plan(&self, device: &Device) -> Result<Plan<I, O>> {
         Plan::new(device, self.blueprint_for(device)?, None).prepared()
-    }
-
-    /// The device's cached plan, which is made if need be but not yet loaded. No plan is made in a capture.
-    #[doc(hidden)]
-    pub fn cached_plan(&self, device: &Device, stream: Option<&Stream>) -> Result<Plan<I, O>> {
-        let make = || {
-            let plan = Plan::<Untyped, Untyped>::new(device, self.blueprint_for(device)?, None);
-            Ok((plan.clone(), plan.executable))
-        };
-        device.cached(&self.request, stream, make).map(Plan::retyped)
     }
 
     /// Plans the transform for a GPU that need not be present, without the tuning file.

@@ -2,6 +2,7 @@
 
 mod blueprint;
 mod builder;
+mod cached;
 mod one_call;
 mod plan;
 mod request;

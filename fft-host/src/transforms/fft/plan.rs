@@ -75,8 +75,11 @@ impl RawCall {
 impl<I, O> Plan<I, O> {
     /// One that is not yet loaded.
     pub(crate) fn new(device: &Device, blueprint: Blueprint, hooks: Option<Hooks>) -> Self {
-        let executable = Arc::new(Executable::new(device, Arc::clone(&blueprint.schedule), hooks));
-        Self { blueprint: Arc::new(blueprint), executable, formats: PhantomData }
+        Self::of(Executable::new(device, Arc::clone(&blueprint.schedule), hooks), blueprint)
+    }
+
+    pub(super) fn of(executable: Executable, blueprint: Blueprint) -> Self {
+        Self { blueprint: Arc::new(blueprint), executable: Arc::new(executable), formats: PhantomData }
     }
 
     pub(crate) fn prepared(self) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use super::strides::{check_overlap, extent};
 use crate::error::{Error, Result};
+use crate::kernels::Kernels;
 use crate::tuning::Effort;
 use fft_common::{Form, Storage};
 use fft_planner::problem::{Array, Axis, AxisKind, IN, OUT, Pointwise, Problem, Side};
@@ -54,6 +55,7 @@ pub struct Request {
     pub in_place: bool,
     pub hooks: [bool; 2],
     pub effort: Effort,
+    pub kernels: Kernels,
 }
 
 /// A request that has passed its checks.
@@ -84,6 +86,7 @@ impl Request {
             in_place: false,
             hooks: [false; 2],
             effort: Effort::default(),
+            kernels: Kernels::default(),
         }
     }
 
@@ -97,6 +100,9 @@ impl Request {
     }
 
     pub fn resolve(&self) -> Result<Resolved> {
+        if self.kernels == Kernels::General && self.effort == Effort::Measure {
+            return Err(Error::Incompatible { first: "Kernels::General", second: "Effort::Measure" });
+        }
         let listed = self.listed_axes()?;
         let real_axis = listed.last().copied().filter(|_| matches!(self.kind, Kind::RealForward | Kind::RealInverse));
         let mut axes: Vec<_> = self.shape.iter().map(|&len| Axis::batch(len as u64, [0, 0])).collect();
@@ -138,7 +144,7 @@ impl Request {
             (Norm::Backward, true) | (Norm::Forward, false) => 1.0 / n,
             _ => 1.0,
         };
-        let problem = Problem { axes, arrays: arrays.clone(), scale, in_place: self.in_place };
+        let problem = Problem { scale: Some(scale), in_place: self.in_place, ..Problem::new(axes, arrays.clone()) };
         Ok(Resolved { request: self.clone(), problem: Some(problem.simplified()), output_shape, arrays })
     }
 

@@ -3,14 +3,14 @@
 use super::{Blueprint, Fft};
 use crate::error::Result;
 use crate::runtime::device::Device;
-use crate::tuning::{self, Tuned};
+use crate::tuning::{self, Effort, Tuned};
 
 impl<I, O> Fft<I, O> {
     /// Times about a dozen plans on `device`, and keeps the fastest in the tuning file, where later plans for this GPU
     /// find it. That takes a second or two, and memory for the arrays. `on_progress` is given the steps done and in
     /// all.
     pub fn tune(&self, device: &Device, on_progress: impl Fn(usize, usize) + Sync) -> Result<Tuned> {
-        let problem = self.request.resolve()?.problem;
+        let problem = self.clone().effort(Effort::Measure).request.resolve()?.problem;
         problem.map_or(Ok(Tuned::NOTHING), |problem| Ok(tuning::measure(&problem, device, &on_progress)?.0))
     }
 

@@ -17,7 +17,7 @@ use num_complex::Complex;
 use std::marker::PhantomData;
 
 /// The most points, the most modes on an axis, and the largest batch.
-const MOST_POINTS: u64 = 7 << 28;
+pub const MOST_POINTS: u64 = 7 << 28;
 const MOST_MODES: u64 = 1 << 28;
 const MOST_BATCH: u64 = 1 << 24;
 
@@ -123,7 +123,7 @@ impl<T> Nufft<T> {
         self.with(|problem| problem.oversampling = Some(factor.to_bits()))
     }
 
-    fn resolve(&self) -> Result<&Problem> {
+    pub(super) fn resolve(&self) -> Result<&Problem> {
         let problem = &self.problem;
         let rank = self.problem.modes.len();
         if !(1..=3).contains(&rank) {
@@ -168,16 +168,6 @@ impl<T> Nufft<T> {
     /// Plans the transform and readies it on `device`.
     pub fn plan(&self, device: &Device) -> Result<NufftPlan<T>> {
         NufftPlan::new(device, self.blueprint(device.profile())?).prepared()
-    }
-
-    /// The device's cached plan, which is made if need be but not yet loaded. No plan is made in a capture.
-    #[doc(hidden)]
-    pub fn cached_plan(&self, device: &Device, stream: Option<&Stream>) -> Result<NufftPlan<T>> {
-        let make = || {
-            let plan = NufftPlan::<Untyped>::new(device, self.blueprint(device.profile())?);
-            Ok((plan.clone(), plan.executable))
-        };
-        device.cached(self.resolve()?, stream, make).map(NufftPlan::retyped)
     }
 }
 

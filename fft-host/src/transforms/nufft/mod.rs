@@ -2,6 +2,7 @@
 
 mod blueprint;
 mod builder;
+mod cached;
 mod plan;
 mod points;
 mod terms;

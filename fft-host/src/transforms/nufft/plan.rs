@@ -1,9 +1,10 @@
 //! Non-uniform FFTs that are ready to run.
 
+use super::builder::MOST_POINTS;
 use super::{NufftBlueprint, Points, Sampling};
 use crate::backend::{Allocation, check_device};
 use crate::element::Float;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result};
 use crate::runtime::buffer::sealed::{Span, whole};
 use crate::runtime::buffer::{Buffer, Input, Output};
 use crate::runtime::device::Device;
@@ -11,6 +12,7 @@ use crate::runtime::executable::Executable;
 use crate::runtime::stream::Stream;
 use bytemuck::bytes_of;
 use fft_planner::nufft::{ADJOINT, DENSITY, DENSITY_AGAIN, FORWARD, SORTS};
+use fft_planner::schedule::Call;
 use num_complex::Complex;
 use std::{fmt, marker::PhantomData, sync::Arc};
 
@@ -32,6 +34,7 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 #[derive(Clone)]
 pub struct NufftPlan<T> {
     blueprint: Arc<NufftBlueprint>,
+    device: Device,
     pub(super) executable: Arc<Executable>,
     scalar: PhantomData<fn(T) -> T>,
 }
@@ -39,8 +42,27 @@ pub struct NufftPlan<T> {
 impl<T> NufftPlan<T> {
     /// One that is not yet loaded.
     pub(super) fn new(device: &Device, blueprint: NufftBlueprint) -> Self {
-        let executable = Arc::new(Executable::new(device, Arc::clone(&blueprint.schedule), None));
-        Self { blueprint: Arc::new(blueprint), executable, scalar: PhantomData }
+        Self::accompanied(device, blueprint, &[])
+    }
+
+    /// The same, with the calls of another plan to compile beside its own.
+    pub(super) fn accompanied(device: &Device, blueprint: NufftBlueprint, others: &[Call]) -> Self {
+        let executable = Arc::new(Executable::new(device, Arc::clone(&blueprint.schedule), None).accompanied(others));
+        Self { blueprint: Arc::new(blueprint), device: device.detached(), executable, scalar: PhantomData }
+    }
+
+    /// A plan for any other number of points. It has this one's grid and kernels, so it compiles nothing and takes some
+    /// microseconds; one that is made for that number can be faster if it is far from this one's.
+    pub fn with_points(&self, points: usize) -> Result<Self> {
+        self.recounted(points as u64)?.prepared()
+    }
+
+    pub(super) fn recounted(&self, points: u64) -> Result<Self> {
+        if points > MOST_POINTS {
+            return Err(Error::TooLarge { what: "the number of points", limit: MOST_POINTS });
+        }
+        let plan = self.blueprint.plan.with_points(points, &self.device.profile().0).explained()?;
+        Ok(Self::new(&self.device, NufftBlueprint::new(plan)))
     }
 
     pub(super) fn prepared(self) -> Result<Self> {
@@ -49,7 +71,7 @@ impl<T> NufftPlan<T> {
     }
 
     pub(super) fn retyped<U>(self) -> NufftPlan<U> {
-        NufftPlan { blueprint: self.blueprint, executable: self.executable, scalar: PhantomData }
+        NufftPlan { blueprint: self.blueprint, device: self.device, executable: self.executable, scalar: PhantomData }
     }
 
     #[doc(hidden)]
@@ -97,7 +119,7 @@ impl<T: Float> NufftPlan<T> {
         Ok(Points {
             allocation: memory.allocation,
             gridding: *blueprint.plan.gridding(),
-            count: blueprint.plan.problem.points,
+            count: (blueprint.plan.problem.points, blueprint.plan.census()),
             made_for: blueprint.plan.summary(),
             is_set,
             scalar: PhantomData,
@@ -173,7 +195,9 @@ impl<T: Float> NufftPlan<T> {
     fn memory_of(&self, points: &Points<T>) -> Result<Option<Span>> {
         let plan = &self.blueprint.plan;
         check_device("set of points", points.allocation.backend.id(), self.executable.backend().id())?;
-        if bytes_of(&points.gridding) == bytes_of(plan.gridding()) && points.count == plan.problem.points {
+        if bytes_of(&points.gridding) == bytes_of(plan.gridding())
+            && points.count == (plan.problem.points, plan.census())
+        {
             return Ok(Span::of(&points.allocation));
         }
         Err(Error::WrongShape { what: "set of points", made_for: points.made_for.clone(), used_for: plan.summary() })

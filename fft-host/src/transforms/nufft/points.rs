@@ -4,7 +4,7 @@ use crate::backend::Allocation;
 use crate::element::Float;
 use crate::runtime::buffer::Input;
 use crate::runtime::buffer::sealed::{Span, whole};
-use fft_common::Gridding;
+use fft_common::{Census, Gridding};
 use num_complex::Complex;
 use std::{fmt, marker::PhantomData};
 
@@ -14,7 +14,7 @@ pub struct Points<T> {
     /// The records, and then the tasks.
     pub(super) allocation: Allocation,
     pub(super) gridding: Gridding,
-    pub(super) count: u64,
+    pub(super) count: (u64, Census),
     pub(super) made_for: String,
     pub(super) is_set: bool,
     pub(super) scalar: PhantomData<T>,

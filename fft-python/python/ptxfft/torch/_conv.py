@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .. import _native, _plans
 from .._devices import Place, place_of
-from ._operator import Rules, Tensors, define, in_front, total
+from ._operator import Rules, Tensors, define, in_front, is_eager, total
 
 _NAMES = ("x", "weight", "pre_gate", "post_gate", "skip")
 _TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -33,6 +33,9 @@ class _Settings(NamedTuple):
 
 class _Ready(NamedTuple):
     plan: _native.Plan
+    place: Place
+    # The size of a reserve, or 0 if it has none.
+    kept_bytes: int
 
 
 def _check(inputs: Sequence[Tensor | None]) -> None:
@@ -54,41 +57,40 @@ def _check(inputs: Sequence[Tensor | None]) -> None:
             )
 
 
-def _plan(x: Tensor, weight: Tensor, extras: Sequence[Tensor | None], trains: bool) -> tuple[Place, _native.Plan]:
-    place, shapes = place_of(x), [tuple(map(int, tensor.shape)) for tensor in (x, weight)]
-    has = tuple(extra is not None for extra in extras)
+def _plan(inputs: Sequence[Any], trains: bool) -> _Ready:
+    x, weight = inputs[:2]
+    place = place_of(x)
+    shapes = [tuple(map(int, tensor.shape)) for tensor in (x, weight)]
+    has = tuple(extra is not None for extra in inputs[2:])
     settings = _Settings(place.framework.type_name(x), weight.dtype != x.dtype, shapes[0], shapes[1], has, trains)
 
     def make() -> _Ready:
         plan = _native.conv_plan(place.device, place.current_stream(), settings)
         plan.prepare(["forward", "backward"] if trains else ["forward"])
-        return _Ready(plan)
+        # A host tensor cannot hold what a GPU keeps. The size says which kernels filled it.
+        is_kept = plan.kept_bytes and place.home == place.ordinal
+        return _Ready(plan, place, plan.kept_bytes + _plans.epoch % 64 if is_kept else 0)
 
-    return place, _plans.get((settings, place.device), make).plan
-
-
-def _reserve_bytes(place: Place, plan: _native.Plan, keeps: bool) -> int:
-    """A host tensor cannot hold what a GPU keeps."""
-    return plan.kept_bytes if keeps and place.home == place.ordinal else 0
+    return _plans.get((settings, place), make)
 
 
-def _run(
-    place: Place,
-    plan: _native.Plan,
-    inputs: Sequence[Tensor | None],
-    reserve: Tensor,
-    y: Tensor,
-    gradients: Sequence[Tensor | None] | None,
-) -> None:
-    def export(tensor: Tensor | None) -> object:
-        return None if tensor is None else place.framework.export(place.framework.adopt(tensor).contiguous())
+def _checked_plan(inputs: Tensors, trains: bool) -> _Ready:
+    """Tensors on a GPU that are like those of an earlier call need no checks."""
+    key = (trains, *[tensor if tensor is None else (tensor.dtype, tensor.shape, tensor.device) for tensor in inputs])
+    ready: _Ready | None = _plans.find(key)
+    if ready is None:
+        _check(inputs)
+        ready = _plan(inputs, trains)
+        if ready.place.home is not None:
+            _plans.alias(key, ready)
+    return ready
 
-    call = "forward" if gradients is None else "backward"
-    if has_reserve := reserve.numel() > 0:
-        call += " into reserve" if gradients is None else " from reserve"
-    arrays = [export(tensor) for tensor in (*inputs, reserve if has_reserve else None, y, *(gradients or ()))]
-    if graph := plan.run(call, place.queue(y, plan.workspace_bytes(call)), arrays):
-        place.keep_for(graph, plan)
+
+def _run(ready: _Ready, call: str, tensors: Tensors) -> None:
+    plan, place, _ = ready
+    framework = place.framework
+    held = [t if t is None else (t.resolve_neg() if t.is_neg() else t).contiguous() for t in tensors]
+    place.run(plan, call, held[0], [t if t is None else framework.export(t) for t in held])
 
 
 def _no_reserve(like: Tensor) -> Tensor:
@@ -133,16 +135,16 @@ class _Forward(Rules):
     @staticmethod
     def compute(x: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
         inputs, keeps = (x, weight, *rest[:3]), rest[3]
-        _check(inputs)
-        place, plan = _plan(x, weight, inputs[2:], keeps)
-        y, reserve = x.new_empty(x.shape), x.new_empty(_reserve_bytes(place, plan, keeps), dtype=torch.uint8)
-        _run(place, plan, inputs, reserve, y, None)
+        ready = _checked_plan(inputs, keeps)
+        size = ready.kept_bytes if keeps else 0
+        y, reserve = x.new_empty(x.shape), x.new_empty(size, dtype=torch.uint8)
+        _run(ready, "forward into reserve" if size else "forward", (*inputs, reserve if size else None, y))
         return y, reserve
 
     @staticmethod
     def describe(x: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
         keeps = rest[3] and x.device.type != "meta"
-        size = _reserve_bytes(*_plan(x, weight, rest[:3], True), True) if keeps else 0
+        size = _plan((x, weight, *rest[:3]), True).kept_bytes if keeps else 0
         return x.new_empty(x.shape), x.new_empty(size, dtype=torch.uint8)
 
     @staticmethod
@@ -180,11 +182,13 @@ class _Backward(Rules):
     @staticmethod
     def compute(dy: Tensor, reserve: Tensor, x: Tensor, weight: Tensor, *extras: Tensor | None) -> Tensors:
         inputs = (x, weight, *extras)
-        _check(inputs)
-        _check((x, weight, dy, None, None))
+        ready = _checked_plan(inputs, True)
+        if (dy.dtype, dy.shape, dy.device) != (x.dtype, x.shape, x.device):
+            _check((x, weight, dy, None, None))
         gradients = _Backward.describe(dy, reserve, *inputs)
         written = [None if tensor is None else gradient for tensor, gradient in zip(inputs, gradients, strict=True)]
-        _run(*_plan(x, weight, extras, True), inputs, reserve, dy, written)
+        kept = reserve if 0 < reserve.numel() == ready.kept_bytes else None
+        _run(ready, "backward" if kept is None else "backward from reserve", (*inputs, kept, dy, *written))
         return gradients
 
     @staticmethod
@@ -270,7 +274,8 @@ def fft_causal_conv1d(
     gives its own type to x and the gates, unless they are float64.
     """
     inputs = _cast([x, weight, pre_gate, post_gate, skip])
-    _check(inputs)
+    if not is_eager(inputs) or x.ndim != 3 or weight.ndim != 2:
+        _check(inputs)
     if weight.shape[0] != (x.shape[1] if groups is None else groups):
         wanted = f"{x.shape[1]}: one for each channel" if groups is None else f"{groups}: one for each group"
         raise ValueError(f"the weight has {weight.shape[0]} filters, and needs {wanted}")

@@ -1,15 +1,21 @@
 """`torch.fft`'s transforms. Half-precision input is transformed in single precision."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._arguments import HERMITIAN, OPPOSITE, describe
+from .. import _plans
+from .._arguments import HERMITIAN, OPPOSITE, Transform, describe
+from .._placed import Job, Options, fits_one_plan
+from ._operator import is_eager, may_need_derivatives
+from ._shortcut import remember
 from ._transform import differentiable
 
+_INTEGERS = frozenset((int, type(None)))
+_COMPUTED = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 Numbers = int | Sequence[int] | None
 
 
@@ -28,7 +34,37 @@ def _listed(numbers: Any) -> Any:
     return (numbers,) if is_one else numbers
 
 
+def _key(name: str, x: Tensor, s: Any, dim: Any, norm: Any, is_1d: bool) -> Hashable | None:
+    """All that a call depends on, if its arguments are of the usual types. Others could be equal to those."""
+    key = [name, is_1d, x.dtype, x.shape, x.stride(), x.get_device(), norm]
+    for numbers in (s, dim):
+        if type(numbers) in (tuple, list):
+            numbers = tuple(numbers)
+            if not _INTEGERS.issuperset(map(type, numbers)):
+                return None
+        elif type(numbers) not in _INTEGERS:
+            return None
+        key.append(numbers)
+    return tuple(key) if norm is None or type(norm) is str else None
+
+
+def _is_direct(x: Tensor, transform: Transform, out: Tensor) -> bool:
+    """Whether the plan can write `out` itself."""
+    is_plain = is_eager((out,)) and not may_need_derivatives((x, out)) and fits_one_plan(transform, x.ndim)
+    is_alike = x.dtype in _COMPUTED and out.dtype in _COMPUTED and out.device == x.device
+    return (
+        is_plain
+        and is_alike
+        and out.shape == transform.output_shape(x.shape)
+        and out.is_complex() != (transform.kind == "irfft")
+    )
+
+
 def _run(name: str, x: Tensor, s: Any, dim: Any, norm: str | None, out: Tensor | None, is_1d: bool = False) -> Tensor:
+    key = _key(name, x, s, dim, norm, is_1d) if is_eager((x,)) else None
+    known = None if key is None else _plans.find(key)
+    if known is not None and out is None:
+        return known.run(x)  # type: ignore[no-any-return]
     if name in HERMITIAN:
         norm = OPPOSITE.get("backward" if norm is None else norm, norm)
     if is_1d:
@@ -36,7 +72,11 @@ def _run(name: str, x: Tensor, s: Any, dim: Any, norm: str | None, out: Tensor |
     else:
         lengths = None if s is None else [None if length == -1 else length for length in _listed(s)]
         transform = describe(HERMITIAN.get(name, name), x.shape, lengths, _listed(dim), norm, None)
+    if key is not None and out is not None and name not in HERMITIAN and _is_direct(x, transform, out):
+        return Job(transform, Options()).run(x, out)  # type: ignore[no-any-return]
     result = differentiable(x, transform, None, name in HERMITIAN)
+    if key is not None and known is None:
+        remember(key, x, transform, name in HERMITIAN)
     return result if out is None else _into(out, result)
 
 

@@ -69,6 +69,9 @@ class _Derivatives(torch.autograd.function._SingleLevelFunction):
             return ctx.rules.push(tangents[2 : 2 + ctx.rules.tensor_count], *primals, *ctx.settings)
 
 
+with_derivatives = _Derivatives.apply  # type: ignore[attr-defined]
+
+
 def _ordinary_keys() -> frozenset[int]:
     """The dispatch keys of a dense tensor on the CPU or a GPU, made in inference mode or not."""
     key, found = torch._C.DispatchKey, set()
@@ -118,7 +121,7 @@ def define(rules: type[Rules]) -> Any:
                 return operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
 
         with enable_single_level_autograd_function():
-            return _Derivatives.apply(rules, call, *arguments)  # type: ignore[attr-defined]
+            return with_derivatives(rules, call, *arguments)
 
     _LIBRARY.impl(name, rules.compute, "CompositeExplicitAutograd")
     _LIBRARY.impl(name, differentiate, "Autograd", with_keyset=True)
@@ -131,7 +134,7 @@ def define(rules: type[Rules]) -> Any:
             return operator(*arguments)
         if not may_need_derivatives(tensors):
             return rules.compute(*arguments)
-        return _Derivatives.apply(rules, lambda: rules.compute(*arguments), *arguments)  # type: ignore[attr-defined]
+        return with_derivatives(rules, lambda: rules.compute(*arguments), *arguments)
 
     return run
 

@@ -1,5 +1,6 @@
 """The operator behind every FFT."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +9,27 @@ from torch import Tensor
 
 from .. import _transform
 from .._arguments import OPPOSITE, Transform
-from ._operator import Rules, Tensors, define
+from .._frameworks import framework_of
+from ._operator import Rules, Tensors, define, is_eager
 
 _ADJOINT = {"fft": "ifft", "ifft": "fft", "rfft": "irfft", "irfft": "rfft"}
 
 
-class _Transform(Rules):
+def _weights(length: int, later_axes: int, is_inverted: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """How many bins each of a half spectrum's stands for, or one over that. Most have a mirror image."""
+    bins = torch.arange(length // 2 + 1, device=device)
+    counts = (1 + ((bins > 0) & (2 * bins < length))).to(dtype).view(-1, *[1] * later_axes)
+    return counts.reciprocal() if is_inverted else counts
+
+
+@functools.lru_cache(maxsize=8)
+def _kept_weights(stream: int, *settings: Any) -> Tensor:
+    """They are kept for the stream that made them, and never go into a graph."""
+    with torch.inference_mode(False):
+        return _weights(*settings)
+
+
+class TransformRules(Rules):
     """A real transform that `conjugates` its complex side is a Hermitian one."""
 
     schema = (
@@ -59,12 +75,22 @@ class _Transform(Rules):
     ) -> Tensors:
         gradient = gradients[0]
         if kind in ("rfft", "irfft"):
-            # Each bin but the first and an even length's last also stands for its mirror image.
-            bins = torch.arange(lengths[-1] // 2 + 1, device=gradient.device)
-            counts = (1 + ((bins > 0) & (2 * bins < lengths[-1]))).view(-1, *[1] * (gradient.ndim - 1 - axes[-1]))
-            gradient = gradient / counts if kind == "rfft" else gradient
+            settings = (
+                lengths[-1],
+                gradient.ndim - 1 - axes[-1],
+                kind == "rfft",
+                gradient.dtype.to_real(),
+                gradient.device,
+            )
+            if gradient.is_cuda and is_eager(gradients) and not torch.cuda.is_current_stream_capturing():
+                weights = _kept_weights(framework_of(gradient).stream(gradient.get_device()), *settings)
+            else:
+                weights = _weights(*settings)
+            gradient = gradient * weights if kind == "rfft" else gradient
         result = _operator(gradient, _ADJOINT[kind], axes, lengths, OPPOSITE[norm], *rest)
-        result = result * counts if kind == "irfft" else result
+        result = result * weights if kind == "irfft" else result
+        if is_eager((result,)) and result.shape == shape:
+            return (result,)
         changes = [change for axis in reversed(range(result.ndim)) for change in (0, shape[axis] - result.shape[axis])]
         return (torch.nn.functional.pad(result, changes) if any(changes) else result,)
 
@@ -73,7 +99,7 @@ class _Transform(Rules):
         return _operator(x.movedim(dims[0], 0), kind, [axis + 1 for axis in axes], *rest), 0
 
 
-_operator = define(_Transform)
+_operator = define(TransformRules)
 
 
 def is_double(x: Tensor) -> bool:

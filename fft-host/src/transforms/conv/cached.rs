@@ -1,0 +1,40 @@
+//! The plans behind one-line convolutions, and which kernels they have.
+
+use super::{Conv, ConvBlueprint, ConvPlan};
+use crate::error::{Explain, Result};
+use crate::kernels::Kernels;
+use crate::runtime::device::Device;
+use crate::runtime::steadiness::{Choice, Sighting};
+use crate::runtime::stream::Stream;
+use crate::transforms::{Untyped, if_general};
+use fft_planner::conv::{self, Problem};
+
+impl<T, W> Conv<T, W> {
+    /// The device's cached plan, which is made if need be but not yet loaded. No plan is made in a capture.
+    #[doc(hidden)]
+    pub fn cached_plan(&self, device: &Device, stream: Option<&Stream>) -> Result<ConvPlan<T, W>> {
+        let kernels = self.kernels.in_one_line()?;
+        let make = || {
+            let plan = self.choose(device, kernels)?;
+            Ok((plan.clone(), plan.executable))
+        };
+        device.cached(&(self.resolve()?, self.kernels, kernels), stream, make).map(ConvPlan::retyped)
+    }
+
+    fn choose(&self, device: &Device, kernels: Kernels) -> Result<ConvPlan<Untyped>> {
+        let profile = &device.profile().0;
+        let problem = self.resolve_for(device.profile())?;
+        let general = || if_general(self.kernels, conv::Plan::general(problem, profile).explained());
+        let is_short = problem.kernel_size <= 4;
+        let size = (problem.len, problem.kernel_size);
+        let sighting = Sighting::new(("conv", is_short), size, Problem { batch: 0, ..problem }, problem.batch);
+        let is_round = problem.len.is_power_of_two() && (is_short || problem.kernel_size.is_power_of_two());
+        let is_own = device.choose(kernels, &sighting, || is_round) == Choice::Specialised(problem.batch);
+        let others = match if device.is_gpu() || !is_own { general()? } else { None } {
+            Some(general) if !is_own => return Ok(ConvPlan::new(device, ConvBlueprint::new(general))),
+            general => general.map(|general| general.schedule()).unwrap_or_default(),
+        };
+        let blueprint = ConvBlueprint::new(conv::Plan::fastest(problem, profile).explained()?);
+        Ok(ConvPlan::accompanied(device, blueprint, &others.calls))
+    }
+}
