@@ -6,6 +6,7 @@ It also times what the fused spectrogram of `examples` replaces, on as many seco
 import statistics
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 
@@ -27,10 +28,33 @@ def host_us(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
+def both_ways(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor, gradient: torch.Tensor) -> object:
+    return torch.autograd.grad(function(x), x, gradient)
+
+
+def small_calls() -> None:
+    print(f"ptxfft.rfft on the host: {host_us(partial(ptxfft.rfft, torch.randn(4, 256, device='cuda'))):.1f} us")
+    for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft", "fft2", "rfft2", "irfft2"):
+        dtype = torch.float32 if name in ("rfft", "ihfft", "rfft2") else torch.complex64
+        x = torch.randn(4, 129 if name in ("irfft", "hfft", "irfft2") else 256, dtype=dtype, device="cuda")
+        pair = [getattr(library, name) for library in (ptxfft.torch, torch.fft)]
+        times = [host_us(partial(function, x)) for function in pair]
+        gradient = torch.ones_like(pair[0](x))
+        times += [host_us(partial(both_ways, function, x.requires_grad_(), gradient)) for function in pair]
+        print(name + ": {:.1f} us against torch.fft's {:.1f}; with backward {:.0f} against {:.0f}".format(*times))
+
+
+def host_arrays() -> None:
+    for shape in ((512, 1024), (1 << 14, 4096), (1 << 25,)):
+        a = torch.randn(shape, dtype=torch.complex64)
+        ways = (partial(ptxfft.fft, a.numpy()), partial(lambda a: torch.fft.fft(a.cuda()).cpu(), a))
+        ours, theirs = (1e3 * min(timeit.repeat(way, number=1, repeat=5)) for way in ways)
+        print(f"fft of {shape} on the host: {ours:.2f} ms, and {theirs:.2f} ms by way of torch.fft")
+
+
 def main() -> None:
-    small = torch.randn(4, 256, device="cuda")
-    for library in (ptxfft, ptxfft.torch, torch.fft):
-        print(f"{library.__name__}.rfft on the host: {host_us(partial(library.rfft, small)):.1f} us")
+    small_calls()
+    host_arrays()
     for length in (400, 1009, 1024, 48000, 1 << 20):
         x = torch.randn((1 << 26) // length, length, device="cuda")
         ours, theirs = (median_ms(partial(function, x)) for function in (ptxfft.rfft, torch.fft.rfft))
