@@ -88,6 +88,21 @@ fn plan_and_selftest_report() {
 }
 
 #[test]
+fn general_kernels_can_be_planned_and_only_a_gpu_is_warmed() {
+    let folder = Folder::new();
+    assert!(folder.succeed("plan 64,1009 --sm 80 --kernels general").contains("general"));
+    for (arguments, code, cause) in [
+        ("plan 64 --sm 80 --kernels general --dtype f16", 1, "general"),
+        ("warm 64,1009 --device emulator", 1, "only a GPU"),
+        ("warm 64 3,0", 1, "[3, 0]"),
+        ("warm 64x3", 2, "64x3"),
+    ] {
+        let (found, message) = folder.run(arguments);
+        assert!(found == code && message.contains(cause), "{arguments}: {found}, {message}");
+    }
+}
+
+#[test]
 fn errors_name_their_cause_and_leave_files_as_they_were() {
     let folder = Folder::new();
     folder.write_npy("good.npy", "<c8", false, "2,", &[0; 16]);

@@ -190,7 +190,7 @@ impl<I, O> Fft<I, O> {
         self.with(|request| request.effort = effort)
     }
 
-    /// Which kernels it has. The general one takes `f32` and `f64` in any layout, but no planar arrays, shifts or hooks.
+    /// Which kernels it has. General ones take `f32` and `f64`, but no planar arrays, shifts or hooks.
     pub fn kernels(self, kernels: Kernels) -> Self {
         self.with(|request| request.kernels = kernels)
     }
