@@ -11,6 +11,8 @@ const SHORTEST_CONVOLUTION: u64 = 20;
 /// The most parts, and how far from even an outer one may be.
 const MOST_PARTS: u32 = 4;
 const UNEVENNESS: f64 = 6.0;
+/// One part more than is needed does not pay while a block has room for this many lines of each.
+const AMPLE_LINES: u64 = 24;
 
 pub struct Method {
     /// The most significant first.
@@ -40,7 +42,8 @@ impl Method {
         for len in lengths {
             let factors = divisors(len, tiler.capacity());
             let fewest = (1..=MOST_PARTS).find(|&count| tiler.capacity().saturating_pow(count) >= len)?;
-            for count in fewest..=MOST_PARTS.min(fewest + 1).min(len.ilog2() / 4 + 1) {
+            let is_tight = (tiler.capacity() / AMPLE_LINES).saturating_pow(fewest) < len;
+            for count in fewest..=MOST_PARTS.min(fewest + u32::from(is_tight)) {
                 let even = (len as f64).powf(1.0 / f64::from(count));
                 let spread = UNEVENNESS / f64::from(count.max(2) - 1);
                 let is_even = |&&part: &&u64| part > 1 && (even / spread..=even * spread).contains(&(part as f64));
