@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import ptxfft
@@ -16,16 +16,17 @@ import torch
 from torch_conv import median_ms
 
 
-def host_us(call: Callable[[], object]) -> float:
-    """The median over runs of 200 calls, which the GPU keeps up with."""
-    times = []
-    for _ in range(11):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(200):
-            call()
-        times.append((time.perf_counter() - start) / 200 * 1e6)
-    return statistics.median(times)
+def host_us(calls: Sequence[Callable[[], object]]) -> list[float]:
+    """For each, the median over runs of 100 calls, which the GPU keeps up with. They take turns."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(21):
+        for call, taken in zip(calls, times, strict=True):
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(100):
+                call()
+            taken.append((time.perf_counter() - start) / 100 * 1e6)
+    return list(map(statistics.median, times))
 
 
 def both_ways(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor, gradient: torch.Tensor) -> object:
@@ -33,14 +34,14 @@ def both_ways(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor,
 
 
 def small_calls() -> None:
-    print(f"ptxfft.rfft on the host: {host_us(partial(ptxfft.rfft, torch.randn(4, 256, device='cuda'))):.1f} us")
+    print("ptxfft.rfft: {:.1f} us".format(*host_us([partial(ptxfft.rfft, torch.randn(4, 256, device="cuda"))])))
     for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft", "fft2", "rfft2", "irfft2"):
         dtype = torch.float32 if name in ("rfft", "ihfft", "rfft2") else torch.complex64
         x = torch.randn(4, 129 if name in ("irfft", "hfft", "irfft2") else 256, dtype=dtype, device="cuda")
         pair = [getattr(library, name) for library in (ptxfft.torch, torch.fft)]
-        times = [host_us(partial(function, x)) for function in pair]
+        times = host_us([partial(function, x) for function in pair])
         gradient = torch.ones_like(pair[0](x))
-        times += [host_us(partial(both_ways, function, x.requires_grad_(), gradient)) for function in pair]
+        times += host_us([partial(both_ways, function, x.requires_grad_(), gradient) for function in pair])
         print(name + ": {:.1f} us against torch.fft's {:.1f}; with backward {:.0f} against {:.0f}".format(*times))
 
 

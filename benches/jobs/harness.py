@@ -24,7 +24,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 IS_TOY = os.environ.get("PTXFFT_TOY_JOBS") == "1" or DEVICE == "cpu"
 # Without a GPU, each library on the left is played by the one on the right.
 STAND_INS = {"cupy": "numpy", "cupyx.scipy.fft": "scipy.fft", "cufinufft": "finufft"}
-MOST_CALLS, MOST_SECONDS = (1, 0.0) if IS_TOY else (31, 2.0)
+TURNS, CALLS_IN_TURN, MOST_SECONDS = (1, 1, 0.0) if IS_TOY else (12, 5, 1.0)
 
 
 class Missing(Exception):
@@ -135,24 +135,29 @@ def _compare(measure: Callable[[str, Step], Any], ours: Step, peer: Step, tolera
         outcome.difference = float(numpy.max(differences))
         if not outcome.difference <= tolerance:
             outcome.failure = f"the results differ by {outcome.difference:.1e}, and may by {tolerance:.0e}"
-    print(outcome)
 
 
 def compare(ours: Step, peer: Step, tolerance: float, prepare: Callable[[Step], Step] = lambda step: step) -> None:
     """The median time of a step that is repeated, as `prepare` makes it. The first step's results are compared."""
+    prepared: dict[str, Step] = {}
 
     def measure(side: str, step: Step) -> Any:
         first = _tensors(step())
         with _peak_memory(side):
-            step = prepare(step)
-            _timed(step, ())
-        times = [_timed(step, ())[0]]
-        while len(times) < MOST_CALLS and sum(times) < 1e3 * MOST_SECONDS:
-            times.append(_timed(step, ())[0])
-        setattr(outcome, f"{side}_ms", statistics.median(times))
+            prepared[side] = prepare(step)
+            _timed(prepared[side], ())
         return first
 
     _compare(measure, ours, peer, tolerance)
+    # The sides take turns, since the host's speed drifts. The first call of a turn is not counted.
+    times: dict[str, list[float]] = {side: [] for side in prepared}
+    for _ in range(TURNS):
+        for side, step in prepared.items():
+            if sum(times[side]) <= 1e3 * MOST_SECONDS:
+                times[side] += [_timed(step, ())[0] for _ in range(1 + CALLS_IN_TURN)][1:]
+    for side, taken in times.items():
+        setattr(outcome, f"{side}_ms", statistics.median(taken))
+    print(outcome)
 
 
 def compare_cold(
@@ -169,6 +174,7 @@ def compare_cold(
         return _tensors(results)
 
     _compare(measure, ours, peer, tolerance)
+    print(outcome)
 
 
 torch.manual_seed(0)

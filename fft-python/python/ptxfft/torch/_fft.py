@@ -36,6 +36,8 @@ def _listed(numbers: Any) -> Any:
 
 def _key(name: str, x: Tensor, s: Any, dim: Any, norm: Any, is_1d: bool) -> Hashable | None:
     """All that a call depends on, if its arguments are of the usual types. Others could be equal to those."""
+    if s is None and norm is None and type(dim) is int:
+        return name, is_1d, x.dtype, x.shape, x.stride(), x.get_device(), dim
     key = [name, is_1d, x.dtype, x.shape, x.stride(), x.get_device(), norm]
     for numbers in (s, dim):
         if type(numbers) in (tuple, list):

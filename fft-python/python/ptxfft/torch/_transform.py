@@ -29,6 +29,19 @@ def _kept_weights(stream: int, *settings: Any) -> Tensor:
         return _weights(*settings)
 
 
+def adjoint(kind: str, axes: Sequence[int], lengths: Sequence[int], norm: str) -> Transform:
+    """A real transform's also needs `weights_for` on its complex side."""
+    return Transform(_ADJOINT[kind], tuple(axes), tuple(lengths), OPPOSITE[norm])
+
+
+def weights_for(gradient: Tensor, kind: str, axes: Sequence[int], lengths: Sequence[int], is_plain: bool) -> Tensor:
+    """The weights in the adjoint of a real transform. A gradient `is_plain` if it is eager and on a GPU."""
+    settings = lengths[-1], gradient.ndim - 1 - axes[-1], kind == "rfft", gradient.dtype.to_real(), gradient.device
+    if is_plain and not torch.cuda.is_current_stream_capturing():
+        return _kept_weights(framework_of(gradient).stream(gradient.get_device()), *settings)
+    return _weights(*settings)
+
+
 class TransformRules(Rules):
     """A real transform that `conjugates` its complex side is a Hermitian one."""
 
@@ -75,17 +88,7 @@ class TransformRules(Rules):
     ) -> Tensors:
         gradient = gradients[0]
         if kind in ("rfft", "irfft"):
-            settings = (
-                lengths[-1],
-                gradient.ndim - 1 - axes[-1],
-                kind == "rfft",
-                gradient.dtype.to_real(),
-                gradient.device,
-            )
-            if gradient.is_cuda and is_eager(gradients) and not torch.cuda.is_current_stream_capturing():
-                weights = _kept_weights(framework_of(gradient).stream(gradient.get_device()), *settings)
-            else:
-                weights = _weights(*settings)
+            weights = weights_for(gradient, kind, axes, lengths, gradient.is_cuda and is_eager(gradients))
             gradient = gradient * weights if kind == "rfft" else gradient
         result = _operator(gradient, _ADJOINT[kind], axes, lengths, OPPOSITE[norm], *rest)
         result = result * weights if kind == "irfft" else result
