@@ -45,6 +45,15 @@ def test_out_may_be_the_input_or_overlap_it(put):
     close(ptxfft.fft(b, out=b.T), np.fft.fft(a[:, :7]))
 
 
+def test_a_repeated_call_sees_where_out_is_now(cuda):
+    a = noise(40, 64)
+    for transform in (ptxfft.fft, ops.fft, ptxfft.FftPlan("fft", (10, 64), "D")):
+        for start in (10, 10, 9, 0, 0, 1, 30):
+            b = torch.tensor(a, device=cuda)
+            close(transform(b[:10]), np.fft.fft(a[:10]))
+            close(transform(b[:10], out=b[start : start + 10]), np.fft.fft(a[:10]))
+
+
 def test_a_real_transform_in_padded_rows(device):
     a = noise(5, 12, dtype="f")
     spectrum = torch.zeros(5, 7, dtype=torch.complex64, device=device)

@@ -3,7 +3,7 @@
 use fft_check::{ConvBuffers, ConvCase, Operands, poison, random_values};
 use fft_tests::gpu_or_skip;
 use libloading::Library;
-use ptxfft::{Complex32, Fft, Stream};
+use ptxfft::{Complex32, Fft, Kernels, Stream};
 use std::{ffi::c_void, ptr};
 
 type Handle = *mut c_void;
@@ -40,6 +40,7 @@ fn contexts_graphs_and_memory() {
         };
         for shape in [[8, 1000], [64, 65536], [40, 65537]] {
             let (fft, signal) = (Fft::<Complex32, _>::forward(&shape), random_values(shape[0] * shape[1], 1));
+            let fft = fft.kernels(Kernels::Specialised);
             let (plan, expected) = (fft.plan(&device).unwrap(), fft.run(&device, &signal).unwrap());
             let (input, mut output) = (device.upload(&signal).unwrap(), device.zeros(signal.len()).unwrap());
             let mut stream = plan.stream().unwrap();

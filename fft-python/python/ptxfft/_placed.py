@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy
@@ -11,8 +12,9 @@ from . import _foreign, _native, _plans, _transform
 from ._arguments import MOST_ELEMENTS, Layout, Transform, describe
 from ._devices import Place, place_of, place_on
 from ._frameworks import Array, framework_of
+from ._repeated import Into, again, key_of
 from ._strided import Strided, contiguous, strided
-from ._transform import CALL, MOST_AXES, type_names
+from ._transform import CALL, MOST_AXES, Ready, type_names
 
 Planner = Callable[[Place, Transform, Layout], _native.Plan]
 
@@ -103,6 +105,8 @@ class Job(NamedTuple):
     planner: Planner = cached
     # For another library's arrays or the host's, the stream to use.
     stream: int | None = None
+    # Is given the plan, if that took one array as it is and wrote one.
+    remember: Callable[[Ready | Into], None] | None = None
 
     def run(self, array: Any, out: Any) -> Any:
         transform, options = self.transform, self.options
@@ -118,6 +122,16 @@ class Job(NamedTuple):
         found = _foreign.find(array) if framework_of(array).is_foreign else None
         results = self._on_own(parts, outs) if found is None else self._on_foreign(found, parts, outs)
         return tuple(results) if options.split else results[0]
+
+    def run_cached(self, array: Any, out: Any) -> Any:
+        """The same, by the short way if an earlier call was like it."""
+        options = self.options
+        arrays = key_of(array, out) if options.imag is None and options.crop is None else None
+        if arrays is None:
+            return self.run(array, out)
+        key = (self.transform, *map(bool, options), str(self.device), arrays)
+        result = again(_plans.find(key), array, out)
+        return self._replace(remember=partial(_plans.alias, key)).run(array, out) if result is None else result
 
     def _plan(self, place: Place, sources: list[Strided], targets: list[Strided]) -> _native.Plan | None:
         """The plan from the one to the other, unless they overlap in a way that none can."""
@@ -160,12 +174,15 @@ class Job(NamedTuple):
             return is_near and framework.takes_stores(out) and framework.type_name(out) == given
 
         sources = [strided(part) for part in parts]
+        remember = self.remember if parts[-1] is array and len(parts) == len(outs) == 1 else None
         if 0 not in array.shape and all(map(is_direct, outs)):
             targets = [strided(out) for out in outs]
             if plan := self._plan(place, sources, targets):
                 _plans.with_room(lambda: place.run(plan, CALL, array, _listed(sources, targets), (parts, outs)))
                 for out in outs:
                     framework.note_stores(out)
+                if remember:
+                    remember(Into.between(plan, place, sources[0], targets[0]))
                 return outs
         results = [framework.empty(array, shape, framework.dtype(given)) for _ in outs]
         if 0 in array.shape:
@@ -177,6 +194,8 @@ class Job(NamedTuple):
             )
             memories = _listed(sources, [strided(result) for result in results])
             _plans.with_room(lambda: place.run(new, CALL, array, memories, (parts, results)))
+            if remember and outs[0] is None:
+                remember(Ready(new, place, shape, framework.dtype(given)))
         return [into(out, result) for out, result in zip(outs, results, strict=True)]
 
     def _on_foreign(self, found: _foreign.Found, parts: list[Any], outs: list[Any]) -> list[Array]:
@@ -261,4 +280,4 @@ def call(
     is_plain = not (options.is_fused() or options.keep_on_gpu)
     if is_plain and (framework.is_traced(array) or not fits_one_plan(transform, len(shape))):
         return into(out, _transform.call(kind, array, s, axes, norm, device, whole))
-    return Job(transform, options, device).run(array, out)
+    return Job(transform, options, device).run_cached(array, out)

@@ -1,7 +1,8 @@
 """A transform that is planned once, and the warming of the cache on disk."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy
@@ -12,6 +13,7 @@ from ._devices import Place, place_on
 from ._frameworks import Array, framework_of
 from ._nufft_options import stream_handle
 from ._placed import Job, Options
+from ._repeated import again, key_of
 from ._strided import Strided, contiguous
 
 _KINDS = ("fft", "ifft", "rfft", "irfft")
@@ -53,6 +55,7 @@ class FftPlan:
         self.output_shape, self.output_dtype = chosen.output_shape(transform, self.shape), numpy.dtype(given)
         self._type_name, self._kernels = name, kernels
         self._plans: dict[tuple[Layout, _native.Device], _native.Plan] = {}
+        self._repeats: dict[Hashable, object] = {}
         self._job = Job(transform, chosen, device, self._plan)
         source = Strided(self._taken, self.shape, contiguous(self.shape), 0, True, None)
         layout = chosen.layout(transform, source, contiguous(self.output_shape), bool(in_place))
@@ -74,6 +77,14 @@ class FftPlan:
 
     def __call__(self, a: Any, out: Any = None, *, imag: Any = None, stream: Any = None) -> Array:
         """The transform of `a`. `stream` is PyTorch's or CuPy's, or a handle; by default it is the current one."""
+        framework, handle = framework_of(a), stream_handle(stream)
+        home = framework.ordinal(a)
+        with contextlib.nullcontext() if handle is None or home is None else framework.on_stream(handle, home):
+            key = key_of(a, out) if imag is None else None
+            result = again(self._repeats.get(key), a, out)
+            return self._checked(a, imag, handle, key).run(a, out) if result is None else result
+
+    def _checked(self, a: Any, imag: Any, stream: int | None, key: Hashable | None) -> Job:
         framework, job = framework_of(a), self._job
         a = a if hasattr(a, "shape") else numpy.asarray(a)
         name = framework.type_name(a) if hasattr(a.dtype, "name") or not framework.is_foreign else self._type_name
@@ -81,10 +92,8 @@ class FftPlan:
             raise ValueError(f"the plan is for {self._type_name} of {self.shape}, not {name} of {tuple(a.shape)}")
         if (imag is None) != (job.options.imag is None):
             raise TypeError("a call takes `imag` if its plan has `split_input`, and only then")
-        handle, home = stream_handle(stream), framework.ordinal(a)
-        job = job._replace(options=job.options._replace(imag=imag), stream=handle)
-        with contextlib.nullcontext() if handle is None or home is None else framework.on_stream(handle, home):
-            return job.run(a, out)
+        remember = None if key is None else partial(self._repeats.__setitem__, key)
+        return job._replace(options=job.options._replace(imag=imag), stream=stream, remember=remember)
 
     def __repr__(self) -> str:
         return self._words

@@ -40,7 +40,7 @@ def _key(name: str, x: Tensor, s: Any, dim: Any, norm: Any, is_1d: bool) -> Hash
         return name, is_1d, x.dtype, x.shape, x.stride(), x.get_device(), dim
     key = [name, is_1d, x.dtype, x.shape, x.stride(), x.get_device(), norm]
     for numbers in (s, dim):
-        if type(numbers) in (tuple, list):
+        if type(numbers) in (tuple, list, torch.Size):
             numbers = tuple(numbers)
             if not _INTEGERS.issuperset(map(type, numbers)):
                 return None
@@ -75,7 +75,7 @@ def _run(name: str, x: Tensor, s: Any, dim: Any, norm: str | None, out: Tensor |
         lengths = None if s is None else [None if length == -1 else length for length in _listed(s)]
         transform = describe(HERMITIAN.get(name, name), x.shape, lengths, _listed(dim), norm, None)
     if key is not None and out is not None and name not in HERMITIAN and _is_direct(x, transform, out):
-        return Job(transform, Options()).run(x, out)  # type: ignore[no-any-return]
+        return Job(transform, Options()).run_cached(x, out)  # type: ignore[no-any-return]
     result = differentiable(x, transform, None, name in HERMITIAN)
     if key is not None and known is None:
         remember(key, x, transform, name in HERMITIAN)
