@@ -119,6 +119,7 @@ def test_opcheck(device):
         (torch.ops.ptxfft.transform, (random(device, 3, 8), "rfft", [1], [10], "ortho")),
         (torch.ops.ptxfft.transform, (complex_, "irfft", [0, 1], [2, 15], "backward")),
         (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 100), True)),
+        (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 100), True, 24)),
         (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 5)[:2], None, None, None, False)),
         (torch.ops.ptxfft.nufft, (random(device, 9, 1), complex_, False, [7], 1e-10, 1, False)),
     ]:

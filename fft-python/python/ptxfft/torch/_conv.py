@@ -20,6 +20,8 @@ _TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # The places among the inputs of each thing that the result is linear in.
 _FILTERS = (1, 4)
 _FACTORS = ((0,), _FILTERS, (2,), (3,))
+# As the size of a reserve: whatever the plan keeps.
+_ALL = -1
 
 
 class _Settings(NamedTuple):
@@ -86,6 +88,14 @@ def _checked_plan(inputs: Tensors, trains: bool) -> _Ready:
     return ready
 
 
+def _asked_size(keeps: bool, size: int = _ALL) -> int:
+    return size if keeps else 0
+
+
+def _kept_bytes(inputs: Sequence[Any]) -> int:
+    return 0 if inputs[0].device.type == "meta" else _plan(inputs, True).kept_bytes
+
+
 def _run(ready: _Ready, call: str, tensors: Tensors) -> None:
     plan, place, _ = ready
     framework = place.framework
@@ -124,27 +134,32 @@ def _as_items(size: int, tensor: Tensor) -> tuple[Tensor, int]:
 
 
 class _Forward(Rules):
-    """Gives the result, and the reserve, which is empty unless it `keeps`."""
+    """Gives the result, and the reserve, which is empty unless it `keeps`. A reserve of a given `size` is of use only
+    if the plan keeps just that much."""
 
     schema = (
-        "causal_conv(Tensor x, Tensor weight, Tensor? pre, Tensor? post, Tensor? skip, bool keeps) -> (Tensor, Tensor)"
+        "causal_conv(Tensor x, Tensor weight, Tensor? pre, Tensor? post, Tensor? skip, bool keeps, int size=-1)"
+        " -> (Tensor, Tensor)"
     )
     tensor_count = 5
     kept_results = (1,)
 
     @staticmethod
     def compute(x: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
-        inputs, keeps = (x, weight, *rest[:3]), rest[3]
-        ready = _checked_plan(inputs, keeps)
-        size = ready.kept_bytes if keeps else 0
+        inputs, size = (x, weight, *rest[:3]), _asked_size(*rest[3:])
+        ready = _checked_plan(inputs, size != 0)
+        size = ready.kept_bytes if size == _ALL else size
         y, reserve = x.new_empty(x.shape), x.new_empty(size, dtype=torch.uint8)
-        _run(ready, "forward into reserve" if size else "forward", (*inputs, reserve if size else None, y))
+        fills = 0 < size == ready.kept_bytes
+        _run(ready, "forward into reserve" if fills else "forward", (*inputs, reserve if fills else None, y))
+        if (unwritten := ready.plan.kept_bytes if fills else 0) < size:
+            reserve[unwritten:].zero_()
         return y, reserve
 
     @staticmethod
     def describe(x: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
-        keeps = rest[3] and x.device.type != "meta"
-        size = _plan((x, weight, *rest[:3]), True).kept_bytes if keeps else 0
+        size = _asked_size(*rest[3:])
+        size = _kept_bytes((x, weight, *rest[:3])) if size == _ALL else size
         return x.new_empty(x.shape), x.new_empty(size, dtype=torch.uint8)
 
     @staticmethod
@@ -244,17 +259,27 @@ def _cast(inputs: Tensors) -> Tensors:
     return typed
 
 
-def _keeps_spectra(inputs: Tensors) -> bool:
-    """Whether the filters' spectra are kept for the backward pass."""
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _kept_by_graph(device: torch.device, *kinds: tuple[torch.dtype, tuple[int, ...]] | None) -> int:
+    return _kept_bytes([kind and torch.empty((), dtype=kind[0], device=device).expand(kind[1]) for kind in kinds])
+
+
+def _reserve_size(inputs: Sequence[Any]) -> int:
+    """The bytes in which to keep the filters' spectra for the backward pass."""
     if not (torch.is_grad_enabled() and any(tensor is not None and tensor.requires_grad for tensor in inputs)):
-        return False
+        return 0
     if not torch.compiler.is_compiling():
-        return True
+        return _ALL
     from torch.fx.experimental.symbolic_shapes import has_static_value
 
     # Their size depends on the shapes and the GPU, so a graph for many of either transforms the filters again.
     is_exporting = hasattr(torch.compiler, "is_exporting") and torch.compiler.is_exporting()
-    return not is_exporting and all(has_static_value(size) for t in inputs if t is not None for size in t.shape)
+    if is_exporting or not all(has_static_value(size) for t in inputs if t is not None for size in t.shape):
+        return 0
+    # The graph states the size, since it is cached on disk and a later process may choose other kernels.
+    kinds = [t if t is None else (t.dtype, tuple(int(size) for size in t.shape)) for t in inputs]
+    size: int = _kept_by_graph(inputs[0].device, *kinds)
+    return size
 
 
 def fft_causal_conv1d(
@@ -279,5 +304,6 @@ def fft_causal_conv1d(
     if weight.shape[0] != (x.shape[1] if groups is None else groups):
         wanted = f"{x.shape[1]}: one for each channel" if groups is None else f"{groups}: one for each group"
         raise ValueError(f"the weight has {weight.shape[0]} filters, and needs {wanted}")
-    y: Tensor = _forward(*inputs, _keeps_spectra(inputs))[0]
+    size = _reserve_size(inputs)
+    y: Tensor = _forward(*inputs, size != 0, size)[0]
     return y
