@@ -29,6 +29,7 @@ impl<'a, T: Sample + Scalar> ConvWorkload<'a, T> {
                 .map(|(values, len)| bench.repeated(values, len))
                 .collect::<Result<_>>()?,
             results: outputs.iter().map(|&len| bench.device.zeros(len)).collect::<Result<_, _>>()?,
+            offsets: None,
         };
         Ok(Self { bench, case, buffers })
     }
@@ -54,7 +55,8 @@ impl<'a, T: Sample + Scalar> ConvWorkload<'a, T> {
     /// The time for each call to read its inputs and write its results once, at the copy's bandwidth.
     pub fn floor_ms(&self) -> f64 {
         let once: usize = self.case.buffer_sizes().iter().flatten().sum();
-        let again: usize = if self.case.backward { self.case.sizes().iter().sum() } else { 0 };
+        let forward = ConvCase { backward: false, ..self.case.clone() };
+        let again: usize = if self.case.backward { forward.buffer_sizes()[0].iter().sum() } else { 0 };
         ((once + again) * size_of::<T>()) as f64 / self.bench.bytes_per_ms
     }
 }

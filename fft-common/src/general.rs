@@ -3,7 +3,7 @@
 //! A block's tile is some lines of one length. A line's points are numbered by digits, the first the most significant,
 //! and each step transforms one digit in place. Tables are named by where they start, in complex values.
 
-use crate::Slot;
+use crate::{Moving, Slot};
 use bytemuck::{NoUninit, Pod, Zeroable};
 
 /// The radices that the kernel has.
@@ -17,13 +17,14 @@ pub const MAX_TABLE_DIMS: usize = 12;
 /// The rounds whose elements a thread reads at once, where each takes one access.
 pub const IN_FLIGHT: usize = 8;
 
-/// What either general kernel is to do.
+/// What any general kernel is to do.
 #[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
 #[repr(C)]
 #[allow(missing_docs)]
 pub struct Work {
     pub pass: Pass,
     pub filling: Filling,
+    pub moving: Moving,
 }
 
 /// A divisor of numbers whose product with it is below 2^32.

@@ -1,6 +1,6 @@
 //! What can be done to each element of a view as it is loaded or stored.
 
-use crate::{Cache, Slot};
+use crate::{Cache, Slot, Storage};
 use bytemuck::{NoUninit, Zeroable};
 
 /// The most operations that a view has.
@@ -18,6 +18,22 @@ pub struct Pointwise {
     pub target: Slot,
     pub flag: u64,
     pub number: i64,
+    /// That of `source`, if it is not the view's.
+    pub layout: Layout,
+}
+
+/// Where an operand of a view with windows has the element for a sample, an item and a channel.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Layout {
+    /// 0 if it has the view's layout and storage, and 1 if these.
+    pub is_own: u32,
+    /// The type of its elements.
+    pub storage: Storage,
+    /// Each stride is so many elements.
+    pub strides: [u64; 3],
+    /// And so many rows of the view's [`pitch`](crate::Windows::pitch).
+    pub rows: [u64; 3],
 }
 
 /// The kinds of [`Pointwise`].
@@ -27,12 +43,17 @@ pub enum PointwiseKind {
     /// The product with `source`, or with a `flag` of 1 its conjugate. It has the view's layout, but for `number` being
     /// added to the stride of the last axis.
     Multiply = 0,
-    /// Stores a real element's product with `source` in `target`, both of the view's layout, and leaves it as it is.
+    /// Stores a real element's product with `source` in `target`, which has the view's layout, and leaves it as it is.
     SecondOutput,
     /// The `number` samples before each row of a view with windows are in `source`, in the type of the arithmetic.
+    /// Its layout is that of their first.
     Prepend,
     /// Adds a complex element to what the array holds, atomically, in place of storing it.
     Accumulate,
     /// A user's function: with a `flag` of 0 the input's, and with 1 the output's. Each item has `number` elements.
     Hook,
+    /// The sum of a real element and `source`, which is constant along each row.
+    Add,
+    /// `x / (1 + exp(-x))` for a real element, or with a `flag` of 1 its derivative.
+    Silu,
 }

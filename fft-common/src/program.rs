@@ -1,6 +1,8 @@
 //! A launch, its passes, and how blocks are dealt their tiles.
 
-use crate::{Direct, Embedded, Factor, Gridding, ItemDim, List, MAX_DIMS, Number, Step, Sum, View};
+use crate::{
+    Direct, Documents, Embedded, Factor, Gridding, ItemDim, List, MAX_DIMS, Mover, Number, Step, Sum, Token, View,
+};
 use bytemuck::{NoUninit, Zeroable};
 use core::hash::{Hash, Hasher};
 
@@ -49,6 +51,12 @@ pub enum Routine {
     General,
     /// The [table](crate::general::Filling) in its arguments.
     Fill,
+    /// [`Program::mover`].
+    Move,
+    /// [`Program::documents`].
+    Documents,
+    /// [`Program::token`].
+    Token,
 }
 
 /// One kernel.
@@ -93,6 +101,12 @@ pub struct Program {
     pub direct: Direct,
     /// A sum of rows.
     pub sum: Sum,
+    /// A copy of rows.
+    pub mover: Mover,
+    /// The windows of packed documents.
+    pub documents: Documents,
+    /// A step of a decoder.
+    pub token: Token,
     /// A NUFFT's grid and points.
     pub gridding: Gridding,
     /// A transform in a user's kernel.
@@ -118,7 +132,7 @@ impl Program {
 
     /// Whether it takes its work from [`Arguments::work`](crate::Arguments::work).
     pub fn is_general(&self) -> bool {
-        matches!(self.routine, Routine::General | Routine::Fill)
+        matches!(self.routine, Routine::General | Routine::Fill | Routine::Move)
     }
 
     /// Tickets in one beat: an equal share of each pass's tiles for one group.

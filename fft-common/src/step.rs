@@ -44,7 +44,7 @@ pub struct Port(pub u32);
 impl Port {
     /// The block's shared memory.
     pub const SHARED: Self = Self(u32::MAX);
-    /// The thread's own registers. Writing keeps items for [`OperationKind::Correlate`]; reading gives its totals.
+    /// The thread's own registers. Writing keeps items; reading gives the totals of [`OperationKind::Correlate`].
     pub const REGISTERS: Self = Self(u32::MAX - 1);
     /// The shared memory of the cluster's blocks, for reading; see [`Pass::cluster_dims`](crate::Pass::cluster_dims).
     pub const CLUSTER: Self = Self(u32::MAX - 2);
@@ -133,6 +133,8 @@ pub enum OperationKind {
     Correlate,
     /// The product with [`Open::scale`](crate::Open::scale).
     ScaleAtLaunch,
+    /// As [`Filter`](Self::Filter), but the spectrum is the points that are kept, and view `operand` the skip term.
+    FilterByKept,
 }
 
 /// A table of complex numbers, indexed by a point's coordinates.

@@ -90,6 +90,11 @@ pub struct Windows {
     pub start: Number,
     /// The place after the last.
     pub end: Number,
+    /// Unless it is [`Slot::NONE`], rows are packed [documents](crate::Documents), and a channel's windows are numbered
+    /// as in this table. The index of an item is then the sample at which its document starts.
+    pub table: Slot,
+    /// Zero.
+    pub unused: u32,
 }
 
 /// One axis of a [`View`].

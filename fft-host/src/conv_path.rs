@@ -13,8 +13,8 @@ pub enum ConvPath {
     Medium,
     /// Transforms of several passes, with the product in the middle one.
     Long,
-    /// Products of matrices on tensor cores, for up to 1,024 taps. It is taken only on request, and only going forward,
-    /// for the 16-bit types on sm_80 and later. It rounds `pre * x` to the stored type.
+    /// Products of matrices on tensor cores, for up to 1,024 taps, in the 16-bit types on sm_80 and later. It rounds
+    /// gated samples to the stored type, so where there would be any it is taken only on request.
     Tensor,
 }
 

@@ -46,7 +46,9 @@ pub use profile::{ClusterBarrier, Profile};
 pub use runtime::buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use runtime::device::Device;
 pub use runtime::stream::Stream;
-pub use transforms::conv::{Conv, ConvBlueprint, ConvGradients, ConvInputs, ConvPlan, History, Reserve};
+pub use transforms::conv::{
+    Conv, ConvArray, ConvBlueprint, ConvDecoder, ConvGradients, ConvInputs, ConvPlan, History, Offsets, Reserve,
+};
 pub use transforms::fft::{Blueprint, Fft, Norm, Plan, RawCall, fft, ifft, irfft, rfft};
 pub use transforms::nufft::{ModeOrder, Nufft, NufftBlueprint, NufftPlan, Points, Sampling, Toeplitz, Units};
 pub use tuning::{Effort, Tuned};

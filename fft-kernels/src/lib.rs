@@ -46,6 +46,9 @@ pub fn run<T: Real>(thread: &impl Thread, program: &Program, arguments: &Argumen
         Routine::Interpolate => nufft::interpolate::run::<T, _>(launch),
         Routine::Embedded => fft::embedded::run::<T, _>(launch),
         Routine::General => general::run::<T, _>(launch),
+        Routine::Move => conv::mover::run::<T, _>(launch),
+        Routine::Documents => conv::documents::run(launch),
+        Routine::Token => conv::token::run::<T, _>(launch),
         Routine::Fill => general::fill(launch),
     }
 }

@@ -22,21 +22,8 @@ fn dense(lengths: &[u64], batch: u64) -> Problem {
 }
 
 fn convolution(len: u64, kernel_size: u64) -> conv::Problem {
-    conv::Problem {
-        batch: 8,
-        dim: 256,
-        len,
-        groups: 256,
-        kernel_size,
-        storage: Storage::Bf16,
-        filter_storage: Storage::Bf16,
-        has_pre_gate: true,
-        has_post_gate: true,
-        has_skip: true,
-        has_backward: false,
-        is_streaming: false,
-        path: None,
-    }
+    let plain = conv::Problem::new([8, 256, len], [256, kernel_size], [Storage::Bf16; 2]);
+    conv::Problem { has_pre_gate: true, has_post_gate: true, has_skip: true, ..plain }
 }
 
 fn profiles() -> [Profile; 3] {
@@ -148,7 +135,14 @@ fn the_calls_of_every_product_keep_within_their_arrays() {
     };
     for profile in &profiles() {
         let conv = |problem| conv::Plan::fastest(problem, profile).unwrap().schedule();
-        let schedules: [Schedule; 5] = [
+        let channels_last = [conv::Layout::new([8, 256, 70_000], [256 * 70_000, 1, 256]); conv::SIGNALS];
+        let trained = conv::Problem { has_backward: true, has_bias: true, has_silu: true, ..convolution(70_000, 90) };
+        let decoder = conv::decoder::Decoder::new(2, [3, 5000], Storage::F16, profile).unwrap();
+        let schedules: [Schedule; 9] = [
+            conv(conv::Problem { layouts: channels_last, ..trained }),
+            conv(conv::Problem { batch: 1, offsets: Some(9), ..trained }),
+            decoder.schedule(&[Storage::F32]).unwrap(),
+            decoder.prefill_schedule(4100, Storage::F32, conv::Layout::dense(3)).unwrap(),
             conv(conv::Problem { has_backward: true, ..convolution(1000, 3) }),
             conv(conv::Problem { has_backward: true, ..convolution(70_000, 80_000) }),
             conv(conv::Problem { is_streaming: true, ..convolution(500, 700) }),

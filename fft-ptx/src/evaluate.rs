@@ -112,6 +112,8 @@ fn floating(instruction: &Instruction, operands: [u64; 3]) -> u64 {
         Op::MultiplyAdd if instruction.from.bits == 32 => (a as f32).mul_add(b as f32, c as f32).into(),
         Op::MultiplyAdd => a.mul_add(b, c),
         Op::Negate => -a,
+        Op::Reciprocal => 1.0 / a,
+        Op::Exp2 => a.exp2(),
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Compare(comparison) => return holds(comparison, a.partial_cmp(&b)).into(),

@@ -11,6 +11,7 @@ const MOST_SPARES: usize = 4;
 
 type Spares = Mutex<Vec<Buffer<f32>>>;
 
+#[derive(Clone)]
 #[pyclass(frozen, module = "ptxfft._native")]
 pub struct Device(pub ptxfft::Device, Arc<Spares>);
 

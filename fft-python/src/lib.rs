@@ -4,6 +4,7 @@
 //! that a call writes.
 
 mod array;
+mod conv;
 mod device;
 mod dlpack;
 mod error;
@@ -13,13 +14,15 @@ mod products;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use super::conv::{Decoder, conv_plan};
+    #[pymodule_export]
     use super::device::{Device, Memory, current_gpu, default_device, driver_calls, prefer_kernels};
     #[pymodule_export]
     use super::dlpack::{read_capsule, write_capsule};
     #[pymodule_export]
     use super::plan::{Graph, Plan};
     #[pymodule_export]
-    use super::products::{conv_plan, fft_plan, nufft_plan};
+    use super::products::{fft_plan, nufft_plan};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -30,7 +30,7 @@ pub struct Plan {
     /// What the caller keeps from one call to another: a convolution's reserve, or a NUFFT's sorted points.
     #[pyo3(get)]
     pub kept_bytes: usize,
-    /// Empty unless it is an explicit plan.
+    /// An explicit plan in words, or the form of a convolution's reserve.
     #[pyo3(get)]
     pub words: String,
 }

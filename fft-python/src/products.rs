@@ -1,4 +1,4 @@
-//! From each product's settings to its plan, by way of the device's cache.
+//! From a transform's settings to its plan, by way of the device's cache.
 //!
 //! Each takes the stream that the call will use, unless its arrays are the host's, since no plan is made in a capture.
 
@@ -6,11 +6,11 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::plan::Plan;
 use ptxfft::bindings::{Executable, Kind, Storage};
-use ptxfft::{Conv, Error, Fft, ModeOrder, Norm, Nufft, Stream};
+use ptxfft::{Error, Fft, ModeOrder, Norm, Nufft, Stream};
 use pyo3::prelude::*;
 use std::sync::Arc;
 
-fn storage(dtype: &str) -> Storage {
+pub fn storage(dtype: &str) -> Storage {
     match dtype {
         "float64" | "complex128" => Storage::F64,
         "float16" => Storage::F16,
@@ -20,7 +20,7 @@ fn storage(dtype: &str) -> Storage {
 }
 
 impl Device {
-    fn plan(&self, executable: &Arc<Executable>, kept_bytes: usize) -> Plan {
+    pub fn plan(&self, executable: &Arc<Executable>, kept_bytes: usize) -> Plan {
         Plan { executable: Arc::clone(executable), device: self.0.clone(), kept_bytes, words: String::new() }
     }
 }
@@ -89,29 +89,6 @@ pub fn fft_plan(
         };
         Ok(Plan { words: plan.to_string(), ..device.plan(plan.untyped(), 0) })
     })
-}
-
-#[derive(FromPyObject)]
-pub struct ConvSettings {
-    dtype: String,
-    has_f32_filters: bool,
-    x: [usize; 3],
-    weight: [usize; 2],
-    /// Whether it has each gate and the skip term.
-    extras: [bool; 3],
-    trains: bool,
-}
-
-#[pyfunction]
-pub fn conv_plan(py: Python, device: &Device, stream: Option<usize>, settings: ConvSettings) -> Result<Plan> {
-    let ConvSettings { dtype, has_f32_filters, x, weight, extras: [pre, post, skip], trains } = settings;
-    let mut conv = Conv::untyped(x, weight, storage(&dtype), has_f32_filters).groups(weight[0]);
-    let options = [Conv::pre_gate, Conv::post_gate, Conv::skip, Conv::with_backward];
-    for (option, is_wanted) in options.into_iter().zip([pre, post, skip, trains]) {
-        conv = if is_wanted { option(conv) } else { conv };
-    }
-    let plan = py.detach(|| conv.cached_plan(&device.0, device.wrap(stream).as_ref()))?;
-    Ok(device.plan(plan.untyped(), plan.reserve_bytes()))
 }
 
 #[derive(FromPyObject)]

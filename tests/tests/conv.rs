@@ -62,9 +62,45 @@ fn tensor_cores() {
             path: Some(ConvPath::Tensor),
             ..ConvCase::new(shape)
         };
-        if index % 3 == 0 { case } else { ConvCase { backward: false, groups: 1, ..case.with_everything() } }
+        if index % 3 == 0 {
+            ConvCase { backward: true, ..case }
+        } else {
+            ConvCase { groups: 1, ..case.with_everything() }
+        }
     };
-    check_all(&device(), &shapes.into_iter().enumerate().map(case).collect::<Vec<_>>());
+    let mut cases: Vec<_> = shapes.into_iter().enumerate().map(case).collect();
+    cases.push(ConvCase { lookahead: 77, bias: true, silu: true, ..case((0, [2, 2, 4096, 130])) });
+    check_all(&device(), &cases);
+}
+
+#[test]
+fn tensor_cores_are_chosen_only_where_they_round_no_more() {
+    let is_chosen =
+        |conv: Conv<bf16>, sm: u32| conv.blueprint(&Profile::for_sm(sm).unwrap()).unwrap().path() == ConvPath::Tensor;
+    let conv = |taps: usize| Conv::new([16, 768, 4096], [768, taps]);
+    assert!(
+        is_chosen(conv(128), 90) && is_chosen(conv(128).post_gate(), 90) && is_chosen(conv(128).with_backward(), 90)
+    );
+    for conv in [conv(32), conv(1024), conv(128).pre_gate(), conv(128).post_gate().with_backward()] {
+        assert!(!is_chosen(conv, 90), "{conv:?}");
+    }
+    assert!(!is_chosen(conv(128), 75));
+}
+
+#[test]
+fn a_filter_for_one_window_is_transformed_with_it() {
+    let device = device();
+    let tiny = if device.is_gpu() { device.clone() } else { Device::emulator_like(tiny_gpu()) };
+    let case = |dim, len, path| ConvCase {
+        path: Some(path),
+        backward: false,
+        ..ConvCase::new([1, dim, len, len]).with_everything()
+    };
+    let plans = [
+        check_all(&device, &[case(40, 1000, PATHS[1]), case(3, 32768, PATHS[2])]),
+        check_all(&tiny, &[case(12, 9000, PATHS[2]), case(1, 70_000, PATHS[2])]),
+    ];
+    assert!(plans.iter().flatten().all(|plan| plan.contains("filter and forward")), "{plans:#?}");
 }
 
 #[test]

@@ -25,6 +25,7 @@ impl ConvVisitor for Check<'_> {
             (conv.plan(device)?, Operands::<T>::random(case, 17_000_001), case.buffer_sizes());
         let nans = vec![poison(); 1 << 24];
         let mut buffers = ConvBuffers {
+            offsets: None,
             operands: operands
                 .0
                 .iter()

@@ -2,7 +2,7 @@
 
 use crate::{Precision, Sample};
 use ptxfft::bindings::Untyped;
-use ptxfft::{Conv, ConvPath, Kernels, Scalar, bf16, f16};
+use ptxfft::{Conv, ConvArray, ConvPath, Kernels, Scalar, bf16, f16};
 
 /// The settings of a [`Conv`].
 #[derive(Clone, Debug)]
@@ -17,7 +17,14 @@ pub struct ConvCase {
     pub pre_gate: bool,
     pub post_gate: bool,
     pub skip: bool,
+    pub bias: bool,
+    pub silu: bool,
     pub backward: bool,
+    pub lookahead: usize,
+    /// Those of packed documents, which must not descend.
+    pub offsets: Option<Vec<i32>>,
+    /// Those of the arrays that are not dense.
+    pub strides: Vec<(ConvArray, [usize; 3])>,
     /// Whether the filters are transformed once, into a reserve.
     pub reserves: bool,
     pub path: Option<ConvPath>,
@@ -46,7 +53,12 @@ impl ConvCase {
             pre_gate: false,
             post_gate: false,
             skip: false,
+            bias: false,
+            silu: false,
             backward: false,
+            lookahead: 0,
+            offsets: None,
+            strides: Vec::new(),
             reserves: false,
             path: None,
             kernels: Kernels::Auto,
@@ -59,25 +71,31 @@ impl ConvCase {
         Self { pre_gate: true, post_gate: true, skip: true, backward: true, ..self }
     }
 
-    /// The elements of `x`, the weight, the two gates and the skip term; 0 for those that it lacks.
-    pub fn sizes(&self) -> [usize; 5] {
-        let (samples, only_if) = (self.batch * self.dim * self.len, |has: bool, len: usize| if has { len } else { 0 });
-        [
-            samples,
-            self.groups * self.taps,
-            only_if(self.pre_gate, samples),
-            only_if(self.post_gate, samples),
-            only_if(self.skip, self.dim),
-        ]
+    /// The elements that an array of `x`'s shape spans.
+    pub fn reach(&self, array: ConvArray) -> usize {
+        (self.batch * self.dim * self.len).checked_sub(1).map_or(0, |last| self.place(array, last) + 1)
+    }
+
+    /// Where the element is that a dense array would have at `index`.
+    pub fn place(&self, array: ConvArray, index: usize) -> usize {
+        match self.strides.iter().find(|own| own.0 == array) {
+            Some((_, [item, channel, sample])) => {
+                index / self.len / self.dim * item + index / self.len % self.dim * channel + index % self.len * sample
+            }
+            None if array == ConvArray::OutputGradient => self.place(ConvArray::Output, index),
+            None => index,
+        }
     }
 
     /// The promised relative L2 error. The 16-bit types have the rounding of their output, and on tensor cores that of
-    /// the gated input.
+    /// gated samples. An activation doubles the error of the arithmetic.
     pub fn bound(&self) -> f64 {
-        let roundings = if self.pre_gate && self.path == Some(ConvPath::Tensor) { 2.0 } else { 1.0 };
+        let is_gated = self.pre_gate || (self.backward && (self.post_gate || self.silu));
+        let roundings = if is_gated && self.path == Some(ConvPath::Tensor) { 2.0 } else { 1.0 };
+        let activation = if self.silu { 2.0 } else { 1.0 };
         match self.precision {
-            Precision::F32 => 5e-7,
-            Precision::F64 => 2e-15,
+            Precision::F32 => activation * 5e-7,
+            Precision::F64 => activation * 2e-15,
             Precision::F16 => roundings * 0.5f64.powi(11),
             Precision::Bf16 => roundings * 0.5f64.powi(8),
         }
@@ -99,9 +117,12 @@ impl ConvCase {
     }
 
     fn configure<T: Copy>(&self, conv: Conv<T>) -> Conv<T> {
-        let conv = conv.groups(self.groups).kernels(self.kernels);
-        let switches = [Conv::pre_gate as fn(_) -> _, Conv::post_gate, Conv::skip, Conv::with_backward];
-        let wanted = [self.pre_gate, self.post_gate, self.skip, self.backward];
+        let conv = conv.groups(self.groups).kernels(self.kernels).lookahead(self.lookahead);
+        let conv = self.offsets.iter().fold(conv, |conv, offsets| conv.documents(offsets.len() - 1));
+        let conv = self.strides.iter().fold(conv, |conv, &(array, strides)| conv.strides(array, strides));
+        let switches =
+            [Conv::pre_gate as fn(_) -> _, Conv::post_gate, Conv::skip, Conv::bias, Conv::silu, Conv::with_backward];
+        let wanted = [self.pre_gate, self.post_gate, self.skip, self.bias, self.silu, self.backward];
         let conv = switches.into_iter().zip(wanted).filter(|switch| switch.1).fold(conv, |conv, (set, _)| set(conv));
         self.path.map_or(conv, |path| conv.path(path))
     }
@@ -117,7 +138,7 @@ impl ConvCase {
     }
 }
 
-/// A case with every setting drawn at random, and about `most` samples or fewer.
+/// A case of dense rows with its settings drawn at random, and about `most` samples or fewer.
 pub fn random_conv_case(seed: u64, most: usize) -> ConvCase {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut up_to = |most: usize| (most.max(1) as f64 + 1.0).powf(random.f64()) as usize;
@@ -139,4 +160,57 @@ pub fn random_conv_case(seed: u64, most: usize) -> ConvCase {
         seed,
         ..case
     }
+}
+
+/// The same with what models add: any layouts, a bias, an activation, a lookahead and packed documents.
+pub fn random_model_case(seed: u64, most: usize) -> ConvCase {
+    let mut case = random_conv_case(seed, most);
+    let mut random = fastrand::Rng::with_seed(!seed);
+    case.bias = random.bool();
+    case.silu = random.u8(..3) == 0;
+    if random.u8(..3) == 0 {
+        case.lookahead = random.usize(..case.taps);
+        case.skip = false;
+        case.path = case.path.filter(|&path| path == ConvPath::Long || case.taps <= 64);
+    }
+    if random.u8(..3) == 0 {
+        case.len *= std::mem::replace(&mut case.batch, 1);
+        let mut offsets = Vec::from_iter((0..random.usize(1..8)).map(|_| random.i32(0..=case.len as i32)));
+        offsets.sort_unstable();
+        case.offsets = Some(offsets);
+        case.path = case.path.filter(|&path| path == ConvPath::Long || case.taps <= 64);
+    } else if random.u8(..3) == 0 {
+        case.kernels = Kernels::General;
+    }
+    let arrays = [
+        (ConvArray::Input, true, true),
+        (ConvArray::PreGate, case.pre_gate, true),
+        (ConvArray::PostGate, case.post_gate, true),
+        (ConvArray::Output, true, false),
+        (ConvArray::OutputGradient, case.backward, true),
+        (ConvArray::Gradients, case.backward, false),
+    ];
+    for (array, _, is_read) in arrays.into_iter().filter(|array| array.1) {
+        let mut order = [2, 1, 0];
+        if random.bool() {
+            random.shuffle(&mut order);
+        }
+        let mut strides = [0; 3];
+        let mut span = 1 + usize::from(random.u8(..8) == 0);
+        for axis in order {
+            // Repeating the samples of a row would make its sums far from random.
+            strides[axis] = if is_read
+                && (axis < 2 || array != ConvArray::Input && array != ConvArray::OutputGradient)
+                && random.u8(..6) == 0
+            {
+                0
+            } else {
+                span
+            };
+            span *= [case.batch, case.dim, case.len][axis];
+            span = [span, span, 3 * span, span + 5][random.usize(..4)];
+        }
+        case.strides.extend((random.u8(..4) > 0).then_some((array, strides)));
+    }
+    case
 }

@@ -5,6 +5,6 @@ mod mixed;
 mod reference;
 mod run;
 
-pub use case::{ConvCase, ConvVisitor, random_conv_case};
+pub use case::{ConvCase, ConvVisitor, random_conv_case, random_model_case};
 pub use reference::{Dot, Operands, Wanted};
 pub use run::ConvBuffers;

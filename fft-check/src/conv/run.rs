@@ -1,30 +1,36 @@
 //! Runs a convolution into poisoned memory, and compares every result with the reference.
 
+use super::reference::LAYOUTS;
 use super::{ConvCase, ConvVisitor, Operands, Wanted};
 use crate::{Outcome, Sample, poison};
 use anyhow::{Context, Result, ensure};
-use ptxfft::{Buffer, Conv, ConvGradients, ConvInputs, ConvPlan, Device, Reserve, Scalar, Stream};
+use ptxfft::{Buffer, Conv, ConvGradients, ConvInputs, ConvPlan, Device, Offsets, Reserve, Scalar, Stream};
 
 /// The products that the reference may take for each result.
 pub(super) const EFFORT: usize = 3_000_000;
-pub(super) const NAMES: [&str; 6] = ["dx", "dweight", "dpre", "dpost", "dskip", "y"];
+pub(super) const NAMES: [&str; 7] = ["dx", "dweight", "dpre", "dpost", "dskip", "y", "dbias"];
 
 /// A call's arrays on a device.
 pub struct ConvBuffers<T> {
     /// In the order of [`Operands`].
     pub operands: Vec<Buffer<T>>,
-    /// In the order of [`Operands::exact`].
+    /// Likewise.
     pub results: Vec<Buffer<T>>,
+    /// Those of packed documents.
+    pub offsets: Option<Offsets>,
 }
 
 impl ConvCase {
-    /// The elements of each operand, and of each result.
-    pub fn buffer_sizes(&self) -> [[usize; 6]; 2] {
-        let ([x, weight, pre, post, skip], wanted) = (self.sizes(), usize::from(self.backward));
-        [
-            [x, weight, pre, post, skip, wanted * x],
-            [wanted * x, wanted * weight, wanted * pre, wanted * post, wanted * skip, x],
-        ]
+    /// The elements that each operand spans, and each result; 0 for those that the case lacks.
+    pub fn buffer_sizes(&self) -> [[usize; 7]; 2] {
+        let has = [true, true, self.pre_gate, self.post_gate, self.skip, true, self.bias];
+        let size = |side: usize, number: usize| {
+            let is_forward = (side == 0) != (number == 5);
+            let dense = if number == 1 { self.groups * self.taps } else { self.dim };
+            let len = LAYOUTS[number].map_or(dense, |arrays| self.reach(arrays[side]));
+            if has[number] && (is_forward || self.backward) { len } else { 0 }
+        };
+        [0, 1].map(|side| std::array::from_fn(|number| size(side, number)))
     }
 
     /// Runs the case on random input, and fails if any result is beyond the bound.
@@ -42,6 +48,7 @@ impl<T: Sample + Scalar> ConvBuffers<T> {
                 .iter()
                 .map(|&len| device.upload(&vec![poison(); len]))
                 .collect::<Result<_, _>>()?,
+            offsets: case.offsets.as_ref().map(|offsets| Offsets::new(device, offsets)).transpose()?,
         })
     }
 
@@ -53,10 +60,10 @@ impl<T: Sample + Scalar> ConvBuffers<T> {
         stream: &mut Stream,
         reserve: Option<&mut Reserve>,
     ) -> Result<()> {
-        let ([x, weight, pre, post, skip, dy], [dx, dweight, dpre, dpost, dskip, y]) =
+        let ([x, weight, pre, post, skip, dy, bias], [dx, dweight, dpre, dpost, dskip, y, dbias]) =
             (&self.operands[..], &mut self.results[..])
         else {
-            anyhow::bail!("a call has six operands and six results")
+            anyhow::bail!("a call has seven operands and seven results")
         };
         let (mut inputs, mut gradients) = (ConvInputs::new(x, weight), ConvGradients::new(dx, dweight));
         if case.pre_gate {
@@ -68,6 +75,10 @@ impl<T: Sample + Scalar> ConvBuffers<T> {
         if case.skip {
             (inputs, gradients) = (inputs.skip(skip), gradients.skip(dskip));
         }
+        if case.bias {
+            (inputs, gradients) = (inputs.bias(bias), gradients.bias(dbias));
+        }
+        inputs = self.offsets.iter().fold(inputs, ConvInputs::offsets);
         if let Some(reserve) = reserve {
             plan.transform_filter(stream, weight, reserve)?;
             inputs = inputs.reserve(reserve);
@@ -82,8 +93,14 @@ impl<T: Sample + Scalar> ConvBuffers<T> {
     /// The largest error of any result, which must be within the bound. `wanted` comes from [`Operands::all_wanted`].
     pub fn error(&self, case: &ConvCase, wanted: &[Wanted]) -> Result<f64> {
         let mut worst = 0.0f64;
-        for ((name, buffer), wanted) in NAMES.iter().zip(&self.results).zip(wanted) {
-            let error = wanted.error(|range| buffer.slice(range)?.to_vec())?;
+        for (((name, buffer), wanted), layouts) in NAMES.iter().zip(&self.results).zip(wanted).zip(LAYOUTS) {
+            let error = match layouts.filter(|_| !case.strides.is_empty()) {
+                Some([_, array]) => {
+                    let values = buffer.to_vec()?;
+                    wanted.error(|range| Ok(range.map(|index| values[case.place(array, index)]).collect()))?
+                }
+                None => wanted.error(|range| buffer.slice(range)?.to_vec())?,
+            };
             ensure!(
                 error <= case.bound(),
                 "the error of {name}, {error:.2e}, is above the bound of {:.2e}",
@@ -120,9 +137,10 @@ impl ConvVisitor for Check<'_> {
         stream.set_workspace(device.upload(&vec![poison(); workspace / 4])?)?;
         let mut check = || {
             buffers.run(case, &plan, &mut stream, reserve.as_mut())?;
-            for (name, buffer) in NAMES.iter().zip(&buffers.results) {
-                let stray = buffer.to_vec()?.iter().position(|value| !value.widen().re.is_finite());
-                ensure!(stray.is_none(), "element {stray:?} of {name} is not finite");
+            for ((name, buffer), layouts) in NAMES.iter().zip(&buffers.results).zip(LAYOUTS) {
+                let written = buffer.to_vec()?.iter().filter(|value| value.widen().re.is_finite()).count();
+                let size = buffer.len().min(layouts.map_or(usize::MAX, |_| case.batch * case.dim * case.len));
+                ensure!(written == size, "{written} elements of {name} are finite, and {size} should be");
             }
             buffers.error(case, &operands.all_wanted(case, EFFORT))
         };

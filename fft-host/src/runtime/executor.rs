@@ -9,7 +9,7 @@ use fft_common::{Arguments, LINE_BYTES, Parameters, Slot};
 use fft_planner::schedule::{Access, Call, Command, Memory, Parameter, Piece, Presence, Sequence};
 use std::{ops::Range, sync::Arc};
 
-pub const MOST_ARRAYS: usize = 12;
+pub const MOST_ARRAYS: usize = 15;
 
 /// A sequence on a device.
 pub struct Loaded {

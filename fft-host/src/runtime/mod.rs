@@ -4,7 +4,7 @@ pub mod buffer;
 pub mod device;
 pub mod device_name;
 pub mod executable;
-mod executor;
+pub mod executor;
 pub mod loader;
 mod plan_cache;
 pub mod staging;

@@ -49,6 +49,16 @@ pub fn offset_by(address: u64, count: i32, stride: i32) -> u64 {
     pure!("mad.wide.s32 {}, {}, {}, {};", reg64, in(reg32) stride, in(reg32) count, in(reg64) address)
 }
 
+#[inline(always)]
+pub fn exp2(power: f32) -> f32 {
+    pure!("ex2.approx.ftz.f32 {}, {};", reg32, in(reg32) power)
+}
+
+#[inline(always)]
+pub fn reciprocal(value: f32) -> f32 {
+    pure!("rcp.approx.ftz.f32 {}, {};", reg32, in(reg32) value)
+}
+
 macro_rules! float_instructions {
     ($type:ty, $class:ident, $fma:ident, $negate:ident, $select:ident) => {
         #[inline(always)]

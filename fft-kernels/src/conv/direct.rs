@@ -17,7 +17,7 @@ pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let worker = Worker { launch, direct, job, lane: lane as u32, base };
     let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
     launch.repeat_open(&direct.source.windows.turns, |turn| worker.filter(turn, &mut totals));
-    if worker.is_backward() {
+    if direct.is_backward() {
         worker.add_up(&totals);
     }
 }
@@ -32,10 +32,6 @@ struct Worker<'a, G> {
 }
 
 impl<'a, G: Thread> Worker<'a, G> {
-    fn is_backward(&self) -> bool {
-        self.direct.input.slot != Slot::NONE
-    }
-
     #[inline(always)]
     fn window(&self, view: &'a View, turn: u64) -> Cursor<'_, G> {
         Cursor::window(
@@ -63,7 +59,7 @@ impl<'a, G: Thread> Worker<'a, G> {
     fn filter<T: Real>(&self, turn: u64, totals: &mut [T]) {
         let launch = self.launch;
         let direct = self.direct;
-        let is_backward = self.is_backward();
+        let is_backward = direct.is_backward();
         let run = direct.run as usize;
         let taps = direct.taps as usize;
         let own = self.base + self.lane * direct.run;

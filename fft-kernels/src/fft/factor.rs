@@ -4,7 +4,7 @@ use super::tile::{Item, Tile};
 use crate::math::complex::{Complex, Real};
 use crate::thread::Thread;
 use core::ops::Range;
-use fft_common::{Cache, Factor, Operation, Slot};
+use fft_common::{Cache, Factor, Operation, Slot, View};
 
 /// A factor's values along one item.
 pub struct Reader<'a, G> {
@@ -86,7 +86,16 @@ pub fn twist<T: Real>(roots: &[[f64; 2]], operation: &Operation, values: &mut [C
     }
 }
 
-/// Multiplies an item by a filter's spectrum. The skip term is an impulse, whose spectrum is a constant.
+/// The skip term is an impulse, whose spectrum is this constant.
+#[inline(always)]
+fn skip<T: Real, G: Thread>(tile: &Tile<G>, operation: &Operation, view: &View, item: &Item, digit: u32) -> Complex<T> {
+    if view.slot == Slot::NONE {
+        return Complex::ZERO;
+    }
+    Complex::real(tile.cursor(view, item, digit, true).sample::<T>(0) * T::of(operation.scale))
+}
+
+/// Multiplies an item by a filter's spectrum.
 pub fn filter<T: Real, G: Thread>(
     tile: &Tile<G>,
     operation: &Operation,
@@ -95,13 +104,24 @@ pub fn filter<T: Real, G: Thread>(
     values: &mut [Complex<T>],
 ) {
     let views = &tile.pass.views[operation.operand as usize..];
-    let mut skip = T::ZERO;
-    if views[1].slot != Slot::NONE {
-        skip = tile.cursor(&views[1], item, digit, true).sample::<T>(0) * T::of(operation.scale);
-    }
+    let skip = skip(tile, operation, &views[1], item, digit);
     let spectrum = tile.cursor(&views[0], item, digit, true);
     for (point, value) in values.iter_mut().enumerate() {
-        let bin = spectrum.load(point as u64) + Complex::real(skip);
+        let bin = spectrum.load(point as u64) + skip;
         *value = *value * if operation.conjugate == 1 { bin.conj() } else { bin };
     }
+}
+
+/// The same with a spectrum that is in registers.
+#[inline(never)]
+pub fn filter_by<T: Real, G: Thread>(
+    tile: &Tile<G>,
+    operation: &Operation,
+    item: &Item,
+    digit: u32,
+    values: &mut [Complex<T>],
+    spectrum: &[Complex<T>],
+) {
+    let skip = skip(tile, operation, &tile.pass.views[operation.operand as usize], item, digit);
+    values.iter_mut().zip(spectrum).for_each(|(value, &bin)| *value = *value * (bin + skip));
 }

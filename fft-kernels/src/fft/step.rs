@@ -181,6 +181,9 @@ impl<G: Thread> Worker<'_, G> {
                         *total = *total + *value * kept.conj();
                     }
                 }
+                None if operation.kind == OperationKind::FilterByKept => {
+                    factor::filter_by(self.tile, operation, &self.item, self.step.digit, own, &kept[place..]);
+                }
                 None => self.apply(operation, &self.item, own, scratch),
             }
         }
@@ -233,7 +236,9 @@ impl<G: Thread> Worker<'_, G> {
             }
             OperationKind::Twist => factor::twist(&tile.launch.program.roots, operation, values),
             OperationKind::Filter => factor::filter(tile, operation, item, digit, values),
-            OperationKind::Combine | OperationKind::Correlate => unreachable!("these need more than one item"),
+            OperationKind::Combine | OperationKind::Correlate | OperationKind::FilterByKept => {
+                unreachable!("these need more than one item")
+            }
         }
     }
 

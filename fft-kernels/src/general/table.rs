@@ -69,8 +69,7 @@ fn series(square: f64, first: u64) -> f64 {
     let mut factorial: u64 = (1..=first + 14).product();
     let mut sum = 0.0;
     for term in (0..8).rev() {
-        // The specialiser has no reciprocal.
-        sum = square.negated().fma(sum, 0.5 / (factorial / 2) as f64);
+        sum = square.negated().fma(sum, 1.0 / factorial as f64);
         factorial /= (first + 2 * term) * (first + 2 * term - 1);
     }
     sum

@@ -2,4 +2,5 @@
 
 pub mod butterfly;
 pub mod complex;
+pub mod logistic;
 pub mod total;

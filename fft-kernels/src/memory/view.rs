@@ -3,7 +3,7 @@
 use super::pointwise::Element;
 use crate::math::complex::{Complex, Real};
 use crate::thread::{Access, Invocation, Thread, div_rem, select};
-use fft_common::{Axis, Form, MAX_AXES, MAX_POINTWISE, PointwiseKind, Slot, Term, View};
+use fft_common::{Axis, Cache, Form, MAX_AXES, MAX_POINTWISE, PointwiseKind, Slot, Term, View, WINDOW_BYTES};
 
 /// A line of points in an array.
 pub struct Cursor<'a, G> {
@@ -21,7 +21,9 @@ pub struct Cursor<'a, G> {
     origin: u64,
     /// If 0, every point is outside. A `bool` would share its word of the stack, which the specialiser could not
     /// follow.
-    exists: u32,
+    pub(super) exists: u32,
+    /// The length of its document, if it has one.
+    document_len: u32,
 }
 
 /// One element in memory.
@@ -33,10 +35,9 @@ pub(super) struct Spot {
     mirrored: bool,
     /// Its index on the view's last axis.
     pub last_index: u64,
-    /// With windows: whether it is in the part of its window that is used, its row, and its place from the start of
-    /// that row's first window.
+    /// With windows: whether it is in the part of its window that is used, and its place from the start of its
+    /// row's first window.
     pub is_open: bool,
-    pub row: u64,
     pub position: u64,
 }
 
@@ -48,7 +49,17 @@ impl<'a, G: Thread> Cursor<'a, G> {
     #[inline(always)]
     pub fn new(launch: &'a Invocation<'a, G>, view: &'a View, dim: u32, on: bool) -> Self {
         let along = &view.terms[dim as usize];
-        Self { launch, view, along, indices: [0; MAX_AXES], in_part: 0, ring_rewind: 0, origin: 0, exists: on.into() }
+        Self {
+            launch,
+            view,
+            along,
+            indices: [0; MAX_AXES],
+            in_part: 0,
+            ring_rewind: 0,
+            origin: 0,
+            exists: on.into(),
+            document_len: 0,
+        }
     }
 
     /// The window that a job takes in a turn. Its points are its places.
@@ -71,6 +82,16 @@ impl<'a, G: Thread> Cursor<'a, G> {
         self.indices[1] = item;
         self.indices[2] = div_rem(channel, windows.members).0;
         self.origin = segment * launch.number(&windows.hop);
+        if windows.table != Slot::NONE {
+            let entry = launch.address(windows.table) + WINDOW_BYTES * item;
+            let read = |offset: u64, words: u32| {
+                launch.thread.load(self.exists != 0, entry + offset, Access { word_bytes: 4, words }, Cache::Table)
+            };
+            let [start, len] = read(0, 2);
+            self.origin = read(8, 1)[0];
+            self.indices[1] = start;
+            self.document_len = len as u32;
+        }
     }
 
     /// The index on `axis` of a point, or of the second sample of its pair.
@@ -91,9 +112,9 @@ impl<'a, G: Thread> Cursor<'a, G> {
             mirrored: half.fold != 0 && self.index(half.axis, point, second) > half.n / 2,
             last_index: 0,
             is_open: true,
-            row: 0,
             position: 0,
         };
+        let mut row = 0u64;
         for (number, axis) in view.axes.iter().enumerate() {
             let mut index = self.index(number as u64, point, second);
             if number == 0 && view.has_windows() {
@@ -112,12 +133,12 @@ impl<'a, G: Thread> Cursor<'a, G> {
             }
             match axis.is_in_rows {
                 0 => spot.offset = spot.offset.wrapping_add(index.wrapping_mul(axis.stride as u64)),
-                _ => spot.row = spot.row.wrapping_add(index.wrapping_mul(axis.stride as u64)),
+                _ => row = row.wrapping_add(index.wrapping_mul(axis.stride as u64)),
             }
             spot.last_index = index;
         }
         if view.has_windows() {
-            spot.offset = spot.offset.wrapping_add(spot.row.wrapping_mul(self.launch.number(&view.windows.pitch)));
+            spot.offset = spot.offset.wrapping_add(row.wrapping_mul(self.launch.number(&view.windows.pitch)));
         }
         spot
     }
@@ -129,7 +150,8 @@ impl<'a, G: Thread> Cursor<'a, G> {
         let lead = launch.number(&windows.lead);
         spot.position = self.origin + place;
         spot.is_open = spot.inside & (place >= launch.number(&windows.start)) & (place < launch.number(&windows.end));
-        spot.inside = spot.is_open & (spot.position >= lead) & (spot.position < lead + launch.number(&windows.len));
+        let len = if windows.table == Slot::NONE { launch.number(&windows.len) } else { self.document_len.into() };
+        spot.inside = spot.is_open & (spot.position >= lead) & (spot.position < lead + len);
         spot.position.wrapping_sub(lead)
     }
 
@@ -157,7 +179,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
     }
 
     #[inline(always)]
-    pub(super) fn decode<T: Real>(&self, words: [u64; 2]) -> Complex<T> {
+    fn decode<T: Real>(&self, words: [u64; 2]) -> Complex<T> {
         let storage = self.view.storage;
         Complex { re: self.launch.decode(storage, words[0]), im: self.launch.decode(storage, words[1]) }
     }
@@ -285,7 +307,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
         }
     }
 
-    /// Asks L2 for the first point, with the operands that have the array's layout.
+    /// Asks L2 for the first point, with its gates.
     pub fn prefetch(&self) {
         let Self { launch, view, .. } = *self;
         for second in [false, true].into_iter().take(1 + usize::from(view.has_windows() && view.form == Form::Pairs)) {
@@ -293,7 +315,7 @@ impl<'a, G: Thread> Cursor<'a, G> {
             launch.thread.prefetch(spot.inside, self.address(view.slot, spot.offset));
             for operation in view.operations.iter() {
                 if operation.kind == PointwiseKind::Multiply && operation.number == 0 {
-                    launch.thread.prefetch(spot.inside, self.address(operation.source, spot.offset));
+                    launch.thread.prefetch(spot.inside, self.operand_address(operation, &spot));
                 }
             }
         }

@@ -12,12 +12,15 @@ use fft_common::{Number, Open};
 
 /// Rows of so many times a filter's length always take several windows, and longer ones only take more.
 const LONGEST_IN_TAPS: u64 = 128;
+/// The length of the documents that packed ones are planned for, unless the filter is longer.
+const TYPICAL_DOCUMENT: u64 = 2048;
 /// The samples in the batch that a class is planned for.
 const TYPICAL_SAMPLES: u64 = 1 << 24;
 
 /// What differs among the members of a class.
 #[derive(Clone, Copy)]
 pub struct Sizes<T> {
+    /// Where a table lists the windows of documents, each is an item.
     pub batch: T,
     pub len: T,
     pub taps: T,
@@ -26,6 +29,9 @@ pub struct Sizes<T> {
     pub turns: T,
     pub jobs_per_channel: T,
     pub jobs_per_filter: T,
+    pub lookahead: T,
+    /// How far the input's first window starts before its row.
+    pub lead: T,
 }
 
 impl Problem {
@@ -39,15 +45,27 @@ impl Problem {
             ("streaming", self.is_streaming),
             ("the tensor path", self.path == Some(ConvPath::Tensor)),
             ("a batch or a length above 2^30", self.batch.max(self.len).max(self.kernel_size) > 1 << 30),
+            ("more than 2^29 documents", self.offsets > Some(1 << 29)),
         ];
         if let Some((what, _)) = lacks.into_iter().find(|lack| lack.1) {
             return Err(Error::NotGeneral { what });
         }
         let len = self.len.next_power_of_two();
-        let taps = self.kernel_size.min(len);
+        let taps = if self.lookahead > 0 { self.taps() } else { self.kernel_size.min(len) };
         let kernel_size = if taps <= STRICTLY_CAUSAL_TAPS { taps } else { taps.next_power_of_two() };
-        let len = len.min(Self::longest(kernel_size));
-        Ok(Self { batch: (TYPICAL_SAMPLES / (self.dim * len)).max(2), len, kernel_size, ..*self })
+        let len = match self.offsets {
+            Some(_) => kernel_size.max(TYPICAL_DOCUMENT),
+            None => len.min(Self::longest(kernel_size)),
+        };
+        Ok(Self {
+            batch: (TYPICAL_SAMPLES / (self.dim * len)).max(2),
+            len,
+            kernel_size,
+            lookahead: if self.lookahead > 0 { kernel_size - 1 } else { 0 },
+            offsets: self.offsets.map(|_| 0),
+            is_class: true,
+            ..*self
+        })
     }
 }
 
@@ -61,11 +79,15 @@ impl Recipe {
 }
 
 impl Sizes<u64> {
-    pub fn new(problem: &Problem, windows: &Windows, turns: u64) -> Self {
-        let segments = problem.len.div_ceil(windows.hop);
-        let jobs_per_channel = (problem.batch * segments).div_ceil(turns);
+    /// With `is_listed`, a table has the windows of the problem's documents.
+    pub fn new(problem: &Problem, windows: &Windows, turns: u64, is_listed: bool) -> Self {
+        let (batch, segments) = match problem.offsets.filter(|_| is_listed) {
+            Some(offsets) => (offsets + 1 + problem.len / windows.hop, 1),
+            None => (problem.batch, problem.len.div_ceil(windows.hop)),
+        };
+        let jobs_per_channel = (batch * segments).div_ceil(turns);
         Self {
-            batch: problem.batch,
+            batch,
             len: problem.len,
             taps: problem.taps(),
             kernel_size: problem.kernel_size,
@@ -73,6 +95,8 @@ impl Sizes<u64> {
             turns,
             jobs_per_channel,
             jobs_per_filter: jobs_per_channel * problem.members(),
+            lookahead: problem.lookahead,
+            lead: windows.lead.saturating_sub(problem.lookahead),
         }
     }
 
@@ -87,23 +111,33 @@ impl Sizes<u64> {
             turns: self.turns.into(),
             jobs_per_channel: self.jobs_per_channel.into(),
             jobs_per_filter: self.jobs_per_filter.into(),
+            lookahead: self.lookahead.into(),
+            lead: self.lead.into(),
         }
     }
 }
 
 impl Sizes<Number> {
     /// Those of every member of a class.
-    pub fn open(class: &Problem, windows: &Windows, has_turns: bool) -> Self {
-        let is_longest = class.len == Problem::longest(class.kernel_size);
+    pub fn open(class: &Problem, windows: &Windows, has_turns: bool, is_listed: bool) -> Self {
+        let is_packed = class.offsets.is_some();
+        let is_endless = is_packed || class.len == Problem::longest(class.kernel_size);
+        let most_segments = if is_endless { MOST } else { windows.segments };
         Self {
             jobs_per_channel: Number::open(0, 1, MOST),
-            segments: Number::open(3, 1, if is_longest { MOST } else { windows.segments }),
+            segments: Number::open(3, 1, if is_listed { 1 } else { most_segments }),
             batch: Number::open(6, 1, MOST),
-            len: Number::open(7, class.len / 2 + 1, if is_longest { MOST } else { class.len }),
+            len: Number::open(
+                7,
+                if is_packed { 1 } else { class.len / 2 + 1 },
+                if is_endless { MOST } else { class.len },
+            ),
             taps: Number::open(8, class.taps() / 2 + 1, class.taps()),
             kernel_size: Number::open(9, 1, MOST),
             turns: Number::open(10, 1, if has_turns { MOST_TURNS } else { 1 }),
             jobs_per_filter: Number::open(11, 1, MOST),
+            lookahead: Number::open(12, 0, class.lookahead),
+            lead: Number::open(13, windows.lead.saturating_sub(class.lookahead), windows.lead),
         }
     }
 
@@ -118,6 +152,8 @@ impl Sizes<Number> {
         open.set(&self.kernel_size, sizes.kernel_size);
         open.set(&self.turns, sizes.turns);
         open.set(&self.jobs_per_filter, sizes.jobs_per_filter);
+        open.set(&self.lookahead, sizes.lookahead);
+        open.set(&self.lead, sizes.lead);
         open
     }
 }

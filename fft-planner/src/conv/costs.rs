@@ -1,7 +1,7 @@
 //! Ways to launch a given transform, and their times by the transforms' cost model.
 
 use super::problem::{Problem, Windows};
-use super::recipe::{ConvConfig, Transform, Visit};
+use super::recipe::{ConvConfig, Phase, Transform, Visit};
 use super::signals::MOST_TURNS;
 use super::signals::Signals;
 use crate::Profile;
@@ -25,12 +25,11 @@ pub struct TransformCosts<'a> {
 type Load = (ResourceUse, f64);
 
 impl TransformCosts<'_> {
-    /// Ways to launch one direction, the most promising first.
-    pub fn configs(&self, is_backward: bool) -> Vec<ConvConfig> {
+    /// Ways to launch one phase, the most promising first.
+    pub fn configs(&self, phase: Phase) -> Vec<ConvConfig> {
         let blocks = self.blocks().into_iter().map(|(threads, lines)| (threads, lines, 0)).chain(self.clusters());
-        let mut configs: Vec<_> = blocks
-            .flat_map(|(threads, lines, cluster)| self.configured(threads, lines, cluster, is_backward))
-            .collect();
+        let mut configs: Vec<_> =
+            blocks.flat_map(|(threads, lines, cluster)| self.configured(threads, lines, cluster, phase)).collect();
         configs.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         configs
     }
@@ -114,16 +113,12 @@ impl TransformCosts<'_> {
         (0..=2 * innermost).map(load).collect()
     }
 
-    fn configured(
-        &self,
-        threads: u32,
-        lines: SmallVec<[u32; 4]>,
-        cluster: u32,
-        is_backward: bool,
-    ) -> Option<ConvConfig> {
+    fn configured(&self, threads: u32, lines: SmallVec<[u32; 4]>, cluster: u32, phase: Phase) -> Option<ConvConfig> {
         let problem = self.problem;
         let profile = self.profile;
         let innermost = self.transform.innermost();
+        let is_backward = phase == Phase::Backward;
+        let keeps = phase.strands() > 1;
         let makes_powers = self.transform.points() >= 512;
         let loads = self.loads(&lines, makes_powers, cluster > 0)?;
         let blocks = loads
@@ -132,9 +127,9 @@ impl TransformCosts<'_> {
         let widest = self.transform.parts[innermost].iter().copied().max().unwrap_or(1);
         let is_crowded = widest * problem.real_bytes() > 64;
         let config = |turns: u64| {
-            let occupancy = self.occupancy(&loads, Occupancy { threads, blocks }, is_backward.then_some(turns))?;
+            let occupancy = self.occupancy(&loads, Occupancy { threads, blocks }, keeps.then_some(turns))?;
             let signals = Signals::new(problem, self.windows, turns);
-            let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, is_backward);
+            let (cycles, is_fused) = self.cycles(&loads, occupancy, cluster, &signals, phase);
             let config = ConvConfig {
                 occupancy,
                 lines: lines.clone(),
@@ -143,7 +138,7 @@ impl TransformCosts<'_> {
                 cluster,
                 margin: if self.transform.points() * problem.value_bytes() > profile.l2_bytes / 10 {
                     0.5
-                } else if is_backward {
+                } else if keeps {
                     1.5
                 } else {
                     1.0
@@ -153,12 +148,12 @@ impl TransformCosts<'_> {
                     _ if cluster > 0 && !is_backward => 0.2,
                     _ => 0.0,
                 },
-                looks_ahead: !is_fused || (is_backward && !signals.has_partials()),
+                looks_ahead: !is_fused || (keeps && !signals.has_partials()),
                 makes_powers,
-                pins_tables: is_backward && is_crowded,
+                pins_tables: keeps && is_crowded,
                 cycles,
             };
-            let cycles = cycles * self.slowdown(&loads, &config, is_backward);
+            let cycles = cycles * self.slowdown(&loads, &config, phase);
             (cluster <= profile.largest_cluster(occupancy.blocks)).then_some(ConvConfig { cycles, ..config })
         };
         let each = problem.batch * self.windows.segments;
@@ -192,9 +187,10 @@ impl TransformCosts<'_> {
     }
 
     /// How much slower a config is than its counts suggest.
-    fn slowdown(&self, loads: &[Load], config: &ConvConfig, is_backward: bool) -> f64 {
+    fn slowdown(&self, loads: &[Load], config: &ConvConfig, phase: Phase) -> f64 {
         let threads = config.occupancy.threads;
-        let [needed, kept] = self.registers(loads, threads, is_backward.then_some(config.turns));
+        let keeps = phase.strands() > 1;
+        let [needed, kept] = self.registers(loads, threads, keeps.then_some(config.turns));
         let fullness = f64::from(needed) / f64::from(config.occupancy.registers());
         let spilling = 2.0 * (fullness - 1.0).max(0.0);
         // The code for the gradients overflows its cache, and a lone warp shares no fetches of it.
@@ -205,8 +201,8 @@ impl TransformCosts<'_> {
         let steps = &loads[self.transform.innermost()].0.steps;
         let is_stacked = self.transform.innermost() == 0
             && config.lines[0] > 1
-            && (threads > WARP || (is_backward && steps[steps.len() / 2].items > threads));
-        (1.0 + spilling + if is_backward { gradients } else { 0.0 }) * if is_stacked { 1.05 } else { 1.0 }
+            && (threads > WARP || (keeps && steps[steps.len() / 2].items > threads));
+        (1.0 + spilling + if keeps { gradients } else { 0.0 }) * if is_stacked { 1.05 } else { 1.0 }
     }
 
     /// The launches of a call, and whether its passes share one and meet in L2.
@@ -215,7 +211,7 @@ impl TransformCosts<'_> {
         loads: &'l [Load],
         cluster: u32,
         signals: &Signals,
-        is_backward: bool,
+        phase: Phase,
     ) -> (Vec<Vec<PassLoad<'l>>>, bool) {
         let problem = self.problem;
         let profile = self.profile;
@@ -223,11 +219,11 @@ impl TransformCosts<'_> {
         let jobs = signals.jobs() as f64;
         let turns = signals.turns as f64;
         // Transforms for each job, on the way down and up.
-        let (down, up) = match is_backward {
-            true => (2.0 * turns, turns + 1.0),
-            false => (1.0 + 1.0 / signals.jobs_per_filter() as f64, 1.0),
+        let (down, up) = match phase {
+            Phase::Backward => (2.0 * turns, turns + 1.0),
+            _ => (1.0 + 1.0 / signals.jobs_per_filter() as f64, 1.0),
         };
-        let rows = if is_backward { 2 * signals.turns } else { 1 };
+        let rows = phase.strands() * signals.turns;
         let job_bytes = rows * self.transform.points() * problem.value_bytes();
         let l2 = profile.l2_bytes as f64;
         let group_bytes = job_bytes * self.transform.group_jobs(problem, rows);
@@ -259,13 +255,13 @@ impl TransformCosts<'_> {
     }
 
     /// For each launch, the cost model's counts, scaled so that they come to the config's estimate.
-    pub fn terms(&self, config: &ConvConfig, is_backward: bool) -> Vec<Vec<cost::Term>> {
+    pub fn terms(&self, config: &ConvConfig, phase: Phase) -> Vec<Vec<cost::Term>> {
         let Some(loads) = self.loads(&config.lines, config.makes_powers, config.cluster > 0) else { return Vec::new() };
         let signals = Signals::new(self.problem, self.windows, config.turns);
-        let (launches, _) = self.launches(&loads, config.cluster, &signals, is_backward);
+        let (launches, _) = self.launches(&loads, config.cluster, &signals, phase);
         let plain: f64 = launches.iter().map(|shares| cost::cycles(shares, config.occupancy, self.profile)).sum();
-        let cycles = self.cycles(&loads, config.occupancy, config.cluster, &signals, is_backward).0
-            * self.slowdown(&loads, config, is_backward);
+        let cycles = self.cycles(&loads, config.occupancy, config.cluster, &signals, phase).0
+            * self.slowdown(&loads, config, phase);
         let scaled = |(weight, count): cost::Term| (weight, count * cycles / plain);
         let terms =
             |shares: &Vec<PassLoad>| cost::terms(shares, config.occupancy, self.profile).into_iter().map(scaled);
@@ -279,16 +275,16 @@ impl TransformCosts<'_> {
         occupancy: Occupancy,
         cluster: u32,
         signals: &Signals,
-        is_backward: bool,
+        phase: Phase,
     ) -> (f64, bool) {
         let problem = self.problem;
         let profile = self.profile;
         let innermost = self.transform.innermost();
         let jobs = signals.jobs() as f64;
         let turns = signals.turns as f64;
-        let (launches, is_fused) = self.launches(loads, cluster, signals, is_backward);
+        let (launches, is_fused) = self.launches(loads, cluster, signals, phase);
         let mut cycles: f64 = launches.iter().map(|shares| cost::cycles(shares, occupancy, profile)).sum();
-        if is_backward {
+        if phase == Phase::Backward {
             if is_fused {
                 // The passes that wait for long jobs hold their places meanwhile.
                 cycles *= 1.1 + 0.1 * turns;

@@ -5,12 +5,16 @@
 //! takes complex transforms of half its length, needs no fold, and never mixes two rows. Spectra stay in the order of
 //! their digits, since nothing but the inverse reads them.
 //!
-//! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, `lower` sorts those into phases, and `plan`
-//! makes the calls. A general plan has the kernels of its `class`.
+//! `search` ranks [`Recipe`]s, `spectral` and `rows` write their kernels, `lower` sorts those into phases, `calls` puts
+//! the phases in order, and `turning` fits the calls to any layout. A general plan has the kernels of its `class`.
 
+mod calls;
 mod class;
 mod costs;
+pub mod decoder;
+mod layout;
 mod lower;
+mod mover;
 mod passes;
 mod plan;
 mod problem;
@@ -20,8 +24,11 @@ mod search;
 mod signals;
 mod slots;
 mod spectral;
+mod turning;
 
-pub use plan::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE, Plan};
+pub use calls::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE};
+pub use layout::{Layout, SIGNALS, Signal};
+pub use plan::Plan;
 pub use problem::{ConvPath, Problem};
 pub use recipe::{ConvConfig, Recipe, Transform};
 pub use search::{most_taps, recipes, terms};

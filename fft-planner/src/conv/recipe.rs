@@ -13,7 +13,14 @@ use smallvec::{SmallVec, smallvec};
 pub enum Recipe {
     Direct,
     Tensor,
-    Spectral { transform: Transform, forward: ConvConfig, backward: Option<ConvConfig> },
+    Spectral {
+        transform: Transform,
+        forward: ConvConfig,
+        backward: Option<ConvConfig>,
+        /// See [`Phase::WithFilter`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        with_filter: Option<ConvConfig>,
+    },
 }
 
 /// A window's transform. It fixes the order of the bins, so the filter and both directions share it.
@@ -58,8 +65,39 @@ pub enum Phase {
     Forward,
     /// Moves the history on past the input.
     History,
-    /// Every gradient but that of the output's gate, which takes a forward phase.
+    /// The gradients of the input, its gate, the filters and the skip term.
     Backward,
+    /// The forward phase with the filter's transform in it, where a filter serves one window and is not kept.
+    WithFilter,
+    /// Lists the windows of packed documents.
+    Documents,
+    /// Takes the output's gradient back through its gate and the activation, into the workspace.
+    Slope,
+    /// The gradient of the output's gate is the output with `dy` for a gate. The forward phase serves, unless the
+    /// layouts differ.
+    GateGradient,
+    BiasGradient,
+}
+
+impl Phase {
+    /// How many signals a job transforms in each turn.
+    pub fn strands(self) -> u64 {
+        if matches!(self, Self::Backward | Self::WithFilter) { 2 } else { 1 }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Forward => "forward",
+            Self::History => "history",
+            Self::Backward => "backward",
+            Self::WithFilter => "filter and forward",
+            Self::Documents => "documents",
+            Self::Slope => "slope",
+            Self::GateGradient => "gate's gradient",
+            Self::BiasGradient => "bias's gradient",
+        }
+    }
 }
 
 /// What a tile carries along, in the order of a spec's list.

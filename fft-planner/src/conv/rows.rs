@@ -1,6 +1,7 @@
 //! The kernels that need no transform: convolution by direct sums or on tensor cores, and sums of rows.
 
 use super::problem::{Problem, Windows};
+use super::recipe::Phase;
 use super::signals::{Signals, turns};
 use super::slots;
 use crate::Profile;
@@ -8,7 +9,7 @@ use crate::cost::{Term, weights::*};
 use crate::schedule::kernel::{Kernel, blank_program, settle};
 use crate::tile::Occupancy;
 use bytemuck::Zeroable;
-use fft_common::{Cache, Direct, MAX_RUN, Number, Routine, Sum, TENSOR_RUN, View, WARP};
+use fft_common::{Cache, Direct, MAX_RUN, Number, Routine, Sum, TENSOR_MARGIN, TENSOR_RUN, TENSOR_TAPS, View, WARP};
 
 const DIRECT_THREADS: u32 = 64;
 const SUM_THREADS: u32 = 256;
@@ -40,14 +41,15 @@ fn filters(signals: &Signals) -> View {
     View { cache: Cache::Table, ..signals.shared(signals.filters(slots::WEIGHT), signals.problem.members()) }
 }
 
-pub fn direct(signals: &Signals, profile: &Profile, is_backward: bool) -> Kernel {
+pub fn direct(signals: &Signals, profile: &Profile, phase: Phase) -> Kernel {
+    let is_backward = phase == Phase::Backward;
     let problem = signals.problem;
     let Windows { lead, hop, span, .. } = signals.windows;
     let lanes = lanes(problem);
     let taps = problem.taps();
     let (mut source, sink, input, partials) = match is_backward {
         true => (signals.gradient(), signals.input_gradient(), signals.own_input(), signals.shares()),
-        false => (signals.input(), signals.output(0), View::zeroed(), View::zeroed()),
+        false => (signals.input(), signals.output(phase, 0), View::zeroed(), View::zeroed()),
     };
     match is_backward {
         true => source.windows.end = (hop + taps - 1).into(),
@@ -87,23 +89,38 @@ pub fn tensor_signals(problem: &Problem) -> Signals<'_> {
     Signals::new(problem, Windows { span: lead + hop, lead, hop, segments: problem.len.div_ceil(hop) }, 1)
 }
 
-pub fn tensor(signals: &Signals, profile: &Profile) -> Kernel {
+pub fn tensor(signals: &Signals, profile: &Profile, phase: Phase) -> Kernel {
     let problem = signals.problem;
-    let threads = signals.windows.hop as u32 / (8 * TENSOR_RUN) * WARP;
-    let mut program = blank_program(Occupancy { threads, blocks: 768 / threads }, problem.real_bytes(), profile);
-    let mut filter = filters(signals);
-    filter.windows.lead = 15.into();
-    filter.windows.end = (15 + problem.taps()).into();
+    let Windows { lead, hop, .. } = signals.windows;
+    let taps = problem.taps();
+    let warps = hop as u32 / (8 * TENSOR_RUN);
+    let occupancy = Occupancy { threads: warps * WARP, blocks: 24 / warps };
+    let mut program = blank_program(occupancy, problem.real_bytes(), profile);
     program.routine = Routine::Tensor;
-    program.direct = Direct {
-        taps: problem.taps() as u32,
-        source: signals.input(),
-        filter,
-        skip: signals.skip(),
-        sink: signals.output(0),
-        ..Direct::zeroed()
-    };
-    program.shared_bytes = 4 * program.direct.tensor_layout()[2];
+    let direct = &mut program.direct;
+    direct.taps = taps as u32;
+    direct.filter = filters(signals);
+    direct.filter.windows.lead = 15.into();
+    direct.filter.windows.end = (15 + taps).into();
+    direct.skip = signals.skip();
+    if phase == Phase::Backward {
+        direct.filter.offset = taps - 1;
+        direct.filter.axes[0].stride = -1;
+        direct.source = signals.gradient();
+        direct.source.windows.lead = (lead + 1 - taps + problem.lookahead).into();
+        direct.sink = signals.input_gradient();
+        direct.input = signals.own_input();
+        let margin = u64::from(TENSOR_MARGIN);
+        direct.input.windows.lead = margin.into();
+        direct.input.windows.start = margin.into();
+        direct.input.windows.end = (margin + hop).into();
+        direct.partials = signals.shares();
+    } else {
+        direct.source = signals.input();
+        direct.sink = signals.output(phase, 0);
+    }
+    let shares = if direct.is_backward() { warps * direct.taps.next_multiple_of(TENSOR_TAPS) } else { 0 };
+    program.shared_bytes = 4 * (direct.tensor_layout()[2] + shares);
     settle(&mut program, profile);
     Kernel::new(program, 1, 1)
 }
@@ -117,8 +134,11 @@ pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward:
     let gates = u32::from(problem.has_pre_gate) + u32::from(problem.has_post_gate);
     let arrays = if is_backward { 3 + gates + u32::from(problem.has_pre_gate) } else { 2 + gates };
     let products = made * problem.taps() as f64 * f64::from(problem.real_bytes() / 4);
+    let tap_blocks = (problem.taps().div_ceil(16) + 1) as f64;
+    let correlating = (problem.taps().next_multiple_of(TENSOR_TAPS.into()) / 16) as f64;
     let arithmetic = match (is_tensor, is_backward) {
-        (true, _) => [(TENSOR_PRODUCTS, made / 4.0 * (problem.taps().div_ceil(16) + 1) as f64), (TENSOR_SAMPLES, read)],
+        (true, false) => [(TENSOR_PRODUCTS, made / 4.0 * tap_blocks), (TENSOR_SAMPLES, read)],
+        (true, true) => [(TENSOR_PRODUCTS, made / 4.0 * (tap_blocks + correlating)), (TENSOR_SAMPLES_BACKWARD, read)],
         (false, false) => [(DIRECT_PRODUCTS, products), (DIRECT_SAMPLES, read)],
         (false, true) => [(DIRECT_PRODUCTS, 2.0 * products), (DIRECT_SAMPLES_BACKWARD, read)],
     };

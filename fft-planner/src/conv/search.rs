@@ -2,10 +2,10 @@
 
 use super::costs::TransformCosts;
 use super::problem::{ConvPath, Problem};
-use super::recipe::{Recipe, Transform};
+use super::recipe::{ConvConfig, Phase, Recipe, Transform};
 use super::rows;
 use crate::Profile;
-use crate::cost::{self, Term};
+use crate::cost::{self, Term, weights};
 use crate::math::factorise::{Radices, divisors, padded_lengths, radix_sets, splits};
 use crate::{Error, Result};
 use fft_common::MAX_DIRECT_TAPS;
@@ -41,29 +41,47 @@ pub fn recipes(problem: &Problem, profile: &Profile, breadth: usize) -> Result<V
     }
     let spectral = paths.iter().filter(|path| matches!(path, ConvPath::Medium | ConvPath::Long));
     for transform in spectral.flat_map(|&path| transforms(problem, profile, path, breadth)) {
-        let Some(windows) = problem.windows(transform.points()) else { continue };
-        let costs = TransformCosts { problem, profile, transform: &transform, windows };
-        let forward = costs.configs(false);
-        let backward =
-            if problem.has_backward { costs.configs(true).into_iter().map(Some).collect() } else { vec![None] };
-        let ranks = (0..if breadth == 1 { 1 } else { 3 * breadth })
-            .map(|rank| if problem.has_backward { (0, rank) } else { (rank, 0) });
-        recipes.extend(ranks.filter_map(|(first, second)| {
-            let forward = forward.get(first)?.clone();
-            let backward = backward.get(second)?.clone();
-            Some(Recipe::Spectral { transform: transform.clone(), forward, backward })
-        }));
+        recipes.extend(launched(problem, profile, &transform, if breadth == 1 { 1 } else { 3 * breadth }));
     }
     recipes.sort_by(|a, b| cycles(problem, profile, a).total_cmp(&cycles(problem, profile, b)));
     Ok(recipes)
 }
 
-/// The paths that are worth costing. The tensor path rounds differently, so it is taken only on request.
+/// Up to `count` recipes with one transform. They differ in the phase that takes longest.
+pub(super) fn launched(problem: &Problem, profile: &Profile, transform: &Transform, count: usize) -> Vec<Recipe> {
+    let Some(windows) = problem.windows(transform.points()) else { return Vec::new() };
+    let costs = TransformCosts { problem, profile, transform, windows };
+    let configs = |phase: Phase, is_wanted: bool| if is_wanted { costs.configs(phase) } else { Vec::new() };
+    let serves_one_window = problem.batch * problem.members() * windows.segments == 1 && !problem.is_streaming;
+    let forward = configs(Phase::Forward, true);
+    let backward = configs(Phase::Backward, problem.has_backward);
+    let with_filter = configs(Phase::WithFilter, serves_one_window && !problem.has_backward);
+    let spectra_bytes = problem.groups * transform.points() * problem.value_bytes();
+    let traffic = [(weights::MEMORY_BYTES, (2 * spectra_bytes) as f64 / f64::from(profile.multiprocessors))];
+    let recipe = |rank: usize| {
+        let varies_forward = !problem.has_backward && with_filter.is_empty();
+        let forward = forward.get(if varies_forward { rank } else { 0 })?.clone();
+        let pays = |own: &ConvConfig| rank > 0 || own.cycles < forward.cycles + cost::total(&traffic, profile);
+        let with_filter = if with_filter.is_empty() { None } else { Some(with_filter.get(rank)?.clone()).filter(pays) };
+        let backward = if problem.has_backward { Some(backward.get(rank)?.clone()) } else { None };
+        Some(Recipe::Spectral { transform: transform.clone(), forward, backward, with_filter })
+    };
+    (0..count).filter_map(recipe).collect()
+}
+
+/// Whether tensor cores take the problem with no more roundings than the other paths have.
+fn suits_tensor_cores(problem: &Problem, profile: &Profile) -> bool {
+    let rounds_more = problem.has_pre_gate || (problem.has_backward && (problem.has_post_gate || problem.has_silu));
+    profile.sm >= 80 && problem.filter_storage.bytes() == 2 && !problem.is_class && !rounds_more
+}
+
+/// The paths that are worth costing.
 fn paths(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<ConvPath> {
     let taps = problem.taps();
     let takes = |path: ConvPath, margin: u64| taps * margin <= most_taps(path, problem, profile);
     let is_short = taps <= STRICTLY_CAUSAL_TAPS || (problem.len < 16 && takes(ConvPath::Direct, 1));
     let mut paths = vec![ConvPath::Direct, ConvPath::Medium, ConvPath::Long];
+    paths.extend(suits_tensor_cores(problem, profile).then_some(ConvPath::Tensor));
     paths.retain(|&path| takes(path, 1) && (path != ConvPath::Long || !takes(ConvPath::Medium, 4)));
     match problem.path {
         Some(path) => vec![path],
@@ -85,7 +103,7 @@ pub fn cycles(problem: &Problem, profile: &Profile, recipe: &Recipe) -> f64 {
 
 /// For each launch, forward and then backward, the counts behind that.
 pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<Term>> {
-    let Recipe::Spectral { transform, forward, backward } = recipe else {
+    let Recipe::Spectral { transform, forward, backward, .. } = recipe else {
         let directions = [false, true].into_iter().take(1 + usize::from(problem.has_backward));
         return directions
             .map(|is_backward| rows::terms(problem, profile, *recipe == Recipe::Tensor, is_backward))
@@ -93,14 +111,15 @@ pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<T
     };
     let costs =
         problem.windows(transform.points()).map(|windows| TransformCosts { problem, profile, transform, windows });
-    let directions = [(forward, false)].into_iter().chain(backward.iter().map(|config| (config, true)));
-    directions.filter_map(|(config, is_backward)| Some(costs.as_ref()?.terms(config, is_backward))).flatten().collect()
+    let directions =
+        [(forward, Phase::Forward)].into_iter().chain(backward.iter().map(|config| (config, Phase::Backward)));
+    directions.filter_map(|(config, phase)| Some(costs.as_ref()?.terms(config, phase))).flatten().collect()
 }
 
 /// Promising lengths from `least` to `most`: those that cover a row in a few windows, and powers of two.
 fn lengths(problem: &Problem, least: u64, most: u64, breadth: usize) -> Vec<u64> {
     let covering = |segments: u64| {
-        let lead = if segments == 1 && !problem.is_streaming { problem.taps() - 1 } else { problem.overlap() };
+        let lead = problem.tail().filter(|_| segments == 1).unwrap_or(problem.overlap());
         (problem.len.div_ceil(segments) + lead).div_ceil(2).max(least)
     };
     let mut lengths: Vec<_> =

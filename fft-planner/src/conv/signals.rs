@@ -1,7 +1,9 @@
 //! A convolution's arrays, as its kernels see them.
 
 use super::class::Sizes;
+use super::layout::{Layout, Signal};
 use super::problem::{Problem, Windows};
+use super::recipe::Phase;
 use super::slots;
 use crate::schedule::{Sequence, kernel::MOST};
 use crate::{Error, Result};
@@ -17,8 +19,18 @@ pub struct Signals<'a> {
     pub problem: &'a Problem,
     pub windows: Windows,
     pub turns: u64,
+    /// Whether a table lists the windows.
+    is_listed: bool,
     /// If the problem stands for a class, the sizes that it leaves open, and those of the member that is to run.
     member: Option<(Sizes<Number>, Sizes<u64>)>,
+}
+
+/// An array of the input's shape.
+#[derive(Clone, Copy)]
+struct Array {
+    slot: Slot,
+    storage: Storage,
+    layout: Layout,
 }
 
 /// Dense rows of `len` samples, each the one window of one job.
@@ -46,33 +58,40 @@ pub fn turns(windows: u64, channels: u64, wanted_jobs: u64) -> u64 {
     windows.div_ceil(windows.div_ceil((windows * channels / wanted_jobs).clamp(1, MOST_TURNS)))
 }
 
-/// The view, multiplied by an array of its own layout if the problem has that.
-fn gated(mut view: View, has_gate: bool, gate: Slot) -> View {
-    if has_gate {
-        view.operations.push(Pointwise { kind: PointwiseKind::Multiply, source: gate, ..Pointwise::zeroed() });
-    }
-    view
+fn operation(kind: PointwiseKind) -> Pointwise {
+    Pointwise { kind, ..Pointwise::zeroed() }
+}
+
+/// One whose operand has a value of its own for each of some samples, items and channels.
+fn reading(kind: PointwiseKind, source: Slot, storage: Storage, strides: [u64; 3]) -> Pointwise {
+    Pointwise { source, layout: fft_common::Layout { is_own: 1, storage, strides, rows: [0; 3] }, ..operation(kind) }
 }
 
 impl<'a> Signals<'a> {
     pub fn new(problem: &'a Problem, windows: Windows, turns: u64) -> Self {
-        Self { problem, windows, turns, member: None }
+        Self { problem, windows, turns, is_listed: problem.offsets.is_some(), member: None }
+    }
+
+    /// With windows that take no notice of documents.
+    pub fn unlisted(problem: &'a Problem, windows: Windows) -> Self {
+        Self { is_listed: false, ..Self::new(problem, windows, 1) }
     }
 
     /// The same for one member of the problem's class. If a job can take several windows, it takes as many as leave
     /// about `wanted_jobs`.
     pub fn for_member(self, member: Option<&Problem>, wanted_jobs: Option<u64>) -> Self {
         let sizes = |member: &Problem| {
-            let each = member.batch * member.len.div_ceil(self.windows.hop);
+            let each = Sizes::new(member, &self.windows, 1, self.is_listed).jobs_per_channel;
             let turns = wanted_jobs.map_or(1, |wanted| turns(each, member.dim, wanted));
-            (Sizes::open(self.problem, &self.windows, wanted_jobs.is_some()), Sizes::new(member, &self.windows, turns))
+            let open = Sizes::open(self.problem, &self.windows, wanted_jobs.is_some(), self.is_listed);
+            (open, Sizes::new(member, &self.windows, turns, self.is_listed))
         };
         Self { member: member.map(sizes), ..self }
     }
 
     /// The sizes that the kernels are shaped for.
     pub fn typical(&self) -> Sizes<u64> {
-        Sizes::new(self.problem, &self.windows, self.turns)
+        Sizes::new(self.problem, &self.windows, self.turns, false)
     }
 
     pub fn sizes(&self) -> Sizes<u64> {
@@ -101,12 +120,33 @@ impl<'a> Signals<'a> {
         self.sizes().jobs_per_channel * self.problem.dim
     }
 
-    /// An array of the input's shape, through windows that start at their first output.
-    fn samples(&self, slot: Slot, end: u64) -> View {
-        let problem = self.problem;
+    fn array(&self, slot: Slot, signal: Signal) -> Array {
+        Array { slot, storage: self.problem.storage, layout: self.problem.layout(signal) }
+    }
+
+    /// An array that the workspace holds.
+    fn working(&self, slot: Slot) -> Array {
+        Array { slot, storage: self.problem.working_storage(), layout: Layout::dense(self.problem.dim) }
+    }
+
+    /// A listed window's item is the sample at which its document starts.
+    fn steps(&self, Array { mut layout, .. }: Array) -> Layout {
+        if self.is_listed {
+            layout.elements[1] = layout.elements[0];
+            layout.rows[1] = 0;
+        }
+        layout
+    }
+
+    /// An array through windows that start at their first output.
+    fn samples(&self, array: Array, end: u64) -> View {
         let numbers = self.numbers();
-        let mut view = rows(slot, problem.storage, numbers.len);
-        view.axes[1].stride = problem.dim as i64;
+        let layout = self.steps(array);
+        let mut view = rows(array.slot, array.storage, numbers.len);
+        for ((axis, elements), rows) in view.axes.iter_mut().zip(layout.elements).zip(layout.rows) {
+            axis.stride = (elements + rows) as i64;
+            axis.is_in_rows = (rows > 0).into();
+        }
         view.windows = fft_common::Windows {
             jobs: numbers.jobs_per_channel,
             segments: numbers.segments,
@@ -114,50 +154,103 @@ impl<'a> Signals<'a> {
             items: if numbers.turns.most() > 1 { numbers.batch } else { 0.into() },
             hop: self.windows.hop.into(),
             end: end.into(),
+            table: if self.is_listed { slots::WINDOWS } else { Slot::NONE },
             ..view.windows
         };
         view
     }
 
+    /// An operation on the elements of `array`, with an operand of the same shape.
+    fn with(&self, array: Array, kind: PointwiseKind, operand: Array) -> Pointwise {
+        let Layout { elements, rows } = self.steps(operand);
+        let mut own = reading(kind, operand.slot, operand.storage, elements);
+        own.layout.rows = rows;
+        let is_alike = operand.storage == array.storage && operand.layout == array.layout;
+        if is_alike { Pointwise { source: operand.slot, ..operation(kind) } } else { own }
+    }
+
+    fn pre_gate(&self, array: Array) -> Option<Pointwise> {
+        let gate = self.array(slots::PRE_GATE, Signal::PreGate);
+        self.problem.has_pre_gate.then(|| self.with(array, PointwiseKind::Multiply, gate))
+    }
+
+    /// The product with the output's gate, or with what takes its slot and has the layout of `signal`.
+    fn post_gate(&self, array: Array, signal: Signal) -> Option<Pointwise> {
+        let gate = self.array(slots::POST_GATE, signal);
+        self.problem.has_post_gate.then(|| self.with(array, PointwiseKind::Multiply, gate))
+    }
+
     /// The gated input, with the samples before each window.
     pub fn input(&self) -> View {
-        let Windows { lead, hop, .. } = self.windows;
-        let mut view = gated(self.samples(Slot::INPUT, lead + hop), self.problem.has_pre_gate, slots::PRE_GATE);
-        view.windows.lead = lead.into();
-        if let kept @ 1.. = self.problem.history() {
-            let history = Pointwise { source: slots::HISTORY, number: kept as i64, ..Pointwise::zeroed() };
-            view.operations.push(Pointwise { kind: PointwiseKind::Prepend, ..history });
+        let problem = self.problem;
+        let mut view = self.own_input();
+        view.windows.end = (self.windows.lead + self.windows.hop).into();
+        view.windows.lead = self.numbers().lead;
+        if let kept @ 1.. = problem.history() {
+            let strides = [1, problem.dim * kept, kept];
+            let history = reading(PointwiseKind::Prepend, slots::HISTORY, problem.working_storage(), strides);
+            view.operations.push(Pointwise { number: kept as i64, ..history });
         }
         view
     }
 
-    /// The gated output, which starts `lead` places into each window.
-    pub fn output(&self, lead: u64) -> View {
-        let mut view = View { cache: Cache::Streaming, ..self.samples(Slot::OUTPUT, lead + self.windows.hop) };
+    /// What a phase that filters the input stores, which starts `lead` places into each window.
+    pub fn output(&self, phase: Phase, lead: u64) -> View {
+        let problem = self.problem;
+        let (array, gate) = match phase {
+            Phase::Slope => (self.working(Slot::OUTPUT), Signal::PostGate),
+            Phase::GateGradient => (self.array(Slot::OUTPUT, Signal::Gradients), Signal::OutputGradient),
+            _ => (self.array(Slot::OUTPUT, Signal::Output), Signal::PostGate),
+        };
+        let is_slope = phase == Phase::Slope;
+        let bias = reading(PointwiseKind::Add, slots::BIAS, problem.filter_storage, [0, 0, 1]);
+        let operations = [
+            problem.has_bias.then_some(Pointwise { cache: Cache::Table, ..bias }),
+            problem.has_silu.then(|| Pointwise { flag: is_slope.into(), ..operation(PointwiseKind::Silu) }),
+            self.post_gate(array, gate),
+            is_slope.then(|| {
+                self.with(array, PointwiseKind::Multiply, self.array(slots::GRADIENT, Signal::OutputGradient))
+            }),
+        ];
+        let mut view = self.samples(array, lead + self.windows.hop);
+        view.cache = if is_slope { Cache::Default } else { Cache::Streaming };
         view.windows.lead = lead.into();
         view.windows.start = lead.into();
-        gated(view, self.problem.has_post_gate, slots::POST_GATE)
+        view.operations = operations.into_iter().flatten().collect();
+        view
     }
 
     /// The gated input, with no overlap.
     pub fn own_input(&self) -> View {
-        gated(self.samples(Slot::INPUT, self.windows.hop), self.problem.has_pre_gate, slots::PRE_GATE)
+        let array = self.array(Slot::INPUT, Signal::Input);
+        View { operations: self.pre_gate(array).into_iter().collect(), ..self.samples(array, self.windows.hop) }
     }
 
-    /// The gated gradient of the output, with the samples after each window.
+    /// The gradient of the sums, before any activation and gate, with no overlap.
+    pub fn own_gradient(&self) -> View {
+        if self.problem.has_silu {
+            return self.samples(self.working(slots::GRADIENT), self.windows.hop);
+        }
+        let array = self.array(slots::GRADIENT, Signal::OutputGradient);
+        let operations = self.post_gate(array, Signal::PostGate).into_iter().collect();
+        View { operations, ..self.samples(array, self.windows.hop) }
+    }
+
+    /// The same with all the samples that each window of the input reaches.
     pub fn gradient(&self) -> View {
-        let view = self.samples(slots::GRADIENT, self.windows.hop + self.windows.lead);
-        gated(view, self.problem.has_post_gate, slots::POST_GATE)
+        let mut view = self.own_gradient();
+        view.windows.end = (self.windows.hop + self.windows.lead).into();
+        view.windows.lead = self.numbers().lookahead;
+        view
     }
 
     /// The gradients of the input and of its gate.
     pub fn input_gradient(&self) -> View {
-        let mut view = View { cache: Cache::Streaming, ..self.samples(Slot::OUTPUT, self.windows.hop) };
-        if self.problem.has_pre_gate {
-            let arrays = Pointwise { source: Slot::INPUT, target: slots::PRE_GRADIENT, ..Pointwise::zeroed() };
-            view.operations.push(Pointwise { kind: PointwiseKind::SecondOutput, ..arrays });
-        }
-        gated(view, self.problem.has_pre_gate, slots::PRE_GATE)
+        let array = self.array(Slot::OUTPUT, Signal::Gradients);
+        let second = self.with(array, PointwiseKind::SecondOutput, self.array(Slot::INPUT, Signal::Input));
+        let operations = self.pre_gate(array).map(|gate| [Pointwise { target: slots::PRE_GRADIENT, ..second }, gate]);
+        let operations = operations.into_iter().flatten().collect();
+        View { cache: Cache::Streaming, operations, ..self.samples(array, self.windows.hop) }
     }
 
     /// The filters or their gradients, one for each job.

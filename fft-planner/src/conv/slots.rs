@@ -13,3 +13,7 @@ pub const SKIP_GRADIENT: Slot = Slot::own(7);
 pub const HISTORY: Slot = Slot::own(8);
 pub const PARTIALS: Slot = Slot::own(9);
 pub const SPECTRA: Slot = Slot::own(10);
+
+// No kernel has both arrays of a pair that share a slot.
+pub const BIAS: Slot = WEIGHT_GRADIENT;
+pub const WINDOWS: Slot = HISTORY;

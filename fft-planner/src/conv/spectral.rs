@@ -3,6 +3,8 @@
 //! Going backward, a job transforms a window of the input and then one of the gradient. It adds their correlation to
 //! totals in its registers, and filters the gradient's spectrum for the input's gradient. After its last turn it
 //! transforms the totals back. That is three transforms for each window, in an order that never varies.
+//!
+//! A filter that serves one window is transformed in the same way, and its spectrum kept in registers.
 
 use super::passes::{Array, ConvPass, Trip, operation};
 use super::recipe::{ConvConfig, Phase, Transform, Visit};
@@ -54,7 +56,7 @@ impl Spectral<'_> {
 
     /// The rows of partly transformed data for each job.
     fn rows(&self) -> u64 {
-        if self.phase == Phase::Backward { 2 * self.config.turns } else { 1 }
+        self.phase.strands() * self.config.turns
     }
 
     /// What the phase reads, and what it writes.
@@ -69,13 +71,15 @@ impl Spectral<'_> {
         };
         match self.phase {
             Phase::Filter => [vec![strand(signals.filters(slots::WEIGHT), 0, 1)], Vec::new()],
-            Phase::Forward | Phase::History => {
-                [signals.input(), signals.output(signals.windows.lead)].map(|signal| vec![strand(signal, 0, 1)])
-            }
             Phase::Backward => [
                 vec![strand(signals.own_input(), 0, turns), strand(signals.gradient(), turns, turns)],
                 vec![strand(signals.input_gradient(), turns, turns), strand(signals.shares(), 0, 1)],
             ],
+            phase => {
+                let filter = (phase == Phase::WithFilter).then(|| strand(signals.filters(slots::WEIGHT), 1, 1));
+                let reads = filter.into_iter().chain([strand(signals.input(), 0, 1)]).collect();
+                [reads, vec![strand(signals.output(phase, signals.windows.lead), 0, 1)]]
+            }
         }
     }
 
@@ -146,7 +150,7 @@ impl Spectral<'_> {
             match work {
                 Work::Forward(_, strand) => {
                     let source = self.outer(&mut writer, 0, strand, IN);
-                    if self.phase == Phase::Backward && config.looks_ahead {
+                    if self.looks_to_other_strand(trip) {
                         let other = self.outer(&mut writer, 0, &reads[1 - trip], IN);
                         writer.prefetch(other, trip as u32);
                     }
@@ -227,23 +231,27 @@ impl Spectral<'_> {
 
     /// How many trips the innermost part makes.
     fn trips(&self) -> usize {
-        if self.phase == Phase::Backward { 3 } else { 1 }
+        self.phase.strands() as usize + usize::from(self.phase == Phase::Backward)
+    }
+
+    /// Whether the trip that reads one strand prefetches the other: that of its own turn, or else of the next.
+    fn looks_to_other_strand(&self, trip: usize) -> bool {
+        self.config.looks_ahead && (self.phase == Phase::Backward || (self.phase == Phase::WithFilter && trip == 0))
     }
 
     fn write_innermost(&self, writer: &mut ConvPass, strands: &[Vec<Strand>; 2]) {
         let part = self.transform.innermost();
         let [sources, sinks] = [IN, OUT]
             .map(|side| strands[side].iter().map(|strand| self.outer(writer, part, strand, side)).collect::<Vec<_>>());
-        if self.phase == Phase::Backward && part == 0 && self.config.looks_ahead {
-            writer.prefetch(sources[1], 0);
-            writer.prefetch(sources[0], 1);
+        for trip in (0..2).filter(|&trip| part == 0 && self.looks_to_other_strand(trip)) {
+            writer.prefetch(sources[1 - trip], trip as u32);
         }
         for number in 0..self.trips() {
             let sink = (number + sinks.len()).checked_sub(self.trips()).map(|at| sinks[at]);
             let [source, sink] = [sources.get(number).copied(), sink].map(|place| place.unwrap_or(Port::REGISTERS));
             let trip = self.innermost_trip(writer, number, source, sink);
             writer.trip(trip);
-            if number == 1 {
+            if number == 1 && self.phase == Phase::Backward {
                 writer.repeat(self.signals.numbers().turns);
             }
         }
@@ -259,6 +267,12 @@ impl Spectral<'_> {
             }
             (Phase::Backward, 0) => Trip::down(source, Port::REGISTERS),
             (Phase::Backward, 2) => Trip { between: scaling, ..Trip::up(source, sink) },
+            (Phase::WithFilter, 0) => Trip { between: scaling, ..Trip::down(source, Port::REGISTERS) },
+            (Phase::WithFilter, _) => {
+                let Port(operand) = writer.add(writer.scalar(self.signals.skip()));
+                let product = Operation { operand, scale: self.scale(), ..operation(OperationKind::FilterByKept) };
+                Trip { source, goes_forward: true, between: vec![product], goes_back: true, sink }
+            }
             (phase, _) => {
                 let correlation = (phase == Phase::Backward).then(|| operation(OperationKind::Correlate));
                 let between = correlation.into_iter().chain([self.filter(writer)]).collect();

@@ -77,4 +77,5 @@ weights! {
     DIRECT_SAMPLES_BACKWARD: Issue = 1.378e+01;
     TENSOR_PRODUCTS: Issue = 1.608e+00;
     TENSOR_SAMPLES: Issue = 7.872e+00;
+    TENSOR_SAMPLES_BACKWARD: Issue = 1.800e+01;
 }

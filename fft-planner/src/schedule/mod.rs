@@ -12,7 +12,7 @@ pub(crate) use describe::{describe_launch, describe_pass, joined};
 pub use kernel::Kernel;
 pub use sequence::{Binding, Sequence};
 
-use fft_common::Program;
+use fft_common::{LINE_BYTES, Program};
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -114,6 +114,21 @@ impl Piece {
     pub fn part(self, offset: u64, bytes: u64) -> Self {
         Self { offset: self.offset + offset, bytes, ..self }
     }
+
+    /// All but its first `bytes`.
+    pub fn after(self, bytes: u64) -> Self {
+        self.part(bytes.min(self.bytes), self.bytes.saturating_sub(bytes))
+    }
+}
+
+impl Command {
+    fn moved(mut self, moved: impl Fn(Piece) -> Piece) -> Self {
+        match &mut self {
+            Self::Zero(piece) | Self::CheckPoints(piece) => *piece = moved(*piece),
+            Self::Launch(sequence) => sequence.bindings.iter_mut().for_each(|own| own.piece = moved(own.piece)),
+        }
+        self
+    }
 }
 
 impl Call {
@@ -154,16 +169,19 @@ impl Call {
             }
             Memory::Workspace => piece.part(workspace, piece.bytes),
         };
-        for mut command in child.commands.iter().cloned() {
-            match &mut command {
-                Command::Zero(piece) | Command::CheckPoints(piece) => *piece = moved(*piece),
-                Command::Launch(sequence) => {
-                    sequence.bindings.iter_mut().for_each(|binding| binding.piece = moved(binding.piece))
-                }
-            }
-            self.commands.push(command);
-        }
+        self.commands.extend(child.commands.iter().map(|command| command.clone().moved(moved)));
         self.workspace_bytes = self.workspace_bytes.max(workspace + child.workspace_bytes);
+    }
+
+    /// The same with one more array, of so many bytes, in place of the workspace. What it leaves there lasts.
+    pub fn with_state(mut self, bytes: u64) -> Self {
+        let state = self.take(Parameter { alignment: LINE_BYTES, ..Parameter::new("state", bytes, 1, Access::Write) });
+        let moved = |piece: Piece| match piece.memory {
+            Memory::Array(_) => piece,
+            Memory::Workspace => state.part(piece.offset, piece.bytes),
+        };
+        let commands = self.commands.into_iter().map(|command| command.moved(moved)).collect();
+        Self { commands, workspace_bytes: 0, ..self }
     }
 
     pub fn sequences(&self) -> impl Iterator<Item = &Sequence> {

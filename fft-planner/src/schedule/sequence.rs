@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub struct Sequence {
     pub kernels: Arc<[Kernel]>,
     pub tables: Arc<Tables>,
+    /// Of two for one slot, the later holds.
     pub bindings: Vec<Binding>,
     /// The items: those of a transform's run-time batch, a convolution's jobs or a NUFFT's points.
     pub count: u64,

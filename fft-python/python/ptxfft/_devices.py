@@ -82,10 +82,10 @@ class Place(NamedTuple):
         memories: Sequence[object],
         owners: Sequence[object] = (),
         kept: object = None,
-    ) -> None:
+    ) -> bool:
         """Makes a call on the library's current stream, with scratch from its allocator, which orders any reuse on that
         stream. A graph that captures it keeps the plan and what is `kept`, and the `owners` of its memory
-        unless their allocator does."""
+        unless their allocator does. Says whether one did."""
         framework, home, _, stream = self
         scratch = None
         if home is not None:
@@ -94,6 +94,7 @@ class Place(NamedTuple):
                 scratch = framework.empty(like, (size + 128,), framework.bytes)
         if graph := plan.run(call, (stream, None if scratch is None else framework.export(scratch)), memories):
             _graphs.keep(graph, plan, kept, *(() if framework.has_graph_pools else (scratch, *owners)))
+        return graph is not None
 
     def allocate(self, like: Array, size: int) -> tuple[object, object]:
         """Memory on the device that computes, and its owner."""

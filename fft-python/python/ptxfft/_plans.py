@@ -19,8 +19,6 @@ _T = TypeVar("_T")
 
 _plans: dict[Hashable, Any] = {}
 _lock = threading.Lock()
-# How often the kernels have been set. Until they are again, the same call has the same ones.
-epoch = 0
 
 # Keys hold only checked arguments, since True, 1 and 1.0 are all equal.
 find = _plans.get
@@ -57,11 +55,9 @@ def with_room(work: Callable[[], _T]) -> _T:
 
 def set_kernels(kernels: str) -> str:
     """Sets the kernels of later calls to "auto", "specialised" or "general", and returns the setting before."""
-    global epoch
     with _lock:
         before = _native.prefer_kernels(kernels)
         _plans.clear()
-        epoch += 1
     return before
 
 

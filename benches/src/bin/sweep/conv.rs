@@ -27,8 +27,8 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
     let mut all = Vec::new();
     let mut vary = |label: &str, change: &dyn Fn(&mut ConvConfig)| {
         let mut varied = recipe.clone();
-        if let ConvRecipe::Spectral { forward, backward, .. } = &mut varied {
-            change(backward.as_mut().unwrap_or(forward));
+        if let ConvRecipe::Spectral { forward, backward, with_filter, .. } = &mut varied {
+            change(backward.as_mut().or(with_filter.as_mut()).unwrap_or(forward));
         }
         if varied != *recipe {
             all.push((label.to_owned(), varied));
@@ -46,6 +46,12 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
         vary(&format!("margin {margin}"), &|config| {
             config.margin = if config.is_fused { margin } else { config.margin }
         });
+    }
+    if let ConvRecipe::Spectral { transform, forward, with_filter: Some(_), .. } = recipe.clone() {
+        all.push((
+            "filter apart".to_owned(),
+            ConvRecipe::Spectral { transform, forward, backward: None, with_filter: None },
+        ));
     }
     all
 }

@@ -24,19 +24,19 @@ impl ConvBlueprint {
         ConvPath::of(self.plan.recipe.path())
     }
 
-    /// The scratch memory that a call needs. It has room for the filters' spectra.
+    /// The scratch memory that any call needs.
     pub fn workspace_bytes(&self) -> usize {
         self.schedule.workspace_bytes() as usize
     }
 
     /// The scratch memory that a call needs if it is given a [`Reserve`](crate::Reserve).
     pub fn workspace_bytes_with_reserve(&self) -> usize {
-        self.schedule
-            .find(conv::FORWARD_FROM_RESERVE)
-            .map_or(0, |call| self.schedule.calls[call].workspace_bytes as usize)
+        let has_reserve = |name: &str| ![conv::FORWARD, conv::BACKWARD].contains(&name);
+        let calls = self.schedule.calls.iter().filter(|call| has_reserve(call.name));
+        calls.map(|call| call.workspace_bytes as usize).fold(0, usize::max)
     }
 
-    /// The size of a [`Reserve`](crate::Reserve). The direct path's is empty.
+    /// The size of a [`Reserve`](crate::Reserve). Those of the direct and tensor paths are empty.
     pub fn reserve_bytes(&self) -> usize {
         self.plan.reserve_bytes() as usize
     }

@@ -1,6 +1,6 @@
 //! The description of a convolution.
 
-use super::{ConvBlueprint, ConvPlan};
+use super::{ConvArray, ConvBlueprint, ConvPlan};
 use crate::backend::host_vec;
 use crate::conv_path::ConvPath;
 use crate::element::Scalar;
@@ -11,15 +11,15 @@ use crate::runtime::device::Device;
 use crate::runtime::staging::Operand;
 use crate::runtime::stream::Stream;
 use crate::transforms::Untyped;
-use crate::transforms::fft::MAX_ELEMENTS;
 use fft_common::Storage;
-use fft_planner::conv::{self, Problem};
+use fft_planner::conv::{self, Problem, SIGNALS, Signal};
 use std::marker::PhantomData;
 
 /// A causal convolution of each row of `x` with its channel's filter. Nothing is checked until it is planned or run.
 ///
 /// `y[b][c][t]` is the sum over j of `x[b][c][t - j] * weight[c][j]`, with `x` zero before its start. With every
-/// option, `y = post * (conv(pre * x, weight) + skip[c] * pre * x)`. Arrays are contiguous and row-major.
+/// option, `y = post * silu(conv(pre * x, weight) + skip[c] * pre * x + bias[c])`. Arrays are contiguous and row-major
+/// unless they are given [strides](Self::strides).
 ///
 /// ```
 /// use ptxfft::{Conv, Device};
@@ -32,8 +32,10 @@ use std::marker::PhantomData;
 #[must_use]
 pub struct Conv<T, W = T> {
     /// Its `groups` are the weight's filters.
-    problem: Problem,
-    groups: Option<usize>,
+    pub(super) problem: Problem,
+    pub(super) groups: Option<usize>,
+    /// For each of the planner's signals.
+    pub(super) strides: [Option<[usize; 3]>; SIGNALS],
     pub(super) kernels: Kernels,
     scalar: PhantomData<fn(T, W)>,
 }
@@ -44,10 +46,10 @@ impl<T: Scalar> Conv<T> {
         Self::stored_as(x, weight, [T::STORAGE; 2])
     }
 
-    /// For a 16-bit signal, the weight, the skip term and their gradients are `f32`, and are not rounded.
+    /// For a 16-bit signal, the weight, the skip term, the bias and their gradients are `f32`, and are not rounded.
     pub fn f32_filters(self) -> Conv<T, f32> {
         let problem = Problem { filter_storage: Storage::F32, ..self.problem };
-        Conv { problem, groups: self.groups, kernels: self.kernels, scalar: PhantomData }
+        Conv { problem, groups: self.groups, strides: self.strides, kernels: self.kernels, scalar: PhantomData }
     }
 }
 
@@ -60,25 +62,9 @@ impl Conv<Untyped> {
 }
 
 impl<T, W> Conv<T, W> {
-    fn stored_as(x: [usize; 3], weight: [usize; 2], [storage, filter_storage]: [Storage; 2]) -> Self {
-        let [batch, dim, len] = x.map(|len| len as u64);
-        let [groups, kernel_size] = weight.map(|len| len as u64);
-        let problem = Problem {
-            batch,
-            dim,
-            len,
-            groups,
-            kernel_size,
-            storage,
-            filter_storage,
-            has_pre_gate: false,
-            has_post_gate: false,
-            has_skip: false,
-            has_backward: false,
-            is_streaming: false,
-            path: None,
-        };
-        Self { problem, groups: None, kernels: Kernels::Auto, scalar: PhantomData }
+    fn stored_as(x: [usize; 3], weight: [usize; 2], storages: [Storage; 2]) -> Self {
+        let problem = Problem::new(x.map(|len| len as u64), weight.map(|len| len as u64), storages);
+        Self { problem, groups: None, strides: [None; SIGNALS], kernels: Kernels::Auto, scalar: PhantomData }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Problem)) -> Self {
@@ -106,6 +92,35 @@ impl<T, W> Conv<T, W> {
         self.with(|problem| problem.has_skip = true)
     }
 
+    /// Calls take a bias of shape `[dim]`.
+    pub fn bias(self) -> Self {
+        self.with(|problem| problem.has_bias = true)
+    }
+
+    /// Each sum z becomes `z / (1 + exp(-z))`, after the bias and before the output's gate.
+    pub fn silu(self) -> Self {
+        self.with(|problem| problem.has_silu = true)
+    }
+
+    /// The output is the full convolution from this sample on, so tap `samples` multiplies an output's own sample, and
+    /// those before it later ones. It must be below the filter's length, and does not go with a skip term or streaming.
+    pub fn lookahead(self, samples: usize) -> Self {
+        self.with(|problem| problem.lookahead = samples as u64)
+    }
+
+    /// The batch is one item of so many packed documents, each convolved by itself. Calls take their
+    /// [`Offsets`](crate::Offsets), of which there is one more. The kernels are general ones.
+    pub fn documents(self, count: usize) -> Self {
+        self.with(|problem| problem.offsets = Some((count as u64).saturating_add(1)))
+    }
+
+    /// The distances in elements between an array's items, its channels and its samples. Those of an array that is
+    /// only read may overlap, and 0 repeats it.
+    pub fn strides(mut self, array: ConvArray, strides: [usize; 3]) -> Self {
+        self.strides[array.signal() as usize] = Some(strides);
+        self
+    }
+
     /// Plans [`ConvPlan::backward`] too, and chooses what is fastest for both directions together.
     pub fn with_backward(self) -> Self {
         self.with(|problem| problem.has_backward = true)
@@ -127,65 +142,10 @@ impl<T, W> Conv<T, W> {
         Self { kernels, ..self }
     }
 
-    pub(super) fn resolve(&self) -> Result<Problem> {
-        let problem @ Problem { batch, dim, len, groups: filters, kernel_size, .. } = self.problem;
-        let dim = dim as usize;
-        let filters = filters as usize;
-        let (needed, each) = self.groups.map_or((dim, "channel, unless groups are given"), |groups| (groups, "group"));
-        if kernel_size == 0 {
-            return Err(Error::EmptyFilter);
-        }
-        if !dim.is_multiple_of(needed) {
-            return Err(Error::Groups { dim, groups: needed });
-        }
-        if filters != needed {
-            return Err(Error::Channels { filters, needed, each });
-        }
-        if problem.is_streaming && problem.has_backward {
-            return Err(Error::Incompatible { first: "streaming", second: "with_backward" });
-        }
-        if problem.path == Some(conv::ConvPath::Tensor) && (problem.has_backward || problem.storage.bytes() > 2) {
-            let second =
-                if problem.has_backward { "with_backward" } else { ["f32", "f64"][problem.real_bytes() as usize / 8] };
-            return Err(Error::Incompatible { first: "ConvPath::Tensor", second });
-        }
-        if problem.filter_storage != problem.storage {
-            if problem.path == Some(conv::ConvPath::Tensor) {
-                return Err(Error::Incompatible { first: "ConvPath::Tensor", second: "f32_filters" });
-            }
-            if problem.storage == Storage::F64 {
-                return Err(Error::Incompatible { first: "f32_filters", second: "f64" });
-            }
-        }
-        let fits = |shape: &[u64]| {
-            shape
-                .iter()
-                .try_fold(1u64, |product, &len| product.checked_mul(len.max(1)))
-                .is_some_and(|product| product <= MAX_ELEMENTS)
-        };
-        match fits(&[batch, dim as u64, len.max(problem.history())]) && fits(&[filters as u64, kernel_size]) {
-            true => Ok(problem),
-            false => Err(Error::TooLarge { what: "the number of elements", limit: MAX_ELEMENTS }),
-        }
-    }
-
     /// Plans the convolution for a GPU that need not be present.
     pub fn blueprint(&self, profile: &Profile) -> Result<ConvBlueprint> {
         let plan = if self.kernels == Kernels::General { conv::Plan::general } else { conv::Plan::fastest };
         Ok(ConvBlueprint::new(plan(self.resolve_for(profile)?, &profile.0).explained()?))
-    }
-
-    /// The problem, if its path takes its taps on such a GPU.
-    pub(super) fn resolve_for(&self, profile: &Profile) -> Result<Problem> {
-        let problem = self.resolve()?;
-        let path = problem.path.unwrap_or(conv::ConvPath::Long);
-        let limit = conv::most_taps(path, &problem, &profile.0);
-        match problem.taps() {
-            taps if taps > limit && problem.samples() > 0 => {
-                Err(Error::TooManyTaps { path: ConvPath::of(path), taps, limit })
-            }
-            _ => Ok(problem),
-        }
     }
 
     /// Plans the convolution and readies it on `device`.
@@ -195,12 +155,13 @@ impl<T, W> Conv<T, W> {
 }
 
 impl<T: Scalar, W: Scalar> Conv<T, W> {
-    /// Convolves host slices, with no gates or skip term: copies them to `device`, runs a cached plan and copies the
-    /// result back. Each must have exactly the elements of its shape.
+    /// Convolves host slices, with no other array: copies them to `device`, runs a cached plan and copies the result
+    /// back. Each must have exactly the elements that its shape and its strides span.
     pub fn run(&self, device: &Device, x: &[T], weight: &[W]) -> Result<Vec<T>> {
         let problem = self.resolve()?;
+        let reach = |signal: Signal| problem.layout(signal).reach(problem.shape());
         for (what, given, needed) in
-            [("input", x.len(), problem.samples()), ("weight", weight.len(), problem.groups * problem.kernel_size)]
+            [("input", x.len(), reach(Signal::Input)), ("weight", weight.len(), problem.groups * problem.kernel_size)]
         {
             if given as u64 != needed {
                 return Err(Error::WrongLength { what, given: given as u64, needed });
@@ -208,11 +169,12 @@ impl<T: Scalar, W: Scalar> Conv<T, W> {
         }
         let plan = self.cached_plan(device, None)?;
         plan.check_whole_rows()?;
-        let mut y = host_vec(x.len())?;
+        let mut y = host_vec(reach(Signal::Output) as usize)?;
         device.with_room(|| {
             let mut stream = Stream::for_host_call(device.backend(), plan.workspace_bytes())?;
-            let arrays =
-                [Operand::reading(x), Operand::reading(weight), None, None, None, None, Operand::writing(&mut y)];
+            let mut arrays = [None; 9];
+            arrays[..2].copy_from_slice(&[Operand::reading(x), Operand::reading(weight)]);
+            arrays[8] = Operand::writing(&mut y);
             // SAFETY: the arrays are borrowed, and the call waits for the one that it writes.
             unsafe { plan.executable.run(&mut stream, conv::FORWARD, &arrays) }
         })?;
@@ -230,7 +192,12 @@ impl<T, W> crate::tuning::Tunable for Conv<T, W> {
     }
 
     fn plan_with(&self, device: &Device, recipe: &conv::Recipe) -> Result<Self::Plan> {
-        let plan = conv::Plan::new(self.resolve()?, &device.profile().0, recipe.clone()).explained()?;
+        let plan = conv::Plan::new(
+            Self { kernels: Kernels::Specialised, ..*self }.resolve()?,
+            &device.profile().0,
+            recipe.clone(),
+        )
+        .explained()?;
         ConvPlan::new(device, ConvBlueprint::new(plan)).prepared()
     }
 

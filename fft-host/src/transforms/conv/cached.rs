@@ -24,10 +24,14 @@ impl<T, W> Conv<T, W> {
     fn choose(&self, device: &Device, kernels: Kernels) -> Result<ConvPlan<Untyped>> {
         let profile = &device.profile().0;
         let problem = self.resolve_for(device.profile())?;
+        if problem.offsets.is_some() {
+            return Ok(ConvPlan::new(device, self.blueprint(device.profile())?));
+        }
         let general = || if_general(self.kernels, conv::Plan::general(problem, profile).explained());
         let is_short = problem.kernel_size <= 4;
         let size = (problem.len, problem.kernel_size);
-        let sighting = Sighting::new(("conv", is_short), size, Problem { batch: 0, ..problem }, problem.batch);
+        // Every layout gets the same choice, so that a backward call can use the reserve of a forward one.
+        let sighting = Sighting::new(("conv", is_short), size, Problem { batch: 0, ..problem.dense() }, problem.batch);
         let is_round = problem.len.is_power_of_two() && (is_short || problem.kernel_size.is_power_of_two());
         let is_own = device.choose(kernels, &sighting, || is_round) == Choice::Specialised(problem.batch);
         let others = match if device.is_gpu() || !is_own { general()? } else { None } {

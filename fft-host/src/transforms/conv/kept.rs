@@ -1,6 +1,9 @@
 //! What a caller keeps from one call of a convolution to the next.
 
 use crate::backend::Allocation;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
 use fft_planner::conv::{Problem, Transform};
 use std::fmt;
 
@@ -16,7 +19,7 @@ pub struct Reserve {
 }
 
 /// What two plans must agree on to share a reserve.
-pub(super) type ReserveLayout = ([u64; 5], fft_common::Storage, Option<Transform>);
+pub(super) type ReserveLayout = ([u64; 6], fft_common::Storage, Option<Transform>);
 
 impl Reserve {
     /// The device memory that it takes.
@@ -71,5 +74,28 @@ impl History {
 impl fmt::Debug for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "History({})", self.shape)
+    }
+}
+
+/// Where packed [documents](crate::Conv::documents) start, and then where the last ends: 32-bit integers on a device.
+///
+/// They are not checked. Any that descend or pass the end may give wrong results, but no access out of bounds.
+pub struct Offsets(pub(super) Allocation);
+
+impl Offsets {
+    /// A copy of these on `device`.
+    pub fn new(device: &Device, offsets: &[i32]) -> Result<Self> {
+        Allocation::with(device.backend(), bytemuck::cast_slice(offsets)).map(Self)
+    }
+
+    /// Those whose bits are in some memory, such as a [borrowed](Device::borrow) array of another library's.
+    pub fn from_bits(memory: Buffer<f32>) -> Self {
+        Self(memory.allocation)
+    }
+}
+
+impl fmt::Debug for Offsets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Offsets({})", self.0.bytes / 4)
     }
 }

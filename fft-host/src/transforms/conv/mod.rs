@@ -4,11 +4,14 @@ mod arrays;
 mod blueprint;
 mod builder;
 mod cached;
+mod decoder;
 mod kept;
 mod plan;
+mod request;
 
-pub use arrays::{ConvGradients, ConvInputs};
+pub use arrays::{ConvArray, ConvGradients, ConvInputs};
 pub use blueprint::ConvBlueprint;
 pub use builder::Conv;
-pub use kept::{History, Reserve};
+pub use decoder::{ConvDecoder, Decoding};
+pub use kept::{History, Offsets, Reserve};
 pub use plan::ConvPlan;

@@ -10,6 +10,7 @@ use crate::runtime::buffer::sealed::{Span, whole};
 use crate::runtime::buffer::{Buffer, Input, Output};
 use crate::runtime::device::Device;
 use crate::runtime::executable::Executable;
+use crate::runtime::executor::MOST_ARRAYS;
 use crate::runtime::stream::Stream;
 use fft_planner::conv::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, Problem};
 use fft_planner::schedule::Call;
@@ -68,6 +69,12 @@ impl<T, W> ConvPlan<T, W> {
         &self.executable
     }
 
+    /// Plans of one convolution can share a reserve if they agree in this.
+    #[doc(hidden)]
+    pub fn reserve_form(&self) -> String {
+        format!("{:?}", self.blueprint.plan.recipe.transform())
+    }
+
     /// What the plan does, as data.
     pub fn blueprint(&self) -> &ConvBlueprint {
         &self.blueprint
@@ -78,7 +85,7 @@ impl<T, W> ConvPlan<T, W> {
         self.blueprint().path()
     }
 
-    /// The workspace that a call needs. One with a reserve needs
+    /// The workspace that a call needs. One with a reserve may need
     /// [less](ConvBlueprint::workspace_bytes_with_reserve).
     pub fn workspace_bytes(&self) -> usize {
         self.blueprint().workspace_bytes()
@@ -169,8 +176,13 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
         gradients: ConvGradients<T, W>,
     ) -> Result<()> {
         self.require(self.problem().has_backward, "backward call", "with_backward")?;
-        let [dx, dweight, dpre, dpost, dskip] = gradients.arguments;
-        self.queue(stream, [BACKWARD, BACKWARD_FROM_RESERVE], inputs, &[whole(dy), dx, dweight, dpre, dpost, dskip])
+        let [dx, dweight, dpre, dpost, dskip, dbias] = gradients.arguments;
+        self.queue(
+            stream,
+            [BACKWARD, BACKWARD_FROM_RESERVE],
+            inputs,
+            &[whole(dy), dx, dweight, dpre, dpost, dskip, dbias],
+        )
     }
 
     pub(super) fn check_whole_rows(&self) -> Result<()> {
@@ -190,7 +202,11 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
 
     fn reserve_layout(&self) -> ReserveLayout {
         let Problem { batch, dim, len, groups, kernel_size, storage, .. } = *self.problem();
-        ([batch, dim, len, groups, kernel_size], storage, self.blueprint.plan.recipe.transform().cloned())
+        (
+            [batch, dim, len, groups, kernel_size, self.problem().taps()],
+            storage,
+            self.blueprint.plan.recipe.transform().cloned(),
+        )
     }
 
     fn check_reserve(&self, reserve: &Reserve) -> Result<()> {
@@ -213,12 +229,13 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
         inputs: ConvInputs<T, W>,
         rest: &[Option<Span>],
     ) -> Result<()> {
-        let mut arrays = [None; 12];
-        arrays[..5].copy_from_slice(&inputs.arguments);
-        arrays[6..][..rest.len()].copy_from_slice(rest);
+        let mut arrays = [None; MOST_ARRAYS];
+        arrays[..6].copy_from_slice(&inputs.arguments);
+        arrays[6] = inputs.offsets.and_then(|offsets| Span::of(&offsets.0));
+        arrays[8..][..rest.len()].copy_from_slice(rest);
         if let Some(reserve) = inputs.reserve {
             self.check_reserve(reserve)?;
-            arrays[5] = Some(Span::of(&reserve.allocation).filter(|_| reserve.is_filled).ok_or(Error::EmptyReserve)?);
+            arrays[7] = Some(Span::of(&reserve.allocation).filter(|_| reserve.is_filled).ok_or(Error::EmptyReserve)?);
         }
         // SAFETY: the arrays are borrowed, and the borrows keep what is written apart from the rest. None is freed
         // before the stream's work is done.

@@ -6,7 +6,7 @@ mod cached;
 mod one_call;
 mod plan;
 mod request;
-mod strides;
+pub(super) mod strides;
 mod tune;
 
 pub use blueprint::Blueprint;

@@ -1,4 +1,4 @@
-"""All of `torch.fft`, the causal convolution and non-uniform FFTs, as PyTorch operators.
+"""All of `torch.fft`, convolutions and non-uniform FFTs, as PyTorch operators.
 
 They have derivatives in both modes and to any order, and work under `torch.func`, `torch.compile`, `torch.export`,
 autocast and CUDA graph capture. The shifts and the frequencies transform nothing, and are PyTorch's own.
@@ -6,7 +6,7 @@ autocast and CUDA graph capture. The shifts and the frequencies transform nothin
 
 from torch.fft import fftfreq, fftshift, ifftshift, rfftfreq
 
-from ._conv import fft_causal_conv1d
+from ._conv import fft_causal_conv1d, fft_conv1d
 from ._fft import (
     fft,
     fft2,
@@ -27,12 +27,16 @@ from ._fft import (
     rfft2,
     rfftn,
 )
+from ._inference import ConvDecoder, ConvFilter
 from ._nufft import nufft_type1, nufft_type2
 
 __all__ = [
+    "ConvDecoder",
+    "ConvFilter",
     "fft",
     "fft2",
     "fft_causal_conv1d",
+    "fft_conv1d",
     "fftfreq",
     "fftn",
     "fftshift",

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
-_LIBRARY = torch.library.Library("ptxfft", "DEF")
+LIBRARY = torch.library.Library("ptxfft", "DEF")
 
 Tensors = Sequence[Tensor | None]
 
@@ -105,7 +105,7 @@ def may_need_derivatives(tensors: Tensors) -> bool:
 
 
 def define(rules: type[Rules]) -> Any:
-    name = _LIBRARY.define(rules.schema, tags=(torch.Tag.pt2_compliant_tag,))
+    name = LIBRARY.define(rules.schema, tags=(torch.Tag.pt2_compliant_tag,))
     operator = getattr(torch.ops.ptxfft, name).default
 
     def differentiate(keys: Any, *arguments: Any) -> Any:
@@ -123,10 +123,10 @@ def define(rules: type[Rules]) -> Any:
         with enable_single_level_autograd_function():
             return with_derivatives(rules, call, *arguments)
 
-    _LIBRARY.impl(name, rules.compute, "CompositeExplicitAutograd")
-    _LIBRARY.impl(name, differentiate, "Autograd", with_keyset=True)
-    torch.library.register_fake(operator, rules.describe, lib=_LIBRARY)
-    torch.library.register_vmap(operator, rules.batch, lib=_LIBRARY)
+    LIBRARY.impl(name, rules.compute, "CompositeExplicitAutograd")
+    LIBRARY.impl(name, differentiate, "Autograd", with_keyset=True)
+    torch.library.register_fake(operator, rules.describe, lib=LIBRARY)
+    torch.library.register_vmap(operator, rules.batch, lib=LIBRARY)
 
     def run(*arguments: Any) -> Any:
         tensors = arguments[: rules.tensor_count]

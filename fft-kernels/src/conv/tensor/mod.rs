@@ -3,6 +3,10 @@
 //! Block q of the filter is the matrix with tap `16 q + m - k` in row m and column k. Sixteen outputs are the sum over
 //! q of that block times the sixteen samples that lie `16 q` before them. A warp does this for eight runs of outputs at
 //! once, and each piece of the samples that it reads serves every block that meets it.
+//!
+//! Going backward, that filters the gradient with the taps reversed, and `correlation` gives the filter's gradient.
+
+mod correlation;
 
 use crate::math::complex::Complex;
 use crate::memory::storage::one;
@@ -20,7 +24,15 @@ pub fn run<G: Thread>(launch: Invocation<G>) {
     let worker =
         Worker { launch, direct: &launch.program.direct, first: warp as u32 * 8 * TENSOR_RUN, lane: lane as u32 };
     worker.fetch();
+    if worker.direct.is_backward() {
+        worker.fetch_input();
+        launch.thread.sync_threads();
+        worker.correlate(warp as u32);
+    }
     launch.thread.sync_threads();
+    if worker.direct.is_backward() {
+        worker.add_up();
+    }
     worker.multiply();
     launch.thread.sync_warp();
     worker.write();
@@ -57,31 +69,33 @@ impl<'a, G: Thread> Worker<'a, G> {
         4 * self.direct.tensor_layout()[0] + 2 * spaced(place, 8)
     }
 
+    #[inline(always)]
+    fn put(&self, on: bool, offset: u32, value: f32) {
+        let word = self.launch.encode(self.direct.filter.storage, value);
+        self.launch.thread.store_shared(on, offset, one::<u16>(), [word, 0]);
+    }
+
     /// Copies the window and the taps to shared memory. Word d of the taps has taps `d - 15` and `d - 16`.
     #[inline(never)]
     fn fetch(&self) {
         let launch = self.launch;
         let direct = self.direct;
-        let half = one::<u16>();
         let threads = launch.program.threads;
         let own = launch.thread.thread_idx_x();
         let window = self.window(&direct.source);
-        let put = |on: bool, offset: u32, value: f32| {
-            launch.thread.store_shared(on, offset, half, [launch.encode(direct.source.storage, value), 0]);
-        };
-        for round in 0..(direct.source.windows.end.least as u32).div_ceil(threads) {
+        for round in 0..direct.tensor_places().div_ceil(threads) {
             let place = round * threads + own;
-            put(place < direct.source.windows.end.least as u32, self.sample(place), window.sample(place.into()));
+            self.put(place < direct.tensor_places(), self.sample(place), window.sample(place.into()));
         }
         let filter = self.window(&direct.filter);
         let words = direct.tensor_layout()[0];
         for round in 0..words.div_ceil(threads) {
             let place = round * threads + own;
             let tap = filter.sample(place.into());
-            put(place < words, 4 * place, tap);
-            put(place + 1 < words, 4 * place + 6, tap);
+            self.put(place < words, 4 * place, tap);
+            self.put(place + 1 < words, 4 * place + 6, tap);
         }
-        put(own == 0, 2, 0.0);
+        self.put(own == 0, 2, 0.0);
     }
 
     #[inline(never)]
@@ -91,7 +105,7 @@ impl<'a, G: Thread> Worker<'a, G> {
         let (row, pair) = div_rem(self.lane.into(), 4);
         let row = row as u32;
         let column = 2 * pair as u32;
-        let start = self.first + row * TENSOR_RUN + column + direct.source.windows.lead.least as u32;
+        let start = self.first + row * TENSOR_RUN + column + direct.tensor_lead();
         let piece = |place: u32| [self.word(self.sample(place) / 4), self.word(self.sample(place + 8) / 4)];
         let mut sums = [[0.0; 4]; PIECES];
         let mut pieces = [[0; 2]; PIECES];
@@ -109,7 +123,7 @@ impl<'a, G: Thread> Worker<'a, G> {
             let below = self.word(diagonal + 16 * block + 8);
             for (index, sums) in sums.iter_mut().enumerate() {
                 let samples = pieces[(oldest + index) % PIECES];
-                *sums = launch.thread.multiply_matrices(direct.source.storage, [on, below, above, on], samples, *sums);
+                *sums = launch.thread.multiply_matrices(direct.filter.storage, [on, below, above, on], samples, *sums);
             }
             above = below;
         }
@@ -130,13 +144,14 @@ impl<'a, G: Thread> Worker<'a, G> {
         let Self { launch, direct, .. } = *self;
         let place = |round: usize| self.first + round as u32 * WARP + self.lane;
         let skip: f32 = if direct.skip.slot == Slot::NONE { 0.0 } else { self.window(&direct.skip).sample(0) };
+        let lag = if direct.is_backward() { direct.taps - 1 } else { 0 };
         let sum = |round: usize| {
             let mut sum: f32 = launch.shared(true, direct.tensor_layout()[1] + spaced(place(round), 4));
             if direct.skip.slot != Slot::NONE {
-                let offset = self.sample(place(round) + direct.source.windows.lead.least as u32);
+                let offset = self.sample(place(round) + direct.tensor_lead() - lag);
                 sum += skip
                     * launch
-                        .decode::<f32>(direct.source.storage, launch.thread.load_shared(true, offset, one::<u16>())[0]);
+                        .decode::<f32>(direct.filter.storage, launch.thread.load_shared(true, offset, one::<u16>())[0]);
             }
             Complex::real(sum)
         };

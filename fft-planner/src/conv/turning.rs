@@ -1,0 +1,106 @@
+//! Arrays whose rows do not suit the kernels, such as those with channels last, are turned in the workspace.
+//!
+//! A call then takes the channels in batches. For each it copies what it reads of those arrays, convolves, and copies
+//! back what it wrote.
+
+use super::calls::{Role, Written};
+use super::layout::{Layout, SIGNALS, Signal};
+use super::mover::{Move, Rows};
+use super::problem::Problem;
+use crate::schedule::{Access, Call, Parameter, Piece, Presence};
+use crate::{Profile, Result};
+use fft_common::LINE_BYTES;
+
+/// A batch of one array is about this many times the size of L2 at most.
+const BATCH_PER_L2: f64 = 0.6;
+/// Fewer channels would be only parts of cache lines.
+const FEWEST_CHANNELS: u64 = 64;
+
+pub struct Turning {
+    whole: Problem,
+    /// What the kernels compute for one batch.
+    pub batch: Problem,
+    pub batches: u64,
+    /// For each signal that is turned, the copy that a call makes of one batch.
+    moves: [Option<Move>; SIGNALS],
+}
+
+impl Turning {
+    pub fn new(whole: &Problem, is_general: bool, profile: &Profile) -> Result<Self> {
+        let is_turned = whole.layouts.map(|layout| !layout.suits_kernels(is_general));
+        let has_copies = is_turned.contains(&true) || (whole.has_silu && whole.has_backward);
+        let batches =
+            if has_copies && !whole.is_streaming && whole.samples() > 0 { batches(whole, profile) } else { 1 };
+        let mut batch = Problem { dim: whole.dim / batches, groups: whole.groups / batches, ..*whole };
+        let mut moves = [const { None }; SIGNALS];
+        for signal in (0..SIGNALS).filter(|&signal| is_turned[signal]) {
+            batch.layouts[signal] = Layout::dense(batch.dim);
+            let mut sides = [whole, &batch]
+                .map(|problem| Rows { storage: whole.storage, strides: problem.layouts[signal].strides(whole.len) });
+            if [Signal::Output as usize, Signal::Gradients as usize].contains(&signal) {
+                sides.reverse();
+            }
+            moves[signal] = Some(Move::new(batch.shape(), 0..whole.len, sides, profile)?);
+        }
+        Ok(Self { whole: *whole, batch, batches, moves })
+    }
+
+    /// How many of the signals' layouts are turned.
+    pub fn turned(&self) -> usize {
+        self.moves.iter().flatten().count()
+    }
+
+    /// The call for all channels, from that for one batch.
+    pub fn around(&self, (inner, roles): Written) -> Call {
+        if self.batches == 1 && self.turned() == 0 {
+            return inner;
+        }
+        let whole = &self.whole;
+        let mut call = Call::new(inner.name);
+        // For each array that is taken: the whole, the bytes from one batch to the next, and how it is turned.
+        let mut arrays = Vec::new();
+        for (&parameter, role) in inner.parameters.iter().zip(roles) {
+            if let Presence::Unplanned(_) = parameter.presence {
+                call.take(parameter);
+                continue;
+            }
+            let (len, step, mover) = match role {
+                Role::Signal(signal) => {
+                    let layout = whole.layout(signal);
+                    let step = self.batch.dim * layout.strides(whole.len)[2];
+                    (layout.reach(whole.shape()), step, self.moves[signal as usize].as_ref())
+                }
+                Role::InTurn => (self.batches * parameter.len, parameter.len, None),
+                Role::Shared => (parameter.len, 0, None),
+            };
+            let copy = mover
+                .map(|mover| (mover, parameter.access, call.set_aside(parameter.bytes().next_multiple_of(LINE_BYTES))));
+            arrays.push((call.take(Parameter { len, ..parameter }), step * parameter.element_bytes, copy));
+        }
+        let copies_bytes = call.workspace_bytes;
+        for batch in 0..self.batches {
+            let own = |array: Piece, step: u64| array.after(batch * step);
+            for &(array, step, copy) in &arrays {
+                if let Some((mover, Access::Read, copy)) = copy {
+                    mover.queue(&mut call, own(array, step), copy);
+                }
+            }
+            let pieces = arrays.iter().map(|&(array, step, copy)| copy.map_or(own(array, step), |copy| copy.2));
+            call.include(&inner, &Vec::from_iter(pieces), copies_bytes);
+            for &(array, step, copy) in &arrays {
+                if let Some((mover, Access::Write, copy)) = copy {
+                    mover.queue(&mut call, copy, own(array, step));
+                }
+            }
+        }
+        call
+    }
+}
+
+/// It changes seldom with the size, since general kernels are compiled for a number of channels.
+fn batches(whole: &Problem, profile: &Profile) -> u64 {
+    let bytes = whole.samples() * u64::from(whole.storage.bytes());
+    let needed = (bytes as f64 / (BATCH_PER_L2 * profile.l2_bytes as f64)).ceil() as u64;
+    let most = (1 << needed.next_power_of_two().ilog2().next_multiple_of(2)).min(whole.dim / FEWEST_CHANNELS).min(64);
+    (1..=most).rev().find(|&batches| whole.groups.is_multiple_of(batches)).unwrap_or(1)
+}
