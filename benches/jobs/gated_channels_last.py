@@ -12,7 +12,9 @@ inputs.append(noise(width, length, trains=True))
 
 
 def ours(x: Tensor, pre: Tensor, post: Tensor, weight: Tensor) -> Tensor:
-    return ptxfft.torch.fft_causal_conv1d(x.mT, weight, pre_gate=pre.mT, post_gate=post.mT).mT
+    return ptxfft.torch.fft_causal_conv1d(
+        x.mT, weight, pre_gate=pre.mT, post_gate=post.mT, memory_format=torch.preserve_format
+    ).mT
 
 
 def peer(x: Tensor, pre: Tensor, post: Tensor, weight: Tensor) -> Tensor:

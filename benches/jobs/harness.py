@@ -137,8 +137,11 @@ def _compare(measure: Callable[[str, Step], Any], ours: Step, peer: Step, tolera
             outcome.failure = f"the results differ by {outcome.difference:.1e}, and may by {tolerance:.0e}"
 
 
-def compare(ours: Step, peer: Step, tolerance: float, prepare: Callable[[Step], Step] = lambda step: step) -> None:
-    """The median time of a step that is repeated, as `prepare` makes it. The first step's results are compared."""
+def compare(
+    ours: Step, peer: Step, tolerance: float, prepare: Callable[[Step], Step] = lambda step: step, units: int = 1
+) -> None:
+    """The median time of a step that is repeated, as `prepare` makes it, for each of its `units` of work. The first
+    step's results are compared."""
     prepared: dict[str, Step] = {}
 
     def measure(side: str, step: Step) -> Any:
@@ -156,7 +159,7 @@ def compare(ours: Step, peer: Step, tolerance: float, prepare: Callable[[Step], 
             if sum(times[side]) <= 1e3 * MOST_SECONDS:
                 times[side] += [_timed(step, ())[0] for _ in range(1 + CALLS_IN_TURN)][1:]
     for side, taken in times.items():
-        setattr(outcome, f"{side}_ms", statistics.median(taken))
+        setattr(outcome, f"{side}_ms", statistics.median(taken) / units)
     print(outcome)
 
 

@@ -43,11 +43,20 @@ def transform(name, **options):
     return Case(through(ops), through(torch.fft), ((2, None),))
 
 
-def direct_conv(x, weight, pre=1, post=1, skip=None):
+def direct_conv(x, weight, pre=1, post=1, skip=None, bias=None, lookahead=0, starts=()):
+    """With a bias, it has SiLU too."""
     x, weight = x * pre, weight.repeat_interleave(x.shape[1] // len(weight), 0)
-    lags = torch.arange(x.shape[-1])[:, None] - torch.arange(x.shape[-1])
-    matrices = weight[:, lags.clamp(0, weight.shape[1] - 1)] * ((lags >= 0) & (lags < weight.shape[1]))
-    return post * ((matrices * x[:, :, None]).sum(-1) + (0 if skip is None else skip[:, None] * x))
+    times = torch.arange(x.shape[-1])
+    lags, documents = times[:, None] + lookahead - times, sum([times >= start for start in starts], 0 * times)
+    counts = (lags >= 0) & (lags < weight.shape[1]) & (documents[:, None] == documents)
+    matrices = weight[:, lags.clamp(0, weight.shape[1] - 1)] * counts
+    z = (matrices * x[:, :, None]).sum(-1) + (0 if skip is None else skip[:, None] * x)
+    return post * (z if bias is None else (z + bias[:, None]) * (z + bias[:, None]).sigmoid())
+
+
+def packed(x, weight):
+    offsets = torch.tensor([0, 1, 1, 3, 1000], dtype=torch.int32, device=x.device)
+    return ops.fft_causal_conv1d(x.mT, weight, cu_seqlens=offsets, memory_format=torch.preserve_format)
 
 
 def waves(points, modes, sign):
@@ -68,6 +77,12 @@ CASES = {
         ((2, 4, None), (2, 40), (2, 4, None), (2, 4, None), (4,)),
     ),
     "short_conv": Case(ops.fft_causal_conv1d, direct_conv, ((2, 3, None), (3, 2))),
+    "fft_conv1d": Case(
+        lambda x, w, post, bias: ops.fft_conv1d(x, w, 2, post_gate=post, bias=bias, activation="silu"),
+        lambda x, w, post, bias: direct_conv(x, w[:, 0], post=post, bias=bias, lookahead=2),
+        ((2, 3, None), (3, 1, 4), (3, 1), (3,)),
+    ),
+    "packed": Case(packed, lambda x, w: direct_conv(x.mT, w, starts=(1, 3)), ((1, None, 2), (2, 3))),
     "nufft_type1": Case(
         lambda points, c: real(ops.nufft_type1(points, joined(c), (3, 4), eps=1e-12)),
         lambda points, c: real((joined(c) @ waves(points, (3, 4), 1)).view(3, 4)),
@@ -177,7 +192,8 @@ def _no_loop_in_place_of_a_batching_rule():
 
 
 def test_every_operator_has_a_case():
-    assert {name for name in ops.__all__ if getattr(ops, name) is not getattr(torch.fft, name, None)} <= set(CASES)
+    functions = [name for name in ops.__all__ if name.islower()]
+    assert {name for name in functions if getattr(ops, name) is not getattr(torch.fft, name, None)} <= set(CASES)
 
 
 @pytest.mark.parametrize("mode", MODES)

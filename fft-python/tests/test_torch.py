@@ -95,7 +95,13 @@ def test_bad_convolutions(device):
         ((x, weight.float()), {"groups": 2}, TypeError),
         ((x, weight[:, :0]), {"groups": 2}, ValueError),
         ((x[:, :3], weight), {"groups": 2}, ValueError),
-        ((x, weight), {"groups": 2, "pre_gate": x[:1]}, ValueError),
+        ((x, weight), {"groups": 2, "pre_gate": x[:, :2]}, ValueError),
+        ((x, weight), {"groups": 2, "bias": weight[0]}, ValueError),
+        ((x, weight[:, None].expand(2, 2, 5)), {"groups": 2}, ValueError),
+        ((x, weight), {"groups": 2, "activation": "relu"}, ValueError),
+        ((x, weight), {"groups": 2, "memory_format": torch.channels_last_3d}, ValueError),
+        ((x[:1], weight), {"groups": 2, "cu_seqlens": torch.tensor([0, 150], device=device)}, TypeError),
+        ((x, weight), {"groups": 2, "cu_seqlens": torch.tensor([0, 150], device=device).int()}, ValueError),
     ]:
         with pytest.raises(kind):
             ops.fft_causal_conv1d(*arguments, **options)
@@ -115,11 +121,13 @@ def test_nufft_gradients(device, modes, options):
 
 def test_opcheck(device):
     complex_ = random(device, 2, 9, dtype=torch.complex128)
+    last, weight = random(device, 2, 70, 4).mT.detach().requires_grad_(), random(device, 4, 40)
     for operator, arguments in [
         (torch.ops.ptxfft.transform, (random(device, 3, 8), "rfft", [1], [10], "ortho")),
         (torch.ops.ptxfft.transform, (complex_, "irfft", [0, 1], [2, 15], "backward")),
         (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 100), True)),
-        (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 100), True, 24)),
+        (torch.ops.ptxfft.conv, (*conv_inputs(device, 100), None, None, 0, False, "channels_last", 24)),
+        (torch.ops.ptxfft.conv, (last, weight, *[None] * 3, random(device, 4), None, 3, True, "preserve", -1)),
         (torch.ops.ptxfft.causal_conv, (*conv_inputs(device, 5)[:2], None, None, None, False)),
         (torch.ops.ptxfft.nufft, (random(device, 9, 1), complex_, False, [7], 1e-10, 1, False)),
     ]:

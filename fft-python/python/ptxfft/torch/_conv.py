@@ -97,8 +97,8 @@ def fft_causal_conv1d(
     """`y[b, c, t] = sum over j of x[b, c, t - j] * weight[c, j]`, for x of (batch, dim, seq_len) with any strides.
 
     The weight is (dim, kernel_size) or (dim, 1, kernel_size). Its first tap multiplies the current sample, so one that
-    was trained in a `Conv1d` or the causal-conv1d package needs `.flip(-1)`. With `groups` it has that many filters, and
-    channel c uses filter `c // (dim // groups)`.
+    was trained in a `Conv1d` or the causal-conv1d package needs `.flip(-1)`. With `groups` it has that many filters,
+    and channel c uses filter `c // (dim // groups)`.
 
     With every option, `y = post_gate * silu(conv(u) + skip[c] * u + bias[c])`, where `u = pre_gate * x`. The gates
     broadcast to x's shape, and the `activation` is None, or "silu" or "swish", which are the same.
@@ -106,8 +106,8 @@ def fft_causal_conv1d(
     `cu_seqlens` has the int32 offsets of documents that are packed into a batch of 1, each of which is convolved by
     itself. The `memory_format` of the result may be `torch.preserve_format` for x's, or `torch.channels_last`.
 
-    Tensors share one type, except that the weight, the skip term and the bias of a 16-bit x may be float32, and are then
-    not rounded. Autocast gives its own type to x and the gates, unless they are float64.
+    Tensors share one type, except that the weight, the skip term and the bias of a 16-bit x may be float32, and are
+    then not rounded. Autocast gives its own type to x and the gates, unless they are float64.
     """
     inputs = [x, weight, pre_gate, post_gate, skip, bias, cu_seqlens]
     return _convolve(inputs, prepare(inputs, groups, 0, activation, memory_format))

@@ -127,8 +127,8 @@ class ConvFilter(_Fixed):
 class ConvDecoder(_Fixed):
     """The causal convolution of `batch` items whose rows grow a sample at a time, as when a model generates.
 
-    The weight is as `fft_causal_conv1d` takes it, and is copied. A sample costs O(log^2 kernel_size), amortised. Samples
-    are float64 if the weight is, and else of any narrower type, which their outputs have too.
+    The weight is as `fft_causal_conv1d` takes it, and is copied. A sample costs O(log^2 kernel_size), amortised.
+    Samples are float64 if the weight is, and else of any narrower type, which their outputs have too.
     """
 
     def __init__(self, weight: Tensor, batch: int) -> None:
@@ -170,8 +170,8 @@ class ConvDecoder(_Fixed):
         return y
 
     def step(self, x: Tensor, *, out: Tensor | None = None) -> Tensor:
-        """The outputs for one more sample of each row, of (batch, dim). It compiles nothing, and with a contiguous x and
-        an `out` it takes no memory.
+        """The outputs for one more sample of each row, of (batch, dim). It compiles nothing, and with a contiguous x
+        and an `out` it takes no memory.
 
         A CUDA graph may capture one step, which is then not counted. Call `advance` after each replay.
         """
