@@ -46,8 +46,9 @@ class Mixer(nn.Module):
 class OurMixer(Mixer):
     def mix(self, h: Tensor) -> Tensor:
         x, pre, post = ptxfft.torch.fft_causal_conv1d(h, self.short).chunk(3, 1)
-        gates = {"pre_gate": pre, "post_gate": post}
-        return ptxfft.torch.fft_causal_conv1d(x, self.long, **gates, skip=self.skip, memory_format=torch.channels_last)
+        return ptxfft.torch.fft_causal_conv1d(
+            x, self.long, pre_gate=pre, post_gate=post, skip=self.skip, memory_format=torch.channels_last
+        )
 
 
 def hyena_step(mixer: type[Mixer], batch: int, length: int, width: int) -> Step:

@@ -2,7 +2,7 @@
 
 use fft_check::{
     Case, ConvCase, ConvVisitor, Kind, Precision, Sample, Visitor, in_parallel, random_case, random_conv_case,
-    random_nufft_case,
+    random_model_case, random_nufft_case,
 };
 use fft_tests::assemble;
 use ptxfft::{Conv, ConvPath, Fft, Profile, Scalar};
@@ -53,10 +53,13 @@ fn planned_kernels_assemble() {
     cases.extend((0..20).map(|seed| random_case(seed, 1 << 22)));
     in_parallel(&cases, |case| [75, 80, 90].map(|sm| case.visit(Assemble(sm))));
 
-    let cases: Vec<_> = (0..16).map(|seed| random_conv_case(seed, 1 << 27)).collect();
-    in_parallel(&cases, |case| [75, 80, 90].map(|sm| case.visit(Assemble(sm))));
+    in_parallel(&Vec::from_iter(0..30), |&seed| {
+        let draw = if seed < 18 { random_conv_case } else { random_model_case };
+        draw(seed, 1 << 27).visit(Assemble([75, 80, 90][seed as usize % 3]));
+    });
     for (sm, precision) in [(80, Precision::F16), (90, Precision::Bf16)] {
-        ConvCase { precision, path: Some(ConvPath::Tensor), ..ConvCase::new([4, 8, 5000, 200]) }.visit(Assemble(sm));
+        ConvCase { precision, path: Some(ConvPath::Tensor), backward: true, ..ConvCase::new([4, 8, 5000, 200]) }
+            .visit(Assemble(sm));
     }
 
     in_parallel(&(0..12).collect::<Vec<_>>(), |&seed| {

@@ -2,7 +2,7 @@
 
 use fft_check::{ConvCase, Operands, Precision, Sample, in_parallel, poison};
 use fft_tests::device;
-use ptxfft::{ConvDecoder, Device, Error, Result, Scalar, bf16};
+use ptxfft::{ConvDecoder, Device, Error, Profile, Result, Scalar, bf16};
 
 /// Takes the rows in pieces of these lengths, where 1 is a step, and then does it all again.
 fn decode<T: Sample + Scalar>(device: &Device, precision: Precision, taps: usize, pieces: &[usize]) -> Result<()> {
@@ -43,6 +43,12 @@ fn any_prefill_and_any_filter() {
     });
     decode::<f64>(&device, Precision::F64, 600, &[1; 600]).unwrap();
     decode::<bf16>(&device, Precision::Bf16, 200, &[100, 1, 1, 50]).unwrap();
+}
+
+#[test]
+fn the_ptx_decodes_too() -> Result<()> {
+    let device = ptxfft::bindings::ptx_emulator(Profile::for_sm(90)?);
+    decode::<bf16>(&device, Precision::Bf16, 150, &[100, 1, 40])
 }
 
 #[test]

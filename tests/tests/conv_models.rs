@@ -145,3 +145,12 @@ fn bad_descriptions() {
     assert!(matches!(error(conv.strides(ConvArray::PreGate, [0; 3])), Error::NotPlanned { option: "pre_gate", .. }));
     assert!(matches!(packed.run(&device(), &[0.0; 36], &[0.0; 12]), Err(Error::Missing { what: "offsets", .. })));
 }
+
+#[test]
+fn the_ptx_is_right_too() {
+    let mut cases = Vec::from_iter((100..112).map(|seed| random_model_case(seed, 2000)));
+    let tensor =
+        ConvCase { precision: Precision::Bf16, path: Some(ConvPath::Tensor), ..ConvCase::new([2, 2, 1100, 130]) };
+    cases.extend([ConvCase { backward: true, ..tensor }, ConvCase::new([1, 3, 1024, 1024])]);
+    check_all(&ptxfft::bindings::ptx_emulator(ptxfft::Profile::for_sm(90).unwrap()), &cases);
+}

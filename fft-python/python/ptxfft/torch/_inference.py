@@ -79,10 +79,10 @@ class ConvFilter(_Fixed):
             if tensor is not None:
                 self._refuse_derivatives(tensor)
         options = prepare(inputs, self._groups, 0, activation, memory_format)
-        x, weight, *_ = inputs = adopted(inputs)
+        inputs = adopted(inputs)
         ready = plan_for(inputs, options, use)
         spectra, history = (
-            self._spectra_for(ready, use, x, weight),
+            self._spectra_for(ready, use, x, inputs[1]),
             self._history_for(ready, x) if use == "streaming" else None,
         )
         y, export = x.new_empty_strided(x.shape, ready.output_strides), ready.place.framework.export
