@@ -28,6 +28,11 @@ pub struct Direct {
     pub taps: u32,
     /// The reals of shared memory for each job.
     pub shared_stride: u32,
+    /// If any array has its channels last, how many there are. A block's jobs are then of consecutive channels, and
+    /// consecutive threads go across them in such an array.
+    pub channels: u32,
+    /// Whether they do so for the sums too.
+    pub sums_across: u32,
     /// What is filtered: the input, or the gradient of the output.
     pub source: View,
     /// The filters.

@@ -41,6 +41,34 @@ fn many_channels_are_turned_in_batches() {
 }
 
 #[test]
+fn short_filters_take_channels_last_where_they_are() {
+    let device = Some(device()).filter(Device::is_gpu).unwrap_or_else(|| Device::emulator_like(tiny_gpu()));
+    let mut cases = Vec::new();
+    for (taps, precision, kernels) in [
+        (3, Precision::Bf16, Kernels::Auto),
+        (4, Precision::F32, Kernels::General),
+        (32, Precision::F64, Kernels::Auto),
+    ] {
+        let case = ConvCase { precision, kernels, backward: true, ..ConvCase::new([9, 37, 500, taps]) };
+        let last = channels_last(case.clone().with_everything());
+        let only = |arrays: &[ConvArray]| arrays.iter().map(|&array| (array, last.strides[0].1)).collect();
+        cases.push(ConvCase { strides: only(&[ConvArray::Input, ConvArray::Gradients]), ..case.clone() });
+        cases.push(ConvCase { strides: only(&[ConvArray::Output]), ..case.clone() });
+        cases.push(ConvCase {
+            backward: false,
+            bias: true,
+            silu: true,
+            strides: only(&[ConvArray::Input, ConvArray::Output]),
+            ..case
+        });
+        cases.push(last);
+    }
+    for plan in check_all(&device, &cases) {
+        assert!(!plan.contains("turned"), "{plan}");
+    }
+}
+
+#[test]
 fn slices_and_repeated_gates_need_no_workspace() {
     for kernels in [Kernels::Specialised, Kernels::General] {
         let conv = Conv::<f32>::new([8, 64, 1000], [64, 4]).pre_gate().post_gate().kernels(kernels);

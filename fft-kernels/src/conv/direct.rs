@@ -1,20 +1,17 @@
 //! Convolution with a short filter, and its gradients, by direct sums.
 //!
 //! A job's threads read a window in order into shared memory. Each then slides along a run of consecutive outputs with
-//! the samples in its registers, and the results go back through shared memory to be written in order.
+//! the samples in its registers, and the results go back through shared memory to be written in order. So the
+//! threads can be dealt out in another way for each array, to suit its layout.
 
 use crate::math::complex::{Complex, Real};
 use crate::memory::view::Cursor;
-use crate::thread::{Invocation, Thread, div_rem};
-use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_RUN, Slot, View};
+use crate::thread::{Invocation, Thread, below, div_rem, split};
+use fft_common::{Direct, MAX_DIRECT_TAPS, MAX_JOBS, MAX_RUN, Slot, View};
 
 pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     let direct = &launch.program.direct;
-    let thread = launch.thread;
-    let (slot, lane) = div_rem(thread.thread_idx_x().into(), direct.lanes.into());
-    let job = u64::from(thread.block_idx_x()) * u64::from(launch.program.threads / direct.lanes) + slot;
-    let base = slot as u32 * direct.shared_stride;
-    let worker = Worker { launch, direct, job, lane: lane as u32, base };
+    let worker = Worker::new(launch, direct.sums_across);
     let mut totals = [T::ZERO; MAX_DIRECT_TAPS];
     launch.repeat_open(&direct.source.windows.turns, |turn| worker.filter(turn, &mut totals));
     if direct.is_backward() {
@@ -22,9 +19,20 @@ pub fn run<T: Real, G: Thread>(launch: Invocation<G>) {
     }
 }
 
+/// A thread's job in its block, and its lane in that.
+#[inline(never)]
+fn seat<G: Thread>(launch: Invocation<G>, is_across: u32) -> [u32; 2] {
+    let lanes = launch.program.direct.lanes;
+    let width = if is_across != 0 { split(launch.program.threads, lanes).0 } else { lanes };
+    let (slow, fast) = split(launch.thread.thread_idx_x(), width);
+    if is_across != 0 { [fast, slow] } else { [slow, fast] }
+}
+
 struct Worker<'a, G> {
     launch: Invocation<'a, G>,
     direct: &'a Direct,
+    /// The job's number in the launch, and in all.
+    index: u64,
     job: u64,
     lane: u32,
     /// The job's shared memory: room for a window's outputs, and then the window.
@@ -33,24 +41,44 @@ struct Worker<'a, G> {
 
 impl<'a, G: Thread> Worker<'a, G> {
     #[inline(always)]
-    fn window(&self, view: &'a View, turn: u64) -> Cursor<'_, G> {
-        Cursor::window(
-            &self.launch,
-            view,
-            self.job < self.launch.arguments.count.into(),
-            self.launch.job(self.job),
-            turn,
-        )
+    fn new(launch: Invocation<'a, G>, is_across: u32) -> Self {
+        let direct = &launch.program.direct;
+        let jobs = split(launch.program.threads, direct.lanes).0;
+        let [slot, lane] = seat(launch, is_across);
+        let index = u64::from(launch.thread.block_idx_x()) * u64::from(jobs) + u64::from(slot);
+        let mut job = launch.job(index);
+        if direct.channels != 0 {
+            let (share, channel) = div_rem(job, direct.channels.into());
+            job = below(channel * launch.number(&direct.source.windows.jobs) + share, MAX_JOBS);
+        }
+        Self { launch, direct, index, job, lane, base: slot * direct.shared_stride }
     }
 
-    /// Copies a window to shared memory at `to`.
+    /// What this thread is for the reading or writing of an array.
+    #[inline(always)]
+    fn suiting(&self, view: &View) -> Self {
+        Self::new(self.launch, (self.direct.channels != 0 && view.axes[0].stride > 1).into())
+    }
+
+    #[inline(always)]
+    fn window(&self, view: &'a View, turn: u64) -> Cursor<'_, G> {
+        Cursor::window(&self.launch, view, self.index < self.launch.arguments.count.into(), self.job, turn)
+    }
+
+    /// Waits for all threads that work on this job.
+    #[inline(never)]
+    fn sync(&self) {
+        if self.direct.channels == 0 { self.launch.thread.sync_warp() } else { self.launch.thread.sync_threads() }
+    }
+
+    /// Copies a window to the job's shared memory, from `to` on.
     #[inline(never)]
     fn fetch<T: Real>(&self, view: &'a View, turn: u64, to: u32) {
         let window = self.window(view, turn);
         let lanes = self.direct.lanes;
         for round in 0..(view.windows.end.least as u32).div_ceil(lanes) {
             let place = round * lanes + self.lane;
-            self.launch.set_shared(true, to + place, window.sample::<T>(place.into()));
+            self.launch.set_shared(true, self.base + to + place, window.sample::<T>(place.into()));
         }
     }
 
@@ -64,11 +92,15 @@ impl<'a, G: Thread> Worker<'a, G> {
         let taps = direct.taps as usize;
         let own = self.base + self.lane * direct.run;
         let samples = direct.lanes * direct.run;
-        self.fetch::<T>(&direct.source, turn, self.base + samples);
+        self.suiting(&direct.source).fetch::<T>(&direct.source, turn, samples);
         if is_backward {
-            self.fetch::<T>(&direct.input, turn, self.base);
+            // Other threads may still be writing the last turn's results from there.
+            if direct.channels != 0 {
+                self.sync();
+            }
+            self.suiting(&direct.input).fetch::<T>(&direct.input, turn, 0);
         }
-        launch.thread.sync_warp();
+        self.sync();
 
         let mut sums = [T::ZERO; MAX_RUN];
         let mut inputs = [T::ZERO; MAX_RUN];
@@ -99,8 +131,8 @@ impl<'a, G: Thread> Worker<'a, G> {
         for (index, &sum) in sums[..run].iter().enumerate() {
             launch.set_shared(true, own + index as u32, sum);
         }
-        launch.thread.sync_warp();
-        self.write::<T>(turn);
+        self.sync();
+        self.suiting(&direct.sink).write::<T>(turn);
     }
 
     #[inline(never)]
@@ -119,11 +151,11 @@ impl<'a, G: Thread> Worker<'a, G> {
     fn add_up<T: Real>(&self, totals: &[T]) {
         let launch = self.launch;
         let Direct { lanes, taps, .. } = self.direct;
-        launch.thread.sync_warp();
+        self.sync();
         for tap in 0..*taps {
             launch.set_shared(true, self.base + tap * (lanes + 1) + self.lane, totals[tap as usize]);
         }
-        launch.thread.sync_warp();
+        self.sync();
         for round in 0..taps.div_ceil(*lanes) {
             let tap = round * lanes + self.lane;
             let mut total = T::ZERO;

@@ -13,6 +13,11 @@ pub enum Signal {
 
 pub const SIGNALS: usize = 6;
 
+impl Signal {
+    pub const ALL: [Self; SIGNALS] =
+        [Self::Input, Self::PreGate, Self::PostGate, Self::Output, Self::OutputGradient, Self::Gradients];
+}
+
 /// The steps from one sample to the next, one item and one channel. Each is so many elements or else so many rows, so
 /// that kernels which take the length at launch can have the layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,7 +60,17 @@ impl Layout {
         1 + [len, batch, dim].iter().zip(self.strides(len)).map(|(extent, stride)| (extent - 1) * stride).sum::<u64>()
     }
 
-    /// Whether a convolution's kernels use such an array where it is. They need each row in one stretch, and general
+    /// Whether neighbouring elements are of neighbouring channels.
+    pub fn is_across(&self) -> bool {
+        self.elements[0] > 1 && self.elements[2] == 1
+    }
+
+    /// Whether all the samples of a row are one element.
+    pub fn is_repeated(&self) -> bool {
+        self.elements[0] == 0
+    }
+
+    /// Whether the kernels of every path use such an array where it is. They need each row in one stretch, and general
     /// ones would have to be compiled again for each distance between rows that is not a multiple of their length.
     pub fn suits_kernels(&self, is_general: bool) -> bool {
         matches!(self.elements, [0, ..] | [1, 0, 0]) || (self.elements[0] == 1 && !is_general)

@@ -2,7 +2,7 @@
 
 use super::calls::calls;
 use super::lower::{Phases, lower};
-use super::search::launched;
+use super::search::{is_direct, launched};
 use super::turning::Turning;
 use super::{ConvPath, Problem, Recipe, recipes};
 use crate::schedule::{Kernel, Schedule, describe_launch, describe_pass, joined};
@@ -36,7 +36,7 @@ impl Plan {
         if problem.offsets.is_some() && problem.samples() > 0 {
             return Self::general(problem, profile);
         }
-        let turning = Turning::new(&problem, false, profile)?;
+        let turning = Turning::new(&problem, false, is_direct(&problem, profile), profile)?;
         if problem.samples() == 0 {
             return Ok(Self { problem, recipe: Recipe::Direct, turning, class: None, phases: Phases::default() });
         }
@@ -46,7 +46,8 @@ impl Plan {
 
     /// With one of the problem's [`recipes`]. It has no documents.
     pub fn new(problem: Problem, profile: &Profile, recipe: Recipe) -> Result<Self> {
-        Self::specialised(problem, Turning::new(&problem, false, profile)?, profile, recipe)
+        let turning = Turning::new(&problem, false, recipe == Recipe::Direct, profile)?;
+        Self::specialised(problem, turning, profile, recipe)
     }
 
     fn specialised(problem: Problem, turning: Turning, profile: &Profile, recipe: Recipe) -> Result<Self> {
@@ -59,7 +60,7 @@ impl Plan {
             return Self::fastest(problem, profile);
         }
         let whole = problem.class()?;
-        let turning = Turning::new(&problem, true, profile)?;
+        let turning = Turning::new(&problem, true, is_direct(&whole, profile), profile)?;
         let class = turning.batch.class()?;
         let mut recipe = best(&whole, &class, profile)?;
         recipe.open_turns();

@@ -87,6 +87,15 @@ impl Problem {
         self.layouts[signal as usize]
     }
 
+    pub fn has(&self, signal: Signal) -> bool {
+        match signal {
+            Signal::Input | Signal::Output => true,
+            Signal::PreGate => self.has_pre_gate,
+            Signal::PostGate => self.has_post_gate,
+            Signal::OutputGradient | Signal::Gradients => self.has_backward,
+        }
+    }
+
     /// The same with dense arrays.
     pub fn dense(&self) -> Self {
         Self { layouts: [Layout::dense(self.dim); SIGNALS], ..*self }

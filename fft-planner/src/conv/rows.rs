@@ -1,5 +1,6 @@
 //! The kernels that need no transform: convolution by direct sums or on tensor cores, and sums of rows.
 
+use super::layout::Signal;
 use super::problem::{Problem, Windows};
 use super::recipe::Phase;
 use super::signals::{Signals, turns};
@@ -13,10 +14,28 @@ use fft_common::{Cache, Direct, MAX_RUN, Number, Routine, Sum, TENSOR_MARGIN, TE
 
 const DIRECT_THREADS: u32 = 64;
 const SUM_THREADS: u32 = 256;
+/// Where channels are last, a block has a thread for each real in so many bytes.
+const ACROSS_BYTES: u32 = 1024;
+/// Threads of different channels read so many taps of their filters from few enough cache lines.
+const MOST_TAPS_ACROSS: u64 = 8;
 
-/// The threads that share a window.
+/// For each signal that it has, whether its channels are last.
+fn are_across(problem: &Problem) -> impl Iterator<Item = bool> {
+    let layouts = Signal::ALL.into_iter().filter(|&signal| problem.has(signal)).map(|signal| problem.layout(signal));
+    layouts.filter(|layout| !layout.is_repeated()).map(|layout| layout.is_across())
+}
+
+fn has_across(problem: &Problem) -> bool {
+    are_across(problem).any(|is_across| is_across)
+}
+
+/// The threads that share a window. Where some go along the rows and some across, each way gets whole sectors.
 fn lanes(problem: &Problem) -> u64 {
-    problem.len.next_power_of_two().min(WARP.into())
+    match has_across(problem) {
+        false => problem.len.next_power_of_two().min(WARP.into()),
+        true if are_across(problem).all(|is_across| is_across) && problem.taps() <= MOST_TAPS_ACROSS => 8,
+        true => 16,
+    }
 }
 
 /// The windows and jobs of a direct convolution.
@@ -55,14 +74,18 @@ pub fn direct(signals: &Signals, profile: &Profile, phase: Phase) -> Kernel {
         true => source.windows.end = (hop + taps - 1).into(),
         false => source.windows.start = (lead + 1 - taps).into(),
     }
-    // An odd number of whole rounds keeps the jobs of a warp in different banks.
+    let is_across = has_across(problem);
+    let sums_across = is_across && taps <= MOST_TAPS_ACROSS;
+    let threads = if is_across { ACROSS_BYTES / problem.real_bytes() } else { DIRECT_THREADS };
+    let jobs = threads / lanes as u32;
+    // An odd multiple of the lanes that a warp has of each job keeps the jobs in different banks.
+    let in_warp = if is_across { (WARP / jobs).into() } else { lanes };
     let shared_stride =
-        ((hop + span).max(if is_backward { taps * (lanes + 1) } else { 0 }).div_ceil(lanes) | 1) * lanes;
+        ((hop + span).max(if is_backward { taps * (lanes + 1) } else { 0 }).div_ceil(in_warp) | 1) * in_warp;
     let values = 3 * hop / lanes + if is_backward { 2 * (taps + hop / lanes) } else { taps / 2 };
     let registers = (values as u32 * problem.real_bytes() / 4 + 24).min(255);
-    let occupancy = Occupancy { threads: DIRECT_THREADS, blocks: 65536 / (DIRECT_THREADS * registers) };
+    let occupancy = Occupancy { threads, blocks: 65536 / (threads * registers) };
     let mut program = blank_program(occupancy, problem.real_bytes(), profile);
-    let jobs = DIRECT_THREADS / lanes as u32;
     program.routine = Routine::Direct;
     program.shared_bytes = jobs * shared_stride as u32 * problem.real_bytes();
     program.direct = Direct {
@@ -70,6 +93,8 @@ pub fn direct(signals: &Signals, profile: &Profile, phase: Phase) -> Kernel {
         run: (hop / lanes) as u32,
         taps: taps as u32,
         shared_stride: shared_stride as u32,
+        channels: if is_across { problem.dim as u32 } else { 0 },
+        sums_across: sums_across.into(),
         source,
         filter: filters(signals),
         skip: signals.skip(),

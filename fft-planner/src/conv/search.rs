@@ -75,6 +75,11 @@ fn suits_tensor_cores(problem: &Problem, profile: &Profile) -> bool {
     profile.sm >= 80 && problem.filter_storage.bytes() == 2 && !problem.is_class && !rounds_more
 }
 
+/// Whether its first recipe is that of direct sums.
+pub(super) fn is_direct(problem: &Problem, profile: &Profile) -> bool {
+    paths(problem, profile, 1) == [ConvPath::Direct]
+}
+
 /// The paths that are worth costing.
 fn paths(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<ConvPath> {
     let taps = problem.taps();

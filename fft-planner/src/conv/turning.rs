@@ -1,4 +1,5 @@
-//! Arrays whose rows do not suit the kernels, such as those with channels last, are turned in the workspace.
+//! Arrays whose rows do not suit the kernels, such as those with channels last, are turned in the workspace. Only
+//! direct sums can take channels last as they are.
 //!
 //! A call then takes the channels in batches. For each it copies what it reads of those arrays, convolves, and copies
 //! back what it wrote.
@@ -7,6 +8,8 @@ use super::calls::{Role, Written};
 use super::layout::{Layout, SIGNALS, Signal};
 use super::mover::{Move, Rows};
 use super::problem::Problem;
+use super::search::STRICTLY_CAUSAL_TAPS;
+use crate::schedule::kernel::MOST;
 use crate::schedule::{Access, Call, Parameter, Piece, Presence};
 use crate::{Profile, Result};
 use fft_common::LINE_BYTES;
@@ -26,8 +29,10 @@ pub struct Turning {
 }
 
 impl Turning {
-    pub fn new(whole: &Problem, is_general: bool, profile: &Profile) -> Result<Self> {
-        let is_turned = whole.layouts.map(|layout| !layout.suits_kernels(is_general));
+    pub fn new(whole: &Problem, is_general: bool, is_direct: bool, profile: &Profile) -> Result<Self> {
+        let stays = if is_direct { across_in_place(whole, is_general) } else { [false; SIGNALS] };
+        let is_turned =
+            Signal::ALL.map(|signal| !stays[signal as usize] && !whole.layout(signal).suits_kernels(is_general));
         let has_copies = is_turned.contains(&true) || (whole.has_silu && whole.has_backward);
         let batches =
             if has_copies && !whole.is_streaming && whole.samples() > 0 { batches(whole, profile) } else { 1 };
@@ -95,6 +100,25 @@ impl Turning {
         }
         call
     }
+}
+
+/// The signals with channels last that direct sums use where they are. Their threads go one way through an array and
+/// its gates, so those must agree; and along the rows of the gradient, for that of a bias or an activation.
+fn across_in_place(whole: &Problem, is_general: bool) -> [bool; SIGNALS] {
+    use Signal::*;
+    let is_short = whole.taps() <= STRICTLY_CAUSAL_TAPS && whole.dim <= MOST;
+    let mut stays =
+        whole.layouts.map(|layout| is_short && layout.is_across() && !(is_general && layout.elements[1] > 0));
+    stays[OutputGradient as usize] &= !whole.has_bias && !whole.has_silu;
+    let input = (PreGate, &[Input, Gradients][..]);
+    for (gate, gated) in [input, (PostGate, &[Output, OutputGradient, Gradients]), input] {
+        let agrees = |&signal: &Signal| stays[signal as usize] || !whole.has(signal);
+        let all_agree = gated.iter().all(agrees) && (agrees(&gate) || whole.layout(gate).is_repeated());
+        if whole.has(gate) && !all_agree {
+            gated.iter().chain([&gate]).for_each(|&signal| stays[signal as usize] = false);
+        }
+    }
+    stays
 }
 
 /// It changes seldom with the size, since general kernels are compiled for a number of channels.
