@@ -17,7 +17,9 @@ impl<'a> ConvVisitor for Sweep<'a> {
         let sample = race.compile_sample(&conv)?;
         Ok(Box::new(move |bench| {
             let mut workload = ConvWorkload::new(bench, case, &Operands::<T>::random(case, RANDOM_ELEMENTS))?;
-            race.run(&conv, sample, |plan| Ok(workload.time(plan, 3)?.0), variations)
+            let tensor = (size_of::<T>() == 2 && case.taps <= 1024).then(|| ("tensor".to_owned(), ConvRecipe::Tensor));
+            let others = |recipe: &_| variations(recipe).into_iter().chain(tensor.clone()).collect();
+            race.run(&conv, sample, |plan| Ok(workload.time(plan, 3)?.0), others)
         }))
     }
 }

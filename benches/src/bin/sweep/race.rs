@@ -4,6 +4,7 @@ use crate::Options;
 use crate::record::Timing;
 use anyhow::Result;
 use fft_benches::{Bench, Benchmark};
+use fft_check::in_parallel;
 use ptxfft::Device;
 use ptxfft::tuning::{self, Tunable};
 use serde::Serialize;
@@ -18,21 +19,26 @@ pub struct Race<'a> {
 /// What is left of a case once its sample is compiled.
 pub type Prepared<'a> = Box<dyn FnOnce(&Bench) -> Result<()> + Send + 'a>;
 
+/// Something whose recipes can be compiled side by side.
+pub trait Subject: Tunable<Recipe: Sync, Plan: Send> + Sync {}
+
+impl<T: Tunable<Recipe: Sync, Plan: Send> + Sync> Subject for T {}
+
 /// Recipes, each with its label and its plan.
 type Entrants<T> = Vec<(String, <T as Tunable>::Recipe, <T as Tunable>::Plan)>;
 
 impl Race<'_> {
-    pub fn compile_sample<T: Tunable<Recipe: PartialEq>>(&self, subject: &T) -> Result<Entrants<T>> {
+    pub fn compile_sample<T: Subject<Recipe: PartialEq>>(&self, subject: &T) -> Result<Entrants<T>> {
         self.compile(subject, self.sample(subject)?)
     }
 
-    fn compile<T: Tunable>(&self, subject: &T, recipes: Vec<(String, T::Recipe)>) -> Result<Entrants<T>> {
-        let entrant = |(label, recipe)| subject.plan_with(self.device, &recipe).map(|plan| (label, recipe, plan));
-        Ok(recipes.into_iter().map(entrant).collect::<Result<_, _>>()?)
+    fn compile<T: Subject>(&self, subject: &T, recipes: Vec<(String, T::Recipe)>) -> Result<Entrants<T>> {
+        let plans = in_parallel(&recipes, |(_, recipe)| subject.plan_with(self.device, recipe));
+        recipes.into_iter().zip(plans).map(|((label, recipe), plan)| Ok((label, recipe, plan?))).collect()
     }
 
     /// Prints a line for each recipe of a sample, and then for the `variations` of the fastest.
-    pub fn run<T: Tunable<Recipe: Serialize>>(
+    pub fn run<T: Subject<Recipe: Serialize>>(
         &self,
         subject: &T,
         sample: Entrants<T>,
