@@ -25,10 +25,13 @@ def conv1d(x, weight, lookahead=0, bias=None):
 def agree(ours, reference, *inputs):
     """In the result and the gradients, for gradients of the result in two layouts."""
     leaves = [tensor.detach().requires_grad_() for tensor in inputs]
-    found, wanted = ours(*leaves), reference(*leaves)
-    close(found, wanted)
-    for dy in (wanted.detach().contiguous(), wanted.detach().mT.contiguous().mT):
-        close(*[torch.autograd.grad(y, leaves, dy, retain_graph=True) for y in (found, wanted)])
+    wanted = reference(*leaves)
+    # A call that has been made before takes a shorter way.
+    for _ in range(2):
+        found = ours(*leaves)
+        close(found, wanted)
+        for dy in (wanted.detach().contiguous(), wanted.detach().mT.contiguous().mT):
+            close(*[torch.autograd.grad(y, leaves, dy, retain_graph=True) for y in (found, wanted)])
     return found
 
 
@@ -75,6 +78,19 @@ def test_bias_and_activation(random, taps, activation):
         return ops.fft_causal_conv1d(x, weight, bias=bias, activation=activation)
 
     agree(ours, reference, random(2, 3, 120), random(3, 1, taps), random(3))
+
+
+def test_a_repeated_call_has_second_derivatives_and_follows_autocast(device, random):
+    def ours(x, weight, bias):
+        return ops.fft_causal_conv1d(x, weight, bias=bias, activation="silu")
+
+    inputs = [tensor.requires_grad_() for tensor in (random(2, 3, 50), random(3, 40), random(3))]
+    ours(*inputs)
+    assert torch.autograd.gradgradcheck(ours, inputs, fast_mode=True)
+    narrow = [tensor.float() for tensor in inputs]
+    assert ours(*narrow).dtype == ours(*narrow).dtype == torch.float32
+    with torch.autocast(device, torch.bfloat16):
+        assert ours(*narrow).dtype == torch.bfloat16
 
 
 def test_a_float32_bias_is_not_rounded(random):

@@ -202,7 +202,9 @@ impl TransformCosts<'_> {
         let is_stacked = self.transform.innermost() == 0
             && config.lines[0] > 1
             && (threads > WARP || (keeps && steps[steps.len() / 2].items > threads));
-        (1.0 + spilling + if keeps { gradients } else { 0.0 }) * if is_stacked { 1.05 } else { 1.0 }
+        // So is a lone block of passes that share a launch, since nothing runs while it waits.
+        let is_lone = keeps && config.is_fused && config.occupancy.blocks == 1;
+        (1.0 + spilling + if keeps { gradients } else { 0.0 }) * if is_stacked || is_lone { 1.05 } else { 1.0 }
     }
 
     /// The launches of a call, and whether its passes share one and meet in L2.

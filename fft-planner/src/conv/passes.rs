@@ -170,7 +170,11 @@ impl<'a> ConvPass<'a> {
 
     /// Drops the source from L2 once it is read, if the GPU can and each tile's part is whole lines.
     pub fn discard(&mut self) {
-        let widths = [self.config.lines[self.visit.part].into(), self.visit.transform.columns(self.visit.part)];
+        let Visit { transform, part, .. } = self.visit;
+        let widths = match part == transform.innermost() {
+            true => [transform.len(part); 2],
+            false => [self.config.lines[part].into(), transform.columns(part)],
+        };
         if widths.iter().all(|width: &u64| (width * self.visit.problem.value_bytes()).is_multiple_of(LINE_BYTES)) {
             self.writer.discard_source();
         }

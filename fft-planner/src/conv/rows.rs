@@ -156,8 +156,8 @@ pub fn terms(problem: &Problem, profile: &Profile, is_tensor: bool, is_backward:
     let Windows { span, hop, segments, .. } = signals.windows;
     let rows = (problem.batch * problem.dim) as f64 / f64::from(profile.multiprocessors);
     let [read, made] = [span, hop].map(|samples| rows * (segments * samples) as f64 / f64::from(WARP));
-    let gates = u32::from(problem.has_pre_gate) + u32::from(problem.has_post_gate);
-    let arrays = if is_backward { 3 + gates + u32::from(problem.has_pre_gate) } else { 2 + gates };
+    // Gates cost every path the same, so none counts them.
+    let arrays = 2 + u32::from(is_backward);
     let products = made * problem.taps() as f64 * f64::from(problem.real_bytes() / 4);
     let tap_blocks = (problem.taps().div_ceil(16) + 1) as f64;
     let correlating = (problem.taps().next_multiple_of(TENSOR_TAPS.into()) / 16) as f64;

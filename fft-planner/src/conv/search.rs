@@ -61,7 +61,9 @@ pub(super) fn launched(problem: &Problem, profile: &Profile, transform: &Transfo
     let recipe = |rank: usize| {
         let varies_forward = !problem.has_backward && with_filter.is_empty();
         let forward = forward.get(if varies_forward { rank } else { 0 })?.clone();
-        let pays = |own: &ConvConfig| rank > 0 || own.cycles < forward.cycles + cost::total(&traffic, profile);
+        // Passes that meet in L2 gain more than the model sees, and then need no memory for the spectra either.
+        let pays =
+            |own: &ConvConfig| rank > 0 || own.is_fused || own.cycles < forward.cycles + cost::total(&traffic, profile);
         let with_filter = if with_filter.is_empty() { None } else { Some(with_filter.get(rank)?.clone()).filter(pays) };
         let backward = if problem.has_backward { Some(backward.get(rank)?.clone()) } else { None };
         Some(Recipe::Spectral { transform: transform.clone(), forward, backward, with_filter })
@@ -108,7 +110,7 @@ pub fn cycles(problem: &Problem, profile: &Profile, recipe: &Recipe) -> f64 {
 
 /// For each launch, forward and then backward, the counts behind that.
 pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<Term>> {
-    let Recipe::Spectral { transform, forward, backward, .. } = recipe else {
+    let Recipe::Spectral { transform, forward, backward, with_filter } = recipe else {
         let directions = [false, true].into_iter().take(1 + usize::from(problem.has_backward));
         return directions
             .map(|is_backward| rows::terms(problem, profile, *recipe == Recipe::Tensor, is_backward))
@@ -116,8 +118,8 @@ pub fn terms(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Vec<Vec<T
     };
     let costs =
         problem.windows(transform.points()).map(|windows| TransformCosts { problem, profile, transform, windows });
-    let directions =
-        [(forward, Phase::Forward)].into_iter().chain(backward.iter().map(|config| (config, Phase::Backward)));
+    let forward = with_filter.as_ref().map_or((forward, Phase::Forward), |config| (config, Phase::WithFilter));
+    let directions = [forward].into_iter().chain(backward.iter().map(|config| (config, Phase::Backward)));
     directions.filter_map(|(config, phase)| Some(costs.as_ref()?.terms(config, phase))).flatten().collect()
 }
 

@@ -255,6 +255,9 @@ impl Spectral<'_> {
                 writer.repeat(self.signals.numbers().turns);
             }
         }
+        if self.phase == Phase::WithFilter && self.config.is_fused {
+            writer.discard();
+        }
     }
 
     /// One of the innermost part's trips. Those that keep a spectrum have a sink of their own.

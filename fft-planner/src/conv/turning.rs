@@ -14,8 +14,9 @@ use crate::schedule::{Access, Call, Parameter, Piece, Presence};
 use crate::{Profile, Result};
 use fft_common::LINE_BYTES;
 
-/// A batch of one array is about this many times the size of L2 at most.
-const BATCH_PER_L2: f64 = 0.6;
+/// A batch of one array is about this many times the size of L2 at most. Batches small enough to stay there lose more to
+/// their short launches than they gain: on an H100, 17% at half its size.
+const BATCH_PER_L2: f64 = 2.5;
 /// Fewer channels would be only parts of cache lines.
 const FEWEST_CHANNELS: u64 = 64;
 
@@ -62,7 +63,7 @@ impl Turning {
         }
         let whole = &self.whole;
         let mut call = Call::new(inner.name);
-        // For each array that is taken: the whole, the bytes from one batch to the next, and how it is turned.
+        // For each array that is taken: the whole, the bytes from one batch to the next, how it is turned, and one batch.
         let mut arrays = Vec::new();
         for (&parameter, role) in inner.parameters.iter().zip(roles) {
             if let Presence::Unplanned(_) = parameter.presence {
@@ -78,10 +79,23 @@ impl Turning {
                 Role::InTurn => (self.batches * parameter.len, parameter.len, None),
                 Role::Shared => (parameter.len, 0, None),
             };
-            let copy = mover
-                .map(|mover| (mover, parameter.access, call.set_aside(parameter.bytes().next_multiple_of(LINE_BYTES))));
-            arrays.push((call.take(Parameter { len, ..parameter }), step * parameter.element_bytes, copy));
+            arrays.push((call.take(Parameter { len, ..parameter }), step * parameter.element_bytes, mover, parameter));
         }
+        // With one batch, a result that has no gaps is free to hold the copy of an input until the end.
+        let mut free = Vec::from_iter(arrays.iter().filter_map(|&(array, _, mover, parameter)| {
+            (mover.is_some() && parameter.access == Access::Write && array.bytes == parameter.bytes()).then_some(array)
+        }));
+        let arrays = Vec::from_iter(arrays.into_iter().map(|(array, step, mover, parameter)| {
+            let copy = mover.map(|mover| {
+                let room = free.pop_if(|_| parameter.access == Access::Read);
+                (
+                    mover,
+                    parameter.access,
+                    room.unwrap_or_else(|| call.set_aside(parameter.bytes().next_multiple_of(LINE_BYTES))),
+                )
+            });
+            (array, step, copy)
+        }));
         let copies_bytes = call.workspace_bytes;
         for batch in 0..self.batches {
             let own = |array: Piece, step: u64| array.after(batch * step);
@@ -125,6 +139,6 @@ fn across_in_place(whole: &Problem, is_general: bool) -> [bool; SIGNALS] {
 fn batches(whole: &Problem, profile: &Profile) -> u64 {
     let bytes = whole.samples() * u64::from(whole.storage.bytes());
     let needed = (bytes as f64 / (BATCH_PER_L2 * profile.l2_bytes as f64)).ceil() as u64;
-    let most = (1 << needed.next_power_of_two().ilog2().next_multiple_of(2)).min(whole.dim / FEWEST_CHANNELS).min(64);
+    let most = needed.next_power_of_two().min(whole.dim / FEWEST_CHANNELS).min(64);
     (1..=most).rev().find(|&batches| whole.groups.is_multiple_of(batches)).unwrap_or(1)
 }

@@ -7,8 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _plans
 from ._conv_plans import FILTERS, NAMES, TYPES, Options, check
 from ._conv_rules import ALL, forward
+from ._conv_shortcut import key_of, remember
 from ._operator import is_eager
 
 _LAYOUTS = {
@@ -53,7 +55,6 @@ def prepare(
         raise ValueError(f"the activation must be None, 'silu' or 'swish', not {activation!r}")
     if memory_format not in _LAYOUTS:
         raise ValueError(f"the memory format must be one of {list(_LAYOUTS)}, not {memory_format}")
-    inputs[1] = as_filters(inputs[1])
     _cast(inputs)
     x, weight = inputs[:2]
     for place in (2, 3):
@@ -69,8 +70,16 @@ def prepare(
     return Options(lookahead, activation is not None, _LAYOUTS[memory_format])
 
 
-def _convolve(inputs: Sequence[Any], options: Options) -> Tensor:
-    kept = 0
+def _convolve(
+    given: list[Any], groups: int | None, lookahead: int, activation: str | None, memory_format: torch.memory_format
+) -> Tensor:
+    given[1] = as_filters(given[1])
+    key = key_of(given, groups, lookahead, activation, memory_format)
+    known = None if key is None else _plans.find(key)
+    if known is not None:
+        return known.run(given)  # type: ignore[no-any-return]
+    inputs, kept = list(given), 0
+    options = prepare(inputs, groups, lookahead, activation, memory_format)
     if torch.is_grad_enabled() and any([tensor is not None and tensor.requires_grad for tensor in inputs]):
         kept = ALL
         if torch.compiler.is_compiling():
@@ -78,6 +87,8 @@ def _convolve(inputs: Sequence[Any], options: Options) -> Tensor:
 
             kept = reserve_size_in_graph(inputs, options)
     y: Tensor = forward(*inputs, *options, kept)[0]
+    if key is not None:
+        remember(key, given, inputs, options)
     return y
 
 
@@ -110,7 +121,7 @@ def fft_causal_conv1d(
     then not rounded. Autocast gives its own type to x and the gates, unless they are float64.
     """
     inputs = [x, weight, pre_gate, post_gate, skip, bias, cu_seqlens]
-    return _convolve(inputs, prepare(inputs, groups, 0, activation, memory_format))
+    return _convolve(inputs, groups, 0, activation, memory_format)
 
 
 def fft_conv1d(
@@ -132,4 +143,4 @@ def fft_conv1d(
     """
     inputs = [x, weight, pre_gate, post_gate, None, bias, cu_seqlens]
     lookahead = lookahead if isinstance(lookahead, int | torch.SymInt) else operator.index(lookahead)
-    return _convolve(inputs, prepare(inputs, groups, lookahead, activation, memory_format))
+    return _convolve(inputs, groups, lookahead, activation, memory_format)

@@ -51,6 +51,20 @@ class Ready(NamedTuple):
         export = self.place.framework.export
         return self.place.run(self.plan, call, tensors[0], [t if t is None else export(t) for t in tensors])
 
+    def gradients(self, dy: Tensor, inputs: Tensors, reserve: Tensor | None) -> Tensors:
+        """Of each input but the offsets. The reserve is used if it suits."""
+        found = empty_gradients(inputs, self.gradient_strides)
+        kept = reserve if reserve is not None and 0 < reserve.numel() == reserve_size(self) else None
+        self.run("backward" if kept is None else "backward from reserve", (*inputs, kept, dy, *found))
+        return found
+
+
+def empty_gradients(inputs: Tensors, strides: Strides) -> Tensors:
+    def like(tensor: Tensor) -> Tensor:
+        return tensor.new_empty_strided(tensor.shape, strides) if tensor.ndim == 3 else tensor.new_empty(tensor.shape)
+
+    return [tensor if tensor is None else like(tensor) for tensor in inputs[:6]]
+
 
 def check(inputs: Tensors) -> None:
     x, weight, offsets = inputs[0], inputs[1], inputs[6]
@@ -133,14 +147,14 @@ def _plan(inputs: Sequence[Any], options: Options, use: str, dy_strides: Strides
 
 
 def plan_for(inputs: Tensors, options: Options, use: str, dy_strides: Strides | None = None) -> Ready:
-    """The `use` is "inference", "training" or "streaming". Tensors on a GPU that are like those of an earlier call need
-    no checks."""
+    """The `use` is "inference", "training" or "streaming". Tensors that are like those of an earlier call need no
+    checks, unless they go from the host to whichever GPU is current."""
     key = (use, options, dy_strides, *[t if t is None else (t.dtype, t.shape, t.stride(), t.device) for t in inputs])
     ready: Ready | None = _plans.find(key)
     if ready is None:
         check(inputs)
         ready = _plan(inputs, options, use, dy_strides)
-        if ready.place.home is not None:
+        if ready.place.home == ready.place.ordinal:
             _plans.alias(key, ready)
     return ready
 

@@ -12,7 +12,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._conv_plans import FILTERS, Options, adopted, check, dense_strides, plan_for, reserve_size, reserve_size_for
+from ._conv_plans import (
+    FILTERS,
+    Options,
+    adopted,
+    check,
+    dense_strides,
+    empty_gradients,
+    plan_for,
+    reserve_size,
+    reserve_size_for,
+)
 from ._operator import LIBRARY, Rules, Tensors, define, in_front, may_need_derivatives, total
 
 _INPUTS = "Tensor x, Tensor weight, Tensor? pre, Tensor? post, Tensor? skip, Tensor? bias, Tensor? offsets"
@@ -25,6 +35,10 @@ ALL = -1
 
 def _no_reserve(like: Tensor) -> Tensor:
     return torch.empty(0, dtype=torch.uint8, device=like.device)
+
+
+def _filled(like: Tensor, tensors: Tensors) -> Tensors:
+    return tuple(like.new_empty(0) if tensor is None else tensor for tensor in tensors)
 
 
 def _convolve(inputs: Tensors, options: Options) -> Tensor:
@@ -104,7 +118,7 @@ def _item_by_item(operator: Callable[..., Tensors], size: int, dims: Sequence[in
     return tuple(torch.stack(own) for own in zip(*results, strict=True)), (0,) * len(results[0])
 
 
-class _Forward(Rules):
+class ForwardRules(Rules):
     """Gives the result, and a reserve of so many bytes, which is of use only if the plan keeps just that much."""
 
     schema = f"conv({_INPUTS}, {_OPTIONS}, int kept) -> (Tensor, Tensor)"
@@ -174,29 +188,16 @@ class _Backward(Rules):
         if (dy.dtype, dy.shape, dy.device) != (x.dtype, x.shape, x.device):
             check((*inputs[:2], dy, *inputs[3:]))
         ready = plan_for(inputs, Options(*arguments[7:]), "training", dy.stride())
-        gradients = _Backward.empty(inputs, ready.gradient_strides)
-        written = [None if inputs[place] is None else gradient for place, gradient in enumerate(gradients)]
-        kept = reserve if 0 < reserve.numel() == reserve_size(ready) else None
-        ready.run("backward" if kept is None else "backward from reserve", (*inputs, kept, dy, *written))
-        return gradients
+        return _filled(x, ready.gradients(dy, inputs, reserve))
 
     @staticmethod
-    def empty(inputs: Sequence[Any], strides: Sequence[int]) -> Tensors:
-        def like(tensor: Tensor) -> Tensor:
-            return (
-                tensor.new_empty_strided(tensor.shape, strides) if tensor.ndim == 3 else tensor.new_empty(tensor.shape)
-            )
-
-        return tuple([inputs[0].new_empty(0) if tensor is None else like(tensor) for tensor in inputs[:6]])
-
-    @staticmethod
-    def describe(dy: Tensor, reserve: Tensor, *arguments: Any) -> Tensors:
-        return _Backward.empty(arguments, dense_strides(arguments[0], "preserve"))
+    def describe(dy: Tensor, reserve: Tensor, x: Tensor, *rest: Any) -> Tensors:
+        return _filled(x, empty_gradients((x, *rest), dense_strides(x, "preserve")))
 
     @staticmethod
     def push(tangents: Tensors, dy: Tensor, reserve: Tensor, *arguments: Any) -> Tensors:
         terms = _Backward.second_derivatives(tangents[0], tangents[2:], dy, reserve, arguments)
-        models = [dy.new_empty(0) if tensor is None else tensor for tensor in arguments[:6]]
+        models: Any = _filled(dy, arguments[:6])
         return tuple(torch.zeros_like(like) if term is None else term for term, like in zip(terms, models, strict=True))
 
     @staticmethod
@@ -228,7 +229,7 @@ class _Backward(Rules):
         return tuple(zip(*[_as_items(size, gradient) for gradient in found], strict=True))
 
 
-forward, _backward = define(_Forward), define(_Backward)
+forward, _backward = define(ForwardRules), define(_Backward)
 
 
 def _causal_conv(x: Tensor, weight: Tensor, pre: Any, post: Any, skip: Any, keeps: bool) -> Any:

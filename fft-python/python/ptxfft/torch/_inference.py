@@ -43,7 +43,7 @@ class ConvFilter(_Fixed):
 
     def __init__(self, weight: Tensor, *, groups: int | None = None) -> None:
         super().__init__(weight)
-        self._weight, self._groups = weight.detach().clone(memory_format=torch.contiguous_format), groups
+        self._weight, self._groups = as_filters(weight.detach()).clone(memory_format=torch.contiguous_format), groups
         # Each is memory with its owner.
         self._spectra: dict[object, tuple[object, object]] = {}
         self._history: tuple[object, object] | None = None
