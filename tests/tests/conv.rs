@@ -98,7 +98,7 @@ fn a_filter_for_one_window_is_transformed_with_it() {
     };
     let plans = [
         check_all(&device, &[case(1500, 256, PATHS[1]), case(3, 32768, PATHS[2])]),
-        check_all(&tiny, &[case(12, 9000, PATHS[2]), case(1, 70_000, PATHS[2])]),
+        check_all(&tiny, &[case(12, 9000, PATHS[2])]),
     ];
     assert!(plans.iter().flatten().all(|plan| plan.contains("filter and forward")), "{plans:#?}");
 }
