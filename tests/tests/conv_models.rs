@@ -28,7 +28,7 @@ fn many_channels_are_turned_in_batches() {
     let device = Some(device())
         .filter(Device::is_gpu)
         .unwrap_or_else(|| Device::emulator_like(tiny_gpu().with_l2_bytes(16 << 10)));
-    let len = if device.is_gpu() { 130_003 } else { 101 };
+    let len = if device.is_gpu() { 80_003 } else { 101 };
     let case = |taps, kernels| {
         let case = ConvCase { groups: 128, bias: true, reserves: true, kernels, ..ConvCase::new([2, 256, len, taps]) };
         channels_last(case.with_everything())

@@ -15,8 +15,8 @@ use crate::{Profile, Result};
 use fft_common::LINE_BYTES;
 
 /// A batch of one array is about this many times the size of L2 at most. Batches small enough to stay there lose more to
-/// their short launches than they gain: on an H100, 17% at half its size.
-const BATCH_PER_L2: f64 = 2.5;
+/// their short launches than they gain: on an H100, 17% at half its size, and 4% at its size.
+const BATCH_PER_L2: f64 = 1.25;
 /// Fewer channels would be only parts of cache lines.
 const FEWEST_CHANNELS: u64 = 64;
 

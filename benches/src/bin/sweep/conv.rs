@@ -49,11 +49,8 @@ fn variations(recipe: &ConvRecipe) -> Vec<(String, ConvRecipe)> {
             config.margin = if config.is_fused { margin } else { config.margin }
         });
     }
-    if let ConvRecipe::Spectral { transform, forward, with_filter: Some(_), .. } = recipe.clone() {
-        all.push((
-            "filter apart".to_owned(),
-            ConvRecipe::Spectral { transform, forward, backward: None, with_filter: None },
-        ));
+    if let ConvRecipe::Spectral { transform, forward, backward, with_filter: Some(_) } = recipe.clone() {
+        all.push(("filter apart".to_owned(), ConvRecipe::Spectral { transform, forward, backward, with_filter: None }));
     }
     all
 }
