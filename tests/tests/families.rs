@@ -2,7 +2,7 @@
 
 use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter};
 use fft_tests::gpu_or_skip;
-use ptxfft::{ConvPath, Device, Kernels};
+use ptxfft::{ConvArray, ConvPath, Device, Kernels};
 
 /// Whether some launch of a printed plan has several passes and no clusters.
 fn has_tickets(plan: &str) -> bool {
@@ -50,17 +50,31 @@ fn transforms() {
 fn convolutions() {
     let Some(device) = gpu_or_skip("convolutions") else { return };
     let case = |path: ConvPath, shape| ConvCase { path: Some(path), ..ConvCase::new(shape).with_everything() };
+    let channels_last = || vec![(ConvArray::Input, [20_000, 1, 40]), (ConvArray::Gradients, [20_000, 1, 40])];
     let cases = [
         case(ConvPath::Direct, [3, 4, 1009, 7]),
         ConvCase { precision: Precision::Bf16, backward: false, ..case(ConvPath::Tensor, [2, 2, 2048, 129]) },
+        ConvCase {
+            precision: Precision::Bf16,
+            backward: true,
+            path: Some(ConvPath::Tensor),
+            ..ConvCase::new([2, 2, 2048, 129])
+        },
         case(ConvPath::Medium, [3, 4, 3000, 61]),
+        ConvCase { backward: true, strides: channels_last(), ..ConvCase::new([3, 40, 500, 4]) },
+        ConvCase { bias: true, silu: true, strides: channels_last(), ..case(ConvPath::Medium, [3, 40, 500, 61]) },
+        ConvCase { offsets: Some(vec![0, 1, 1, 700, 3000]), ..case(ConvPath::Medium, [1, 4, 3000, 61]) },
         ConvCase { kernels: Kernels::General, ..case(ConvPath::Direct, [3, 4, 1009, 7]) },
         ConvCase { kernels: Kernels::General, ..case(ConvPath::Medium, [3, 4, 3000, 61]) },
         case(ConvPath::Long, [2, 4, 32768, 32768]),
-        case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]),
+        ConvCase { reserves: true, ..case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]) },
     ];
     let plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan + "\n").collect();
-    assert_covered(&device, &plans, &["direct sums", "tensor cores", "sums of rows", "in clusters"]);
+    assert_covered(
+        &device,
+        &plans,
+        &["direct sums", "tensor cores", "sums of rows", "in clusters", "turned", "filter and forward"],
+    );
 }
 
 #[test]
