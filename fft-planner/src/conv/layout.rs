@@ -39,8 +39,10 @@ impl Layout {
         }
         layout.elements[0] = if len == 1 { 1 } else { sample };
         for (axis, extent, stride) in [(1, batch, item), (2, dim, channel)] {
-            if extent > 1 {
-                let is_in_rows = layout.elements[0] > 0 && stride.is_multiple_of(len);
+            let is_in_rows = !layout.is_repeated() && stride.is_multiple_of(len);
+            // A batch of 1 keeps a stride that larger ones may have, and so shares their general kernels.
+            let is_natural = axis == 1 && (is_in_rows || layout.is_repeated()) && stride <= u32::MAX.into();
+            if extent > 1 || is_natural {
                 (layout.elements[axis], layout.rows[axis]) = if is_in_rows { (0, stride / len) } else { (stride, 0) };
             }
         }
