@@ -135,8 +135,6 @@ pub enum OperationKind {
     ScaleAtLaunch,
     /// As [`Filter`](Self::Filter), but the spectrum is the points that are kept, and view `operand` the skip term.
     FilterByKept,
-    /// Writes the points to view `operand`, and leaves them as they are.
-    Save,
 }
 
 /// A table of complex numbers, indexed by a point's coordinates.

@@ -92,19 +92,16 @@ fn a_filter_for_one_window_is_transformed_with_it() {
     let device = device();
     let (small, len) =
         if device.is_gpu() { (device.clone(), 1 << 17) } else { (Device::emulator_like(tiny_gpu()), 9000) };
-    for backward in [false, true] {
-        let case = |dim, len, path| ConvCase {
-            path: Some(path),
-            backward,
-            reserves: backward,
-            ..ConvCase::new([1, dim, len, len]).with_everything()
-        };
-        let plans = [
-            check_all(&device, &[case(1501, 256, PATHS[1]), case(3, 32768, PATHS[2])]),
-            check_all(&small, &[case(12, len, PATHS[2])]),
-        ];
-        assert!(plans.iter().flatten().all(|plan| plan.contains("filter and forward")), "{plans:#?}");
-    }
+    let case = |dim, len, path| ConvCase {
+        path: Some(path),
+        backward: false,
+        ..ConvCase::new([1, dim, len, len]).with_everything()
+    };
+    let plans = [
+        check_all(&device, &[case(1501, 256, PATHS[1]), case(3, 32768, PATHS[2])]),
+        check_all(&small, &[case(12, len, PATHS[2])]),
+    ];
+    assert!(plans.iter().flatten().all(|plan| plan.contains("filter and forward")), "{plans:#?}");
 }
 
 #[test]

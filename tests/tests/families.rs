@@ -67,7 +67,8 @@ fn convolutions() {
         ConvCase { kernels: Kernels::General, ..case(ConvPath::Direct, [3, 4, 1009, 7]) },
         ConvCase { kernels: Kernels::General, ..case(ConvPath::Medium, [3, 4, 3000, 61]) },
         case(ConvPath::Long, [2, 4, 32768, 32768]),
-        ConvCase { reserves: true, ..case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]) },
+        case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]),
+        ConvCase { backward: false, ..case(ConvPath::Long, [1, 7, 1 << 18, 1 << 18]) },
     ];
     let plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan + "\n").collect();
     assert_covered(

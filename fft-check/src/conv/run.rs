@@ -79,17 +79,11 @@ impl<T: Sample + Scalar> ConvBuffers<T> {
             (inputs, gradients) = (inputs.bias(bias), gradients.bias(dbias));
         }
         inputs = self.offsets.iter().fold(inputs, ConvInputs::offsets);
-        match reserve {
-            Some(reserve) if case.backward => {
-                plan.forward_filling(stream, inputs, y, reserve)?;
-                inputs = inputs.reserve(reserve);
-            }
-            Some(reserve) => {
-                plan.transform_filter(stream, weight, reserve)?;
-                plan.forward(stream, inputs.reserve(reserve), y)?;
-            }
-            None => plan.forward(stream, inputs, y)?,
+        if let Some(reserve) = reserve {
+            plan.transform_filter(stream, weight, reserve)?;
+            inputs = inputs.reserve(reserve);
         }
+        plan.forward(stream, inputs, y)?;
         if case.backward {
             plan.backward(stream, inputs, dy, gradients)?;
         }

@@ -236,10 +236,6 @@ impl<G: Thread> Worker<'_, G> {
             }
             OperationKind::Twist => factor::twist(&tile.launch.program.roots, operation, values),
             OperationKind::Filter => factor::filter(tile, operation, item, digit, values),
-            OperationKind::Save => {
-                let cursor = self.cursor(Port(operation.operand), item, true);
-                cursor.write::<T, 1>(values.len(), |point| point as u64, |point| values[point]);
-            }
             OperationKind::Combine | OperationKind::Correlate | OperationKind::FilterByKept => {
                 unreachable!("these need more than one item")
             }

@@ -130,7 +130,6 @@ impl Writer<'_> {
         let offsets = Parameter::new("offsets", self.problem.offsets.unwrap_or(0), 4, Access::Read);
         let offsets = self.take((offsets.with_option(self.problem.offsets.is_some(), "documents"), Role::Shared));
         let mut spectra = self.reserve(reserve);
-        let is_left_to_fill = !needs_spectra && reserve == Some(Access::Write);
         if needs_spectra && reserve != Some(Access::Read) {
             spectra = if reserve.is_some() { spectra } else { self.hold(self.phases.spectra_bytes) };
             self.transform_filters(inputs[1], spectra);
@@ -139,11 +138,7 @@ impl Writer<'_> {
         self.run(Phase::Documents, &[&[Binding::read(Slot::INPUT, offsets), Binding::write(Slot::OUTPUT, windows)]]);
         let slots = [Slot::INPUT, slots::WEIGHT, slots::PRE_GATE, slots::POST_GATE, slots::SKIP, slots::BIAS];
         let pieces = slots.into_iter().zip(inputs).chain([(slots::SPECTRA, spectra), (slots::WINDOWS, windows)]);
-        let bind = |(slot, piece)| match slot == slots::SPECTRA && is_left_to_fill {
-            true => Binding::write(slot, piece),
-            false => Binding::read(slot, piece),
-        };
-        pieces.map(bind).collect()
+        pieces.map(|(slot, piece)| Binding::read(slot, piece)).collect()
     }
 
     fn filter(mut self) -> Self {
@@ -155,8 +150,7 @@ impl Writer<'_> {
 
     fn forward(mut self, reserve: Option<Access>) -> Self {
         let problem = self.problem;
-        let is_one_phase =
-            self.phases.has(Phase::WithFilter) && reserve == problem.has_backward.then_some(Access::Write);
+        let is_one_phase = reserve.is_none() && self.phases.has(Phase::WithFilter);
         let inputs = &self.inputs(reserve, !is_one_phase);
         let y = self.take(self.samples("output", Signal::Output, Access::Write));
         let kept = problem.batch * problem.dim * problem.history();

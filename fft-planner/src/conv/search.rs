@@ -55,20 +55,16 @@ pub(super) fn launched(problem: &Problem, profile: &Profile, transform: &Transfo
     let serves_one_window = problem.batch * problem.members() * windows.segments == 1 && !problem.is_streaming;
     let forward = configs(Phase::Forward, true);
     let backward = configs(Phase::Backward, problem.has_backward);
-    let with_filter = configs(Phase::WithFilter, serves_one_window);
+    let with_filter = configs(Phase::WithFilter, serves_one_window && !problem.has_backward);
     let spectra_bytes = problem.groups * transform.points() * problem.value_bytes();
-    let spared_bytes = spectra_bytes * if problem.has_backward { 1 } else { 2 };
-    let traffic = [(weights::MEMORY_BYTES, spared_bytes as f64 / f64::from(profile.multiprocessors))];
+    let traffic = [(weights::MEMORY_BYTES, (2 * spectra_bytes) as f64 / f64::from(profile.multiprocessors))];
     let recipe = |rank: usize| {
         let varies_forward = !problem.has_backward && with_filter.is_empty();
         let forward = forward.get(if varies_forward { rank } else { 0 })?.clone();
-        let own_rank = if problem.has_backward { 0 } else { rank };
-        // Passes that meet in L2 gain more than the model sees.
-        let pays = |own: &ConvConfig| {
-            own_rank > 0 || own.is_fused || own.cycles < forward.cycles + cost::total(&traffic, profile)
-        };
-        let with_filter =
-            if with_filter.is_empty() { None } else { Some(with_filter.get(own_rank)?.clone()).filter(pays) };
+        // Passes that meet in L2 gain more than the model sees, and then need no memory for the spectra either.
+        let pays =
+            |own: &ConvConfig| rank > 0 || own.is_fused || own.cycles < forward.cycles + cost::total(&traffic, profile);
+        let with_filter = if with_filter.is_empty() { None } else { Some(with_filter.get(rank)?.clone()).filter(pays) };
         let backward = if problem.has_backward { Some(backward.get(rank)?.clone()) } else { None };
         Some(Recipe::Spectral { transform: transform.clone(), forward, backward, with_filter })
     };

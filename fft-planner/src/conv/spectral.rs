@@ -270,13 +270,7 @@ impl Spectral<'_> {
             }
             (Phase::Backward, 0) => Trip::down(source, Port::REGISTERS),
             (Phase::Backward, 2) => Trip { between: scaling, ..Trip::up(source, sink) },
-            (Phase::WithFilter, 0) => {
-                let saving = self.signals.problem.has_backward.then(|| {
-                    let Port(operand) = writer.add(writer.as_spectrum(self.spectra(writer, Cache::Streaming)));
-                    Operation { operand, ..operation(OperationKind::Save) }
-                });
-                Trip { between: scaling.into_iter().chain(saving).collect(), ..Trip::down(source, Port::REGISTERS) }
-            }
+            (Phase::WithFilter, 0) => Trip { between: scaling, ..Trip::down(source, Port::REGISTERS) },
             (Phase::WithFilter, _) => {
                 let Port(operand) = writer.add(writer.scalar(self.signals.skip()));
                 let product = Operation { operand, scale: self.scale(), ..operation(OperationKind::FilterByKept) };
@@ -294,14 +288,6 @@ impl Spectral<'_> {
         1.0 / self.transform.points() as f64
     }
 
-    /// The spectrum of each job's filter.
-    fn spectra(&self, writer: &ConvPass, cache: Cache) -> View {
-        let problem = self.signals.problem;
-        // The tile's own bounds keep it within a spectrum.
-        let windows = rows(slots::SPECTRA, problem.working_storage(), (1 << 48).into()).windows;
-        self.signals.shared(View { windows, ..writer.array(Array { cache, ..SPECTRA }) }, problem.members())
-    }
-
     /// Adds the views of the filters' spectra and of the skip term, and gives the product with them.
     fn filter(&self, writer: &mut ConvPass) -> Operation {
         let signals = &self.signals;
@@ -311,7 +297,10 @@ impl Spectral<'_> {
             (true, false) => Cache::Table,
             (true, true) => Cache::Default,
         };
-        let spectra = self.spectra(writer, cache);
+        // The tile's own bounds keep it within a spectrum.
+        let windows = rows(slots::SPECTRA, signals.problem.working_storage(), (1 << 48).into()).windows;
+        let spectra = View { windows, ..writer.array(Array { cache, ..SPECTRA }) };
+        let spectra = signals.shared(spectra, signals.problem.members());
         let Port(operand) = writer.add(writer.as_spectrum(spectra));
         writer.add(writer.scalar(signals.skip()));
         if self.config.looks_ahead && (!is_backward || self.transform.innermost() > 0) {

@@ -12,9 +12,7 @@ use crate::runtime::device::Device;
 use crate::runtime::executable::Executable;
 use crate::runtime::executor::MOST_ARRAYS;
 use crate::runtime::stream::Stream;
-use fft_planner::conv::{
-    BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, FORWARD_INTO_RESERVE, Problem,
-};
+use fft_planner::conv::{BACKWARD, BACKWARD_FROM_RESERVE, FILTER, FORWARD, FORWARD_FROM_RESERVE, Problem};
 use fft_planner::schedule::Call;
 use std::{fmt, marker::PhantomData, sync::Arc};
 
@@ -149,24 +147,6 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
         self.queue(stream, [FORWARD, FORWARD_FROM_RESERVE], inputs, &[whole(y)])
     }
 
-    /// The same, and fills `reserve` for the backward call. With a batch of 1 that is faster than
-    /// [`transform_filter`](Self::transform_filter) and then `forward`.
-    pub fn forward_filling(
-        &self,
-        stream: &mut Stream,
-        inputs: ConvInputs<T, W>,
-        y: impl Output<T>,
-        reserve: &mut Reserve,
-    ) -> Result<()> {
-        self.check_whole_rows()?;
-        if inputs.reserve.is_some() {
-            return Err(Error::Incompatible { first: "forward_filling", second: "a reserve among the inputs" });
-        }
-        self.queue(stream, [FORWARD, FORWARD_INTO_RESERVE], inputs.reserve(reserve), &[whole(y)])?;
-        reserve.is_filled = true;
-        Ok(())
-    }
-
     /// Queues the convolution of the chunk that follows `history`, and moves `history` on to the chunk's end.
     pub fn forward_chunk(
         &self,
@@ -255,8 +235,7 @@ impl<T: Scalar, W: Scalar> ConvPlan<T, W> {
         arrays[8..][..rest.len()].copy_from_slice(rest);
         if let Some(reserve) = inputs.reserve {
             self.check_reserve(reserve)?;
-            let is_ready = reserve.is_filled || calls[1] == FORWARD_INTO_RESERVE;
-            arrays[7] = Some(Span::of(&reserve.allocation).filter(|_| is_ready).ok_or(Error::EmptyReserve)?);
+            arrays[7] = Some(Span::of(&reserve.allocation).filter(|_| reserve.is_filled).ok_or(Error::EmptyReserve)?);
         }
         // SAFETY: the arrays are borrowed, and the borrows keep what is written apart from the rest. None is freed
         // before the stream's work is done.
