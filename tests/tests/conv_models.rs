@@ -28,7 +28,7 @@ fn many_channels_are_turned_in_batches() {
     let device = Some(device())
         .filter(Device::is_gpu)
         .unwrap_or_else(|| Device::emulator_like(tiny_gpu().with_l2_bytes(16 << 10)));
-    let len = if device.is_gpu() { 80_003 } else { 101 };
+    let len = if device.is_gpu() { 150_001 } else { 101 };
     let case = |taps, kernels| {
         let case = ConvCase { groups: 128, bias: true, reserves: true, kernels, ..ConvCase::new([2, 256, len, taps]) };
         channels_last(case.with_everything())
@@ -66,6 +66,19 @@ fn short_filters_take_channels_last_where_they_are() {
     for plan in check_all(&device, &cases) {
         assert!(!plan.contains("turned"), "{plan}");
     }
+}
+
+#[test]
+fn copies_share_their_memory_with_the_results() {
+    let case = |path, taps| {
+        channels_last(ConvCase { path: Some(path), ..ConvCase::new([2, 6, 3000, taps]).with_everything() })
+    };
+    let cases = [case(PATHS[0], 50), case(PATHS[1], 200), case(PATHS[2], 3000)];
+    check_all(&device(), &cases);
+    let workspace =
+        |case: &ConvCase| case.conv::<f32>().blueprint(&Profile::for_sm(90).unwrap()).unwrap().workspace_bytes();
+    let copies = workspace(&cases[1]) - workspace(&ConvCase { strides: Vec::new(), ..cases[1].clone() });
+    assert_eq!(copies, 3 * 4 * 2 * 6 * 3000);
 }
 
 #[test]

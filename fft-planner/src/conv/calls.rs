@@ -30,9 +30,11 @@ const GRADIENTS: [&str; 6] = [
 ];
 
 /// How a parameter's elements belong to the channels.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Signal(Signal),
+    /// The gradient of the output's gate. Each element is the last use of that of `dy`, and so may take its place.
+    GateGradient,
     /// Each channel or group has the next stretch of it.
     InTurn,
     /// All channels use all of it.
@@ -170,8 +172,9 @@ impl Writer<'_> {
         let problem = self.problem;
         let inputs = &self.inputs(reserve, true);
         let dy = self.take(self.samples("output's gradient", Signal::OutputGradient, Access::Read));
-        let [dx, dweight, dpre, dpost, dskip, dbias] =
-            self.like_inputs(GRADIENTS, Access::Write).map(|parameter| self.take(parameter));
+        let mut gradients = self.like_inputs(GRADIENTS, Access::Write);
+        gradients[3].1 = Role::GateGradient;
+        let [dx, dweight, dpre, dpost, dskip, dbias] = gradients.map(|parameter| self.take(parameter));
         // No kernel writes the gradient of a tap that reaches no output.
         if problem.taps() < problem.kernel_size || problem.samples() == 0 {
             self.call.zero(dweight);

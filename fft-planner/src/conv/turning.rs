@@ -16,7 +16,7 @@ use fft_common::LINE_BYTES;
 
 /// A batch of one array is about this many times the size of L2 at most. Batches small enough to stay there lose more to
 /// their short launches than they gain: on an H100, 17% at half its size, and 4% at its size.
-const BATCH_PER_L2: f64 = 1.25;
+const BATCH_PER_L2: f64 = 2.5;
 /// Fewer channels would be only parts of cache lines.
 const FEWEST_CHANNELS: u64 = 64;
 
@@ -27,6 +27,16 @@ pub struct Turning {
     pub batches: u64,
     /// For each signal that is turned, the copy that a call makes of one batch.
     moves: [Option<Move>; SIGNALS],
+}
+
+/// One array of a call.
+struct Array<'a> {
+    whole: Piece,
+    batch: Parameter,
+    role: Role,
+    /// From one batch to the next.
+    step_bytes: u64,
+    mover: Option<&'a Move>,
 }
 
 impl Turning {
@@ -61,59 +71,62 @@ impl Turning {
         if self.batches == 1 && self.turned() == 0 {
             return inner;
         }
-        let whole = &self.whole;
         let mut call = Call::new(inner.name);
-        // For each array that is taken: the whole, the bytes from one batch to the next, how it is turned, and one batch.
-        let mut arrays = Vec::new();
-        for (&parameter, role) in inner.parameters.iter().zip(roles) {
-            if let Presence::Unplanned(_) = parameter.presence {
-                call.take(parameter);
-                continue;
-            }
-            let (len, step, mover) = match role {
-                Role::Signal(signal) => {
-                    let layout = whole.layout(signal);
-                    let step = self.batch.dim * layout.strides(whole.len)[2];
-                    (layout.reach(whole.shape()), step, self.moves[signal as usize].as_ref())
-                }
-                Role::InTurn => (self.batches * parameter.len, parameter.len, None),
-                Role::Shared => (parameter.len, 0, None),
-            };
-            arrays.push((call.take(Parameter { len, ..parameter }), step * parameter.element_bytes, mover, parameter));
-        }
-        // With one batch, a result that has no gaps is free to hold the copy of an input until the end.
-        let mut free = Vec::from_iter(arrays.iter().filter_map(|&(array, _, mover, parameter)| {
-            (mover.is_some() && parameter.access == Access::Write && array.bytes == parameter.bytes()).then_some(array)
-        }));
-        let arrays = Vec::from_iter(arrays.into_iter().map(|(array, step, mover, parameter)| {
-            let copy = mover.map(|mover| {
-                let room = free.pop_if(|_| parameter.access == Access::Read);
-                (
-                    mover,
-                    parameter.access,
-                    room.unwrap_or_else(|| call.set_aside(parameter.bytes().next_multiple_of(LINE_BYTES))),
-                )
-            });
-            (array, step, copy)
-        }));
+        let arrays = inner.parameters.iter().zip(roles).filter_map(|(&own, role)| self.take(&mut call, own, role));
+        let arrays = Vec::from_iter(arrays);
+        let copies = copies(&mut call, &arrays);
         let copies_bytes = call.workspace_bytes;
         for batch in 0..self.batches {
-            let own = |array: Piece, step: u64| array.after(batch * step);
-            for &(array, step, copy) in &arrays {
-                if let Some((mover, Access::Read, copy)) = copy {
-                    mover.queue(&mut call, own(array, step), copy);
-                }
-            }
-            let pieces = arrays.iter().map(|&(array, step, copy)| copy.map_or(own(array, step), |copy| copy.2));
+            let own = |array: &Array| array.whole.after(batch * array.step_bytes);
+            let turned = |access: Access| {
+                let those = arrays.iter().zip(&copies).filter(move |(array, _)| array.batch.access == access);
+                those.filter_map(|(array, copy)| Some((array.mover?, own(array), (*copy)?)))
+            };
+            turned(Access::Read).for_each(|(mover, array, copy)| mover.queue(&mut call, array, copy));
+            let pieces = arrays.iter().zip(&copies).map(|(array, copy)| copy.unwrap_or(own(array)));
             call.include(&inner, &Vec::from_iter(pieces), copies_bytes);
-            for &(array, step, copy) in &arrays {
-                if let Some((mover, Access::Write, copy)) = copy {
-                    mover.queue(&mut call, copy, own(array, step));
-                }
-            }
+            turned(Access::Write).for_each(|(mover, array, copy)| mover.queue(&mut call, copy, array));
         }
         call
     }
+
+    /// Has `call` take the whole of what one batch takes, and gives that unless it is refused.
+    fn take(&self, call: &mut Call, batch: Parameter, role: Role) -> Option<Array<'_>> {
+        if let Presence::Unplanned(_) = batch.presence {
+            call.take(batch);
+            return None;
+        }
+        let of_signal = |signal: Signal| {
+            let layout = self.whole.layout(signal);
+            let step = self.batch.dim * layout.strides(self.whole.len)[2];
+            (layout.reach(self.whole.shape()), step, self.moves[signal as usize].as_ref())
+        };
+        let (len, step, mover) = match role {
+            Role::Signal(signal) => of_signal(signal),
+            Role::GateGradient => of_signal(Signal::Gradients),
+            Role::InTurn => (self.batches * batch.len, batch.len, None),
+            Role::Shared => (batch.len, 0, None),
+        };
+        let whole = call.take(Parameter { len, ..batch });
+        Some(Array { whole, batch, role, step_bytes: step * batch.element_bytes, mover })
+    }
+}
+
+/// Where each array's copy is, if it is turned. With one batch, a result that has no gaps is free to hold that of an
+/// input until the end.
+fn copies(call: &mut Call, arrays: &[Array]) -> Vec<Option<Piece>> {
+    let turned = || arrays.iter().filter(|array| array.mover.is_some());
+    let is_free = |array: &&Array| array.batch.access == Access::Write && array.whole.bytes == array.batch.bytes();
+    let mut free = Vec::from_iter(turned().filter(is_free).map(|array| array.whole));
+    let sharing = [Role::Signal(Signal::OutputGradient), Role::GateGradient];
+    let mut room = |array: &Array| call.set_aside(array.batch.bytes().next_multiple_of(LINE_BYTES));
+    let shared = turned().filter(|array| sharing.contains(&array.role)).nth(1).map(&mut room);
+    let copy = |array: &Array| {
+        array.mover?;
+        let known = shared.filter(|_| sharing.contains(&array.role));
+        known.or_else(|| free.pop_if(|_| array.batch.access == Access::Read)).or_else(|| Some(room(array)))
+    };
+    arrays.iter().map(copy).collect()
 }
 
 /// The signals with channels last that direct sums use where they are. Their threads go one way through an array and
