@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 const FORMAT: u64 = 1;
 /// The versions of the kernels whose recipes make right plans. The last, which is written, goes up when an earlier
 /// release would misread a recipe. Entries of other versions stay in the file, unused.
-const KERNELS: RangeInclusive<u32> = 1..=3;
+const KERNELS: RangeInclusive<u32> = 1..=4;
 const MOST_BYTES: u64 = 64 << 20;
 
 #[derive(PartialEq, Serialize, Deserialize)]

@@ -171,7 +171,9 @@ impl Writer<'_> {
             }
             (Action::OuterForward | Action::Convolve, _) => self.between_parts(transform.variable, IN, false),
             (Action::Transform | Action::Chirp, 0) => self.along_axis(transform, IN),
-            (Action::Transform | Action::Chirp, 1..) => self.between_parts(transform.variable, IN, inverse),
+            (Action::Transform | Action::Chirp, 1..) if !self.context.arrays.route.straddles(transform.variable.axis) => {
+                self.between_parts(transform.variable, IN, inverse)
+            }
             _ => {}
         }
         if transform.action == Action::Chirp {
@@ -194,6 +196,9 @@ impl Writer<'_> {
             // An unfolding pass combines its bins at once, so they must arrive twiddled.
             _ if transforms.any(|transform| transform.variable == next && transform.action == Action::Unfold) => {
                 self.between_parts(next, OUT, true)
+            }
+            (_, 0) if self.context.arrays.route.straddles(next.axis) => {
+                self.between_parts(next, OUT, self.is_inverse(transform))
             }
             _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => {
                 self.along_axis(transform, OUT)

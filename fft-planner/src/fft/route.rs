@@ -3,14 +3,20 @@
 //! An axis that is too long for a block is split into parts, whose lengths multiply to its own. The parts and the
 //! batch axes are the route's variables. Each pass transforms some of them and carries the others along. Between
 //! passes the data rests in one intermediate array, which every pass but the first and last updates in place.
+//!
+//! An axis that a block could hold may be split too, so that it straddles two passes which the other axes need anyway.
 
 use super::cuts::Cutter;
+use super::straddle::straddles;
 use super::views::Arrays;
 use crate::Profile;
 use crate::math::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
 use crate::problem::{IN, OUT, Problem};
 use crate::tile::{Action, PartTransform, Variable};
 use fft_common::{Form, LINE_BYTES, Storage};
+
+/// The most transforms in one tile.
+pub const MOST_IN_A_PASS: usize = 3;
 
 /// How one axis is transformed.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -63,16 +69,21 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
     }
     let capacity = profile.tile_capacity(problem.value_bytes());
     let mut routes = Vec::new();
+    let mut add = |methods: &[Method], passes: Vec<Vec<PartTransform>>| {
+        let through_output = output_can_hold(problem, methods);
+        let route = Route { through_output, pads_rows: false, methods: methods.into(), passes };
+        if !routes.contains(&route) {
+            routes.extend(has_ragged_rows(problem, &route).then(|| Route { pads_rows: true, ..route.clone() }));
+            routes.push(route);
+        }
+    };
     for methods in choices {
         for shared_tile in [capacity, capacity / 16, 1] {
-            let passes = passes(problem, &methods, shared_tile);
-            let through_output = output_can_hold(problem, &methods);
-            let route = Route { through_output, pads_rows: false, methods: methods.clone(), passes };
-            if !routes.contains(&route) {
-                routes.extend(has_ragged_rows(problem, &route).then(|| Route { pads_rows: true, ..route.clone() }));
-                routes.push(route);
-            }
+            add(&methods, passes(problem, &methods, shared_tile));
         }
+    }
+    for (axis, methods) in straddles(problem, profile, &options, breadth) {
+        add(&methods, two_passes(problem, &methods, axis));
     }
     routes
 }
@@ -154,30 +165,46 @@ fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransf
         .collect()
 }
 
-/// Orders the transforms, and lets whole axes share a pass while their product is at most `shared_tile`.
-fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<PartTransform>> {
-    let mut axes: Vec<_> = (0..methods.len()).filter(|&axis| problem.axes[axis].is_transformed()).collect();
+/// The transformed axes, from the one that is nearest to a real signal or else to the input.
+pub fn axes_in_turn(problem: &Problem) -> Vec<usize> {
+    let mut axes: Vec<_> = (0..problem.axes.len()).filter(|&axis| problem.axes[axis].is_transformed()).collect();
     axes.sort_by_key(|&axis| Some(axis) != problem.real_axis());
+    axes
+}
+
+/// Whole axes share a pass while their product is at most `shared_tile`.
+fn passes(problem: &Problem, methods: &[Method], shared_tile: u64) -> Vec<Vec<PartTransform>> {
+    let is_whole = |transform: &PartTransform| methods[transform.variable.axis].is_whole();
+    gather(problem, methods, |pass, next| {
+        let points = pass.iter().map(|transform| transform.len).product::<u64>() * next.len;
+        pass.len() < MOST_IN_A_PASS && is_whole(next) && is_whole(&pass[0]) && points <= shared_tile
+    })
+}
+
+/// One part of `axis` goes with the axes before it, and the other with those after it.
+fn two_passes(problem: &Problem, methods: &[Method], axis: usize) -> Vec<Vec<PartTransform>> {
+    gather(problem, methods, |pass, next| [pass[0], *next].iter().any(|own| own.variable.axis != axis))
+}
+
+/// Orders the transforms, each of which starts a pass unless it `joins` the one before.
+fn gather(
+    problem: &Problem,
+    methods: &[Method],
+    joins: impl Fn(&[PartTransform], &PartTransform) -> bool,
+) -> Vec<Vec<PartTransform>> {
     let mut passes: Vec<Vec<PartTransform>> = Vec::new();
-    let can_share = |axis: usize| methods[axis].parts.len() == 1 && methods[axis].algorithm != Algorithm::Bluestein;
     let is_backward = problem.has_real_inverse();
-    for axis in axes {
+    for axis in axes_in_turn(problem) {
         let mut transforms = transforms(problem, axis, &methods[axis]);
         if is_backward {
             transforms.reverse();
         }
-        match passes.last_mut() {
-            // A real axis goes last in its tile, so that its fold sees the other axes' spectra.
-            Some(pass)
-                if pass.len() < 3
-                    && can_share(axis)
-                    && can_share(pass[0].variable.axis)
-                    && pass.iter().map(|transform| transform.len).product::<u64>() * transforms[0].len
-                        <= shared_tile =>
-            {
-                pass.insert(0, transforms[0]);
+        for transform in transforms {
+            match passes.last_mut().filter(|pass| joins(pass, &transform)) {
+                // A real axis goes last in its tile, so that its fold sees the other axes' spectra.
+                Some(pass) => pass.insert(0, transform),
+                None => passes.push(vec![transform]),
             }
-            _ => passes.extend(transforms.into_iter().map(|transform| vec![transform])),
         }
     }
     if is_backward {
@@ -198,7 +225,7 @@ fn has_ragged_rows(problem: &Problem, route: &Route) -> bool {
 }
 
 /// Whether the output array has room, precision and the right order for the data between passes.
-fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
+pub fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
     let output = &problem.arrays[OUT];
     let axis_fits = |(index, method): (usize, &Method)| {
         let axis = &problem.axes[index];
@@ -217,7 +244,21 @@ fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
         && methods.iter().enumerate().all(axis_fits)
 }
 
+impl Method {
+    /// Whether it is one plain transform, which can share a tile with others.
+    pub fn is_whole(&self) -> bool {
+        self.parts.len() == 1 && self.algorithm != Algorithm::Bluestein
+    }
+}
+
 impl Route {
+    /// Whether an axis is split and shares a tile with another. The twiddles between its parts then end the first pass,
+    /// which leaves the second a plain transform of several axes.
+    pub fn straddles(&self, axis: usize) -> bool {
+        let shares = |pass: &Vec<PartTransform>| pass.len() > 1 && pass.iter().any(|own| own.variable.axis == axis);
+        self.methods[axis].parts.len() > 1 && self.passes.iter().any(shares)
+    }
+
     /// Every variable, with the run-time batch axis last.
     pub fn variables(&self) -> impl Iterator<Item = Variable> {
         let parts = |(axis, method): (usize, &Method)| (0..method.parts.len()).map(move |part| Variable { axis, part });

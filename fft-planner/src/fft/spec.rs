@@ -35,7 +35,7 @@ impl Arrays<'_> {
         // Outer axes stay apart, so that passes can share groups along them.
         let inner = carried
             .iter()
-            .filter(|carried| transforms.iter().any(|transform| carried.variable.axis < transform.variable.axis))
+            .filter(|carried| transforms.iter().any(|transform| carried.variable < transform.variable))
             .count();
         let needs_indices = self.problem.arrays.iter().any(Array::needs_indices);
         if [is_in_cluster, is_on_chip] == [[false; 2]; 2] && !needs_indices {
@@ -58,7 +58,8 @@ impl Arrays<'_> {
             _ => 0,
         };
         let crossings = |transform: &PartTransform| {
-            u32::from(transform.variable.part > 0) << u32::from(transform.action == Action::Convolve)
+            let has_twiddles = (transform.variable.part > 0) != route.straddles(transform.variable.axis);
+            u32::from(has_twiddles) << u32::from(transform.action == Action::Convolve)
         };
         let long_tables = |transform: &PartTransform| match (transform.action, transform.variable.part) {
             (Action::Convolve, 1..) => 1.0,
@@ -89,14 +90,20 @@ impl Arrays<'_> {
 fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
     let is_plain = |carried: &Carried| {
         let index = carried.variable.axis;
+        let parts = &arrays.route.methods[index].parts;
+        // A straddling axis's first part is its finest once it is done, and only a table along the axis needs its index.
+        let is_done = arrays.route.straddles(index)
+            && carried.variable.part == 0
+            && arrays.problem.arrays[OUT].operations.is_empty();
+        let len = if is_done { parts.iter().product() } else { carried.extent };
         let is_unbounded = |view: &View| {
             let axis = view.axes[index];
             view.half.n == 0
                 && axis.period == 0
                 && axis.rotation == 0
-                && (axis.limit == 0 || axis.limit >= carried.extent)
+                && (axis.limit == 0 || axis.limit >= len)
         };
-        arrays.route.methods[index].parts.len() == 1 && views.iter().all(is_unbounded)
+        (parts.len() == 1 || is_done) && views.iter().all(is_unbounded)
     };
     for outer in (1..carried.len()).rev() {
         let inner = carried[outer - 1];

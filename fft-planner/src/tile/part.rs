@@ -1,7 +1,7 @@
 //! The parts of axes, and what a pass can do to one. Tuning files store these.
 
 /// One part of one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Variable {
     pub axis: usize,
     pub part: usize,

@@ -64,7 +64,7 @@ impl Card {
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             l2_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into(),
-            has_fast_barriers: name.split([' ', '-']).any(|word| word == "H100"),
+            has_fast_barriers: name.split([' ', '-']).any(|word| ["H100", "H200"].contains(&word)),
             double_ratio: attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?.max(2),
             ..typical
         };
