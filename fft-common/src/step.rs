@@ -28,6 +28,9 @@ pub struct Step {
     pub after_stores: Barrier,
     /// Whether an item comes with its mirror image.
     pub pairing: Pairing,
+    /// If not zero, one more than the number of a factor whose table is of `u32`s: each point's byte in shared memory.
+    /// That takes the place of the dimensions which index it.
+    pub places: u64,
     /// The period of each mirrored axis, leaving out `digit`. The first is the real axis.
     pub mirror_periods: List<u32, 4>,
     /// The dimensions that number the items, fastest first.
@@ -135,6 +138,9 @@ pub enum OperationKind {
     ScaleAtLaunch,
     /// As [`Filter`](Self::Filter), but the spectrum is the points that are kept, and view `operand` the skip term.
     FilterByKept,
+    /// Rader's step for sample 0, which waits one place past the first dimension in shared memory. It gains bin 0 of the
+    /// other samples, which loses `scale` times it.
+    ShareOrigin,
 }
 
 /// A table of complex numbers, indexed by a point's coordinates.

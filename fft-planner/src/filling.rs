@@ -50,7 +50,7 @@ fn describe(table: &Table, offset: u64, value_bytes: u64) -> Option<Filling> {
         Entry::Ramp { period, step, start, scale, ends: [1.0, 1.0], .. } if step <= MOST => {
             (period, [start, step, 0], [scale; 2], 0)
         }
-        Entry::Twisted { .. } | Entry::Deapodisation { .. } | Entry::Ramp { .. } => return None,
+        Entry::Twisted { .. } | Entry::Deapodisation { .. } | Entry::Ramp { .. } | Entry::Rader { .. } => return None,
     };
     let dim = |number: usize| {
         let (extent, weights) = dims.get(number).map_or((1, [0; 2]), |dim| **dim);

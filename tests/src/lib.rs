@@ -42,6 +42,12 @@ pub fn assemble(ptx: &str, sm: u32, what: &str) {
     assert!(run.status.success() && log.is_empty(), "sm_{sm}: {log}\n{what}");
 }
 
+/// Asserts that two thirds of some printed plans have what their test is about.
+pub fn assert_mostly(plans: &[String], what: &str, has: fn(&str) -> bool) {
+    let others: Vec<_> = plans.iter().filter(|plan| !has(plan)).collect();
+    assert!(others.len() <= plans.len() / 3, "too few plans have {what}: {others:#?}");
+}
+
 /// Each compute capability that plans are tested for, in turn.
 pub fn generation(number: u64) -> u32 {
     [75, 80, 86, 89, 90, 100, 120][number as usize % 7]

@@ -1,15 +1,10 @@
 //! Passes that meet in the shared memory of a cluster, and lengths of which only a part is padded.
 
 use fft_check::{Case, ConvCase, Kind, Precision, in_parallel};
-use fft_tests::device_for_clusters;
+use fft_tests::{assert_mostly, device_for_clusters};
 use ptxfft::ConvPath;
 
 const GPU_BATCH: usize = 131;
-
-fn assert_mostly(plans: &[String], what: &str, has: fn(&str) -> bool) {
-    let others: Vec<_> = plans.iter().filter(|plan| !has(plan)).collect();
-    assert!(others.len() <= plans.len() / 3, "too few plans have {what}: {others:#?}");
-}
 
 #[test]
 fn transforms_in_clusters() {

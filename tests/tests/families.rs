@@ -1,8 +1,8 @@
 //! Small cases of every family of kernel, for `scripts/sanitize`. They run one at a time, as its tools need.
 
-use fft_check::{Case, ConvCase, Kind, NufftCase, Precision, Scatter, random_pipeline};
+use fft_check::{Case, ConvCase, Kind, Nufft3Case, NufftCase, Precision, Scatter, random_pipeline, random_values};
 use fft_tests::gpu_or_skip;
-use ptxfft::{ConvArray, ConvPath, Device, Kernels};
+use ptxfft::{Complex64, ConvArray, ConvDecoder, ConvPath, Device, Kernels, Nufft, Result, Solving};
 
 /// Whether some launch of a printed plan has several passes and no clusters.
 fn has_tickets(plan: &str) -> bool {
@@ -10,9 +10,9 @@ fn has_tickets(plan: &str) -> bool {
     lines.windows(3).any(|lines| lines[0].ends_with("shared") && lines[2].starts_with("    pass"))
 }
 
-/// The cases were chosen for an H100, so other GPUs' plans may lack a family.
+/// The cases were chosen for an H100 or an H200, so other GPUs' plans may lack a family.
 fn assert_covered(device: &Device, plans: &str, words: &[&str]) {
-    if device.name().contains("H100") {
+    if ["H100", "H200"].iter().any(|name| device.name().contains(name)) {
         assert!(has_tickets(plans) && words.iter().all(|words| plans.contains(words)), "{plans}");
     }
 }
@@ -41,9 +41,12 @@ fn transforms() {
         Case::new(Kind::Rfft, 5, &[1023]).with_precision(Precision::Bf16),
         Case { planar: true, centred: [true; 2], ..Case::new(Kind::Ifft, 5, &[360]) },
         Case { axes: vec![1], lengths: vec![256], ..Case::new(Kind::Fft, 2, &[256, 27]) },
+        Case::new(Kind::Fft, 131, &[15361]),
+        Case::new(Kind::Rfft, 1, &[40, 200, 200]),
+        Case::new(Kind::Irfft, 1, &[40, 200, 200]),
     ]);
     let plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan + "\n").collect();
-    assert_covered(&device, &plans, &["Bluestein", "at half length", "kernel 2", "in clusters of 16"]);
+    assert_covered(&device, &plans, &["Bluestein", "at half length", "kernel 2", "Rader", "in clusters of 16"]);
 }
 
 #[test]
@@ -95,11 +98,37 @@ fn non_uniform_transforms() {
         // Enough points for blocks to tally them.
         NufftCase::new(&[64, 64], 110_000, 1e-2),
         NufftCase::new(&[64, 64], 110_000, 1e-7),
+        // Dense enough for panes.
+        NufftCase::new(&[24, 24, 24], 60_000, 1e-5),
         // Crowded tasks, and busy bins.
         NufftCase { scatter: Scatter::Clump, ..NufftCase::new(&[16, 16, 16], 20_000, 1e-6) },
         NufftCase { batch: 7, scatter: Scatter::Clump, ..NufftCase::new(&[40, 40], 9000, 1e-6) },
     ];
-    for case in cases {
-        case.check(&device).unwrap();
-    }
+    let mut plans: String = cases.iter().map(|case| case.check(&device).unwrap().plan).collect();
+    plans.extend((0..3).map(|seed| Nufft3Case::random(seed, 300).check(&device).unwrap().plan));
+    assert!(device.profile().sm() != 90 || plans.contains("by panes"), "{plans}");
+}
+
+#[test]
+fn conjugate_gradients() -> Result<()> {
+    let Some(device) = gpu_or_skip("conjugate_gradients") else { return Ok(()) };
+    let points = device.upload(&Vec::from_iter(random_values::<f64>(800, 1).into_iter().map(|place| 3.1 * place)))?;
+    let normal = Nufft::<f64>::new(&[6, 5], 400).tolerance(1e-9).toeplitz(&device, &points, None)?;
+    let image = random_values::<Complex64>(30, 2);
+    let (mut stream, mut blurred, mut solved) = (normal.stream()?, device.zeros(30)?, device.zeros(30)?);
+    normal.apply(&mut stream, &device.upload(&image)?, &mut blurred)?;
+    normal.solve(&mut stream, Solving::new(30), &blurred, &mut solved)?;
+    assert!(solved.to_vec()?.iter().zip(&image).all(|(found, wanted)| (found - wanted).norm() < 1e-6));
+    Ok(())
+}
+
+#[test]
+fn decoding() -> Result<()> {
+    let Some(device) = gpu_or_skip("decoding") else { return Ok(()) };
+    let mut stream = device.stream()?;
+    let mut decoder = ConvDecoder::<f32>::new(&device, &mut stream, 2, [3, 300], &device.upload(&[1.0; 900])?)?;
+    let (ones, mut sums) = (device.upload(&[1.0; 6])?, device.zeros(6)?);
+    (0..140).try_for_each(|_| decoder.step(&mut stream, &ones, &mut sums))?;
+    assert!(sums.to_vec()?.iter().all(|sum| (sum - 140.0).abs() < 1e-3));
+    Ok(())
 }

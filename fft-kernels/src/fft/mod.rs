@@ -4,6 +4,7 @@ mod cluster;
 pub mod embedded;
 mod factor;
 mod pairing;
+mod rader;
 pub mod schedule;
 mod step;
 mod tile;

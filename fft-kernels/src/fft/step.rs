@@ -2,7 +2,7 @@
 
 use super::pairing::{self, Pair};
 use super::tile::{Item, Tile};
-use super::{cluster, factor};
+use super::{cluster, factor, rader};
 use crate::math::butterfly;
 use crate::math::complex::{Complex, Real};
 use crate::memory::view::Cursor;
@@ -236,6 +236,7 @@ impl<G: Thread> Worker<'_, G> {
             }
             OperationKind::Twist => factor::twist(&tile.launch.program.roots, operation, values),
             OperationKind::Filter => factor::filter(tile, operation, item, digit, values),
+            OperationKind::ShareOrigin => rader::share_origin(tile, operation, item, digit, &mut values[0]),
             OperationKind::Combine | OperationKind::Correlate | OperationKind::FilterByKept => {
                 unreachable!("these need more than one item")
             }
@@ -316,6 +317,9 @@ impl<G: Thread> Worker<'_, G> {
     /// The byte offset of one point of `item` in shared memory, and the bytes between its points.
     #[inline(always)]
     fn shared_offsets<T: Real>(&self, item: &Item, point: u64) -> (u32, u32) {
+        if self.step.places != 0 {
+            return (rader::place::<T, G>(self.tile, &self.tile.pass.factors[self.step.places as usize - 1], item), 0);
+        }
         let stride = self.tile.pass.dims[self.step.digit as usize].shared_stride * Complex::<T>::BYTES;
         (self.tile.shared_index(item) * Complex::<T>::BYTES + point as u32 * stride, stride)
     }

@@ -2,6 +2,7 @@
 
 use super::fused;
 use crate::fft::lower::lower;
+use crate::fft::route::Algorithm;
 use crate::fft::{self, CALL, Recipe};
 use crate::problem::{Array, AxisKind, Chain, ChainOperand, IN, Link, OUT, Problem, broadcast_slot};
 use crate::schedule::{Access, Binding, Call, Parameter, Sequence, describe_launch, describe_pass, joined};
@@ -27,6 +28,8 @@ fn alone(chain: &Chain, link: usize, profile: &Profile) -> Result<(Problem, Reci
     let problem = part.problem(&part.links[0], 0, [IN, OUT].map(|side| part.side(side)));
     let problem = Problem { scale: Some(part.scale), in_place, ..problem };
     let mut recipes = fft::recipes(&problem, profile, 1);
+    // Rader's needs steps of its own at both ends, where links meet.
+    recipes.retain(|recipe| recipe.route.methods.iter().all(|method| method.algorithm != Algorithm::Rader));
     let most = WORTH_FUSING * recipes.first().ok_or(Error::Internal("a link has no plan".into()))?.cycles();
     let is_short = |recipe: &Recipe| recipe.route.passes.len() == 1 && recipe.cycles() <= most;
     Ok((problem, recipes.swap_remove(recipes.iter().position(is_short).unwrap_or(0))))

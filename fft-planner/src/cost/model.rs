@@ -190,6 +190,7 @@ impl<'a> Estimate<'a> {
         add(SECTORS_FROM_THE_CLUSTER, usage.from_cluster.sectors);
         add(SHARED_ACCESSES, usage.shared_cycles);
         add(BANK_CONFLICTS, usage.shared_cycles * is_odd);
+        add(SCATTERED_ACCESSES, usage.scattered_cycles);
         add(TABLE_READS, usage.table_cycles);
         add(IDLE_WARPS, penalty.idle);
         add(SECTORS_WRITTEN, sink.sectors);
@@ -219,7 +220,7 @@ impl<'a> Estimate<'a> {
         add(VACANT_PLACES, work * vacant);
         add(LARGE_CLUSTERS, work * breadth);
         add(LARGE_CLUSTERS_THAT_PACK_BADLY, work * breadth * flag(!cluster.is_power_of_two()));
-        add(SAFE_CLUSTER_BARRIERS, is_clustered * flag(!profile.has_fast_barriers));
+        add(SAFE_CLUSTER_BARRIERS, is_clustered * flag(!profile.has_fast_barriers) * (source.bytes + sink.bytes));
         // Device memory is fastest with a modest number of requests waiting.
         add(BYTES_RESIDENT, (1.0 - is_cold) * sink.sectors * in_flight * queued);
         add(TILES_THAT_LEAVE_LITTLE_L1, source.bytes * oversize);

@@ -20,6 +20,8 @@ pub struct ResourceUse {
     /// Cycles of the shared memory and L1 pipe.
     pub shared_cycles: f64,
     pub table_cycles: f64,
+    /// Those of the shared memory's, before conflicts, that go to places in no order.
+    pub scattered_cycles: f64,
     /// The share of accesses to shared memory that no padding frees of conflicts.
     pub stubborn_conflicts: f64,
     /// Instructions in steps that take an item with its mirror image.
@@ -67,6 +69,8 @@ pub struct StepUse {
     /// An item's turns at issuing, of which arithmetic in `f64` takes two, and its instructions.
     pub instructions: f64,
     pub length: f64,
+    /// The instructions that its addresses take.
+    pub addressing: f64,
     pub table_reads: f64,
     pub holds_all: bool,
     /// Whether its pass also multiplies by the twiddles between passes, which need registers of their own.
@@ -128,6 +132,13 @@ impl ResourceUse {
             usage.table_footprint +=
                 if spec.nests { 0.0 } else { products * spec.points() as f64 * value_bytes * radix / values };
             usage.table_bytes += warps * reads * 32.0 * value_bytes;
+            if step.role == Role::Permute {
+                reads += 1.0;
+                usage.table_cycles += warps;
+                usage.table_bytes += warps * 128.0;
+                usage.table_footprint += 2.0 * spec.points() as f64;
+                usage.scattered_cycles += warps * value_bytes / 4.0;
+            }
             let mut accesses = reads;
             for (side, is_global) in [(IN, index == 0), (OUT, index == last)] {
                 if is_global && side == IN && spec.is_in_cluster[IN] {
@@ -165,6 +176,7 @@ impl ResourceUse {
                 values,
                 instructions: flops + accesses,
                 length,
+                addressing: if step.role == Role::Permute { 2.0 } else { 20.0 },
                 holds_all,
                 has_products: spec.nests && spec.chirps + spec.crossings > 0,
                 table_reads: reads,
@@ -187,6 +199,7 @@ impl ResourceUse {
         self.warp_items += next.warp_items;
         self.shared_cycles += next.shared_cycles;
         self.table_cycles += next.table_cycles;
+        self.scattered_cycles += next.scattered_cycles;
         self.stubborn_conflicts = self.stubborn_conflicts.max(next.stubborn_conflicts);
         self.paired += next.paired;
         self.table_footprint += next.table_footprint;
@@ -250,7 +263,7 @@ impl ResourceUse {
 
     /// Adds up a count for `each` of that thread's items, with what their addresses take.
     fn over_rounds(&self, threads: u32, each: impl Fn(&StepUse) -> f64) -> f64 {
-        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (each(step) + 20.0)).sum()
+        self.steps.iter().map(|step| f64::from(step.items.div_ceil(threads)) * (each(step) + step.addressing)).sum()
     }
 }
 

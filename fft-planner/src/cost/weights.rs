@@ -19,6 +19,7 @@ weights! {
     SECTORS_FROM_THE_CLUSTER: Pipe = 1.015e+00;
     SHARED_ACCESSES: Pipe = 8.222e-01;
     BANK_CONFLICTS: Pipe = 2.356e-01;
+    SCATTERED_ACCESSES: Pipe = 1.700e+00;
     TABLE_READS: Pipe = 8.394e-01;
     IDLE_WARPS: Pipe = 4.654e-02;
     SECTORS_WRITTEN: L2 = 1.920e+00;
@@ -48,7 +49,7 @@ weights! {
     VACANT_PLACES: Serial = 3.519e-02;
     LARGE_CLUSTERS: Serial = 4.960e-01;
     LARGE_CLUSTERS_THAT_PACK_BADLY: Serial = 9.946e-02;
-    SAFE_CLUSTER_BARRIERS: Serial = 2.000e+02;
+    SAFE_CLUSTER_BARRIERS: Serial = 8.000e-03;
     BYTES_RESIDENT: Serial = 2.958e-01;
     TILES_THAT_LEAVE_LITTLE_L1: Serial = 6.218e-03;
     STRAGGLERS: Serial = 5.121e-02;

@@ -59,6 +59,8 @@ impl Writer<'_> {
         let inverse = match transform.action {
             Action::OuterForward | Action::Convolve | Action::Chirp => step.role == Role::Inverse,
             Action::OuterInverse => true,
+            // Two forward transforms reverse the result, which puts the bins in the order that the samples came in.
+            Action::Rader => false,
             _ => self.is_inverse(transform),
         };
         if is_outermost && step.role != Role::Inverse {
@@ -68,11 +70,17 @@ impl Writer<'_> {
             self.combine(transform);
         }
         if step.role == Role::Inverse {
-            self.twiddle(true);
+            self.twiddle(inverse);
         }
         self.butterfly(inverse);
         match step.role {
             Role::Forward => self.twiddle(inverse),
+            Role::Pointwise if transform.action == Action::Rader => {
+                let scale = transform.len as f64;
+                self.operations.push(Operation { kind: OperationKind::ShareOrigin, scale, ..Operation::zeroed() });
+                self.filter(transform);
+                self.butterfly(false);
+            }
             Role::Pointwise => {
                 self.filter(transform);
                 self.butterfly(true);
@@ -86,6 +94,9 @@ impl Writer<'_> {
             if transform.action.turns() { is_outermost && step.role != Role::Forward } else { step.span == step.radix };
         if is_done {
             self.leave(transform);
+        }
+        if is_done && index + 1 == context.spec.transforms.len() {
+            self.between_straddling_parts();
         }
     }
 
@@ -157,7 +168,11 @@ impl Writer<'_> {
             weight *= u64::from(context.shape.dims[dim].tile);
         }
         let (len, [inputs, outputs]) = self.chirped(transform);
-        let entry = Entry::Filter { len, padded: weight, inputs, outputs, inverse: self.is_inverse(transform) };
+        let inverse = self.is_inverse(transform);
+        let entry = match transform.action {
+            Action::Rader => Entry::Rader { prime: len, inverse },
+            _ => Entry::Filter { len, padded: weight, inputs, outputs, inverse },
+        };
         let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);
         self.multiply(factor);
     }
@@ -171,7 +186,9 @@ impl Writer<'_> {
             }
             (Action::OuterForward | Action::Convolve, _) => self.between_parts(transform.variable, IN, false),
             (Action::Transform | Action::Chirp, 0) => self.along_axis(transform, IN),
-            (Action::Transform | Action::Chirp, 1..) if !self.context.arrays.route.straddles(transform.variable.axis) => {
+            (Action::Transform | Action::Chirp, 1..)
+                if !self.context.arrays.route.straddles(transform.variable.axis) =>
+            {
                 self.between_parts(transform.variable, IN, inverse)
             }
             _ => {}
@@ -197,13 +214,20 @@ impl Writer<'_> {
             _ if transforms.any(|transform| transform.variable == next && transform.action == Action::Unfold) => {
                 self.between_parts(next, OUT, true)
             }
-            (_, 0) if self.context.arrays.route.straddles(next.axis) => {
-                self.between_parts(next, OUT, self.is_inverse(transform))
-            }
             _ if next.part == self.context.arrays.route.methods[next.axis].parts.len() => {
                 self.along_axis(transform, OUT)
             }
             _ => {}
+        }
+    }
+
+    /// These twiddles come last in their pass, since a fold needs the other axes' plain spectra.
+    fn between_straddling_parts(&mut self) {
+        let context = self.context;
+        let is_first =
+            |own: &PartTransform| own.variable.part == 0 && context.arrays.route.straddles(own.variable.axis);
+        if let Some(first) = context.spec.transforms.iter().map(|own| own.0).find(is_first) {
+            self.between_parts(Variable { part: 1, ..first.variable }, OUT, self.is_inverse(first));
         }
     }
 

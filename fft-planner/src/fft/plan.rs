@@ -132,6 +132,7 @@ impl Plan {
                 Algorithm::CooleyTukey => "direct",
                 Algorithm::Folded => "real, at half length",
                 Algorithm::Bluestein => "Bluestein",
+                Algorithm::Rader => "Rader",
             };
             writeln!(f, "  length {}: {how}, {}", axis.len, joined(&method.parts, " x "))?;
         }
@@ -142,7 +143,7 @@ impl Plan {
             for (pass, transforms) in program.passes.iter().zip(&mut transforms) {
                 let transform = |transform: &PartTransform| match transform.action {
                     Action::Fold | Action::Unfold => format!("real {}", 2 * transform.len),
-                    Action::Convolve | Action::Chirp => format!("convolution {}", transform.len),
+                    action if action.turns() => format!("convolution {}", transform.len),
                     _ => transform.len.to_string(),
                 };
                 let what =

@@ -11,6 +11,7 @@ use super::straddle::straddles;
 use super::views::Arrays;
 use crate::Profile;
 use crate::math::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
+use crate::math::primes::is_prime;
 use crate::problem::{IN, OUT, Problem};
 use crate::tile::{Action, PartTransform, Variable};
 use fft_common::{Form, LINE_BYTES, Storage};
@@ -37,6 +38,8 @@ pub enum Algorithm {
     Folded,
     /// Bluestein's cyclic convolution with a chirp; the parts multiply to its padded length.
     Bluestein,
+    /// Rader's cyclic convolution, for a prime that follows a smooth number and fits a block.
+    Rader,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -131,7 +134,21 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
     if is_alone && axis.len <= 16384 && methods.iter().any(|method| method.parts.len() == 1) {
         methods.retain(|method| method.parts.len() == 1);
     }
+    if rest > 1 && suits_rader(problem, profile, index) {
+        methods.push(Method { algorithm: Algorithm::Rader, parts: vec![axis.len] });
+    }
     methods
+}
+
+/// Its points are in no order within the tile, so it must be the only transform and have no table along it.
+fn suits_rader(problem: &Problem, profile: &Profile, index: usize) -> bool {
+    let axis = &problem.axes[index];
+    let is_plain = |side: usize| problem.arrays[side].operations.iter().all(|own| own.along(axis, side).is_none());
+    axes_in_turn(problem) == [index]
+        && [IN, OUT].into_iter().all(is_plain)
+        && axis.len <= profile.tile_capacity(problem.value_bytes())
+        && is_smooth(axis.len - 1, problem.real_bytes())
+        && is_prime(axis.len)
 }
 
 /// How many of an axis's indices, from zero, hold input that is not zero or output that is wanted.
@@ -146,6 +163,7 @@ fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransf
         let len = match (action, method.parts[part]) {
             (Action::Fold | Action::Unfold, len) => len / 2,
             (Action::Chirp, len) => padded_lengths(2 * len - 2, problem.real_bytes(), 1)[0],
+            (Action::Rader, len) => len - 1,
             (_, len) => len,
         };
         PartTransform { variable: Variable { axis, part }, action, len }
@@ -155,6 +173,7 @@ fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransf
         Algorithm::Folded if part == last && problem.has_real_inverse() => Action::Unfold,
         Algorithm::Bluestein if part == last => Action::Convolve,
         Algorithm::Bluestein => Action::OuterForward,
+        Algorithm::Rader => Action::Rader,
         _ if is_smooth(method.parts[part], problem.real_bytes()) => Action::Transform,
         _ => Action::Chirp,
     };
@@ -247,7 +266,7 @@ pub fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
 impl Method {
     /// Whether it is one plain transform, which can share a tile with others.
     pub fn is_whole(&self) -> bool {
-        self.parts.len() == 1 && self.algorithm != Algorithm::Bluestein
+        self.parts.len() == 1 && !matches!(self.algorithm, Algorithm::Bluestein | Algorithm::Rader)
     }
 }
 

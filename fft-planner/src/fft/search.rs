@@ -78,7 +78,7 @@ impl Options {
         };
         for plain in plain {
             let waste = add(plain.clone());
-            for staged in [[true, false], [false, true], [true, true]] {
+            for staged in [[true, false], [false, true], [true, true]].into_iter().filter(|_| !spec.permutes()) {
                 if [IN, OUT].iter().all(|&side| !staged[side] || (!spec.is_in_cluster[side] && waste[side] > 1.15)) {
                     add(Tiling { staged, ..plain.clone() });
                 }

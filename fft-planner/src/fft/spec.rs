@@ -58,7 +58,7 @@ impl Arrays<'_> {
             _ => 0,
         };
         let crossings = |transform: &PartTransform| {
-            let has_twiddles = (transform.variable.part > 0) != route.straddles(transform.variable.axis);
+            let has_twiddles = transform.variable.part > 0 && !route.straddles(transform.variable.axis);
             u32::from(has_twiddles) << u32::from(transform.action == Action::Convolve)
         };
         let long_tables = |transform: &PartTransform| match (transform.action, transform.variable.part) {
@@ -98,10 +98,7 @@ fn merge_dense(carried: &mut [Carried], arrays: &Arrays, views: &[View; 2]) {
         let len = if is_done { parts.iter().product() } else { carried.extent };
         let is_unbounded = |view: &View| {
             let axis = view.axes[index];
-            view.half.n == 0
-                && axis.period == 0
-                && axis.rotation == 0
-                && (axis.limit == 0 || axis.limit >= len)
+            view.half.n == 0 && axis.period == 0 && axis.rotation == 0 && (axis.limit == 0 || axis.limit >= len)
         };
         (parts.len() == 1 || is_done) && views.iter().all(is_unbounded)
     };

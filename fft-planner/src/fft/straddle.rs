@@ -39,7 +39,8 @@ pub fn straddles(
         }
         for near in divisors(len, len / 2).into_iter().skip(1).filter(|&near| largest(near, SECTOR_BYTES) <= capacity) {
             let mut methods = whole.clone();
-            methods[axis].parts = if problem.has_real_inverse() { vec![len / near, near] } else { vec![near, len / near] };
+            methods[axis].parts =
+                if problem.has_real_inverse() { vec![len / near, near] } else { vec![near, len / near] };
             // It is not worth a copy of the data.
             if output_can_hold(problem, &methods) || !output_can_hold(problem, &whole) {
                 ranked.push((largest(near, LINE_BYTES * 3 / 4), axis, methods));

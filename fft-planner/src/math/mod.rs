@@ -2,6 +2,7 @@
 
 pub(crate) mod factorise;
 mod kaiser;
+pub(crate) mod primes;
 mod roots;
 
 pub use kaiser::Kaiser;

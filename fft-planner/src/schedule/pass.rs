@@ -89,6 +89,7 @@ impl<'a> PassWriter<'a> {
                 after_loads,
                 after_stores,
                 pairing: shape.pairing,
+                places: 0,
                 mirror_periods,
                 item_dims: shape.item_dims.iter().copied().collect(),
                 operations: operations.into_iter().collect(),

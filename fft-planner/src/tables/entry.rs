@@ -2,6 +2,7 @@
 
 use super::zeros;
 use crate::Result;
+use crate::math::primes::powers_of_root;
 use crate::math::{Kaiser, root};
 use fft_common::MAX_DIMS;
 use num_complex::Complex64;
@@ -28,6 +29,8 @@ pub enum Entry {
     /// Bin `a` of the spectrum of the conjugate chirp from `1 - inputs` to `outputs - 1`, wrapped to `padded` points.
     /// For an inverse transform, of the chirp itself.
     Filter { len: u64, padded: u64, inputs: u64, outputs: u64, inverse: bool },
+    /// Bin `a` of the spectrum of Rader's filter for a `prime`, over its length.
+    Rader { prime: u64, inverse: bool },
 }
 
 impl Entry {
@@ -66,26 +69,44 @@ impl Entry {
             Self::Chirp { len } => chirp(a, len),
             Self::ConjugateChirp { len } => chirp(a, len).conj(),
             Self::Filter { padded, .. } => spectrum[(a % padded) as usize] / padded as f64,
+            Self::Rader { prime, .. } => spectrum[a as usize] / (prime - 1) as f64,
         }
     }
 
     /// What a filter's entries are taken from; empty for other tables.
     pub(super) fn spectrum(self) -> Result<Vec<Complex64>> {
-        let Self::Filter { len, padded, inputs, outputs, inverse, .. } = self else { return Ok(Vec::new()) };
-        let mut taps = zeros(padded as usize)?;
-        for distance in 0..inputs.max(outputs) {
-            let tap = if inverse { chirp(distance, len) } else { chirp(distance, len).conj() };
-            if distance < outputs {
-                taps[distance as usize] = tap;
+        let mut taps = match self {
+            Self::Filter { len, padded, inputs, outputs, inverse } => {
+                bluestein_taps(len, padded, [inputs, outputs], inverse)?
             }
-            if distance < inputs {
-                taps[((padded - distance) % padded) as usize] = tap;
-            }
-        }
+            Self::Rader { prime, inverse } => rader_taps(prime, inverse),
+            _ => return Ok(Vec::new()),
+        };
         // The vectorised planner takes longer to compile than all of this crate.
         FftPlannerScalar::new().plan_fft_forward(taps.len()).process(&mut taps);
         Ok(taps)
     }
+}
+
+fn bluestein_taps(len: u64, padded: u64, [inputs, outputs]: [u64; 2], inverse: bool) -> Result<Vec<Complex64>> {
+    let mut taps = zeros(padded as usize)?;
+    for distance in 0..inputs.max(outputs) {
+        let tap = if inverse { chirp(distance, len) } else { chirp(distance, len).conj() };
+        if distance < outputs {
+            taps[distance as usize] = tap;
+        }
+        if distance < inputs {
+            taps[((padded - distance) % padded) as usize] = tap;
+        }
+    }
+    Ok(taps)
+}
+
+/// The roots of unity at the falling powers of the primitive root.
+fn rader_taps(prime: u64, inverse: bool) -> Vec<Complex64> {
+    let mut powers = powers_of_root(prime);
+    powers[1..].reverse();
+    powers.into_iter().map(|power| root(if inverse { prime - power } else { power }.into(), prime)).collect()
 }
 
 fn chirp(k: u64, len: u64) -> Complex64 {

@@ -31,7 +31,10 @@ pub fn lay_out(shape: &mut Shape, value_bytes: u64, capacity: u64) -> Layout {
         shape.arrange(step, OUT);
         options[step].push(shape.steps[step].clone());
     }
-    let accesses = |step: usize| f64::from(u8::from(step > 0) + u8::from(shape.shares_after(step)));
+    let accesses = |step: usize| match shape.steps[step].role {
+        Role::Permute => 0.0,
+        _ => f64::from(u8::from(step > 0) + u8::from(shape.shares_after(step))),
+    };
     // The other blocks of a cluster read the tile in the order of the sink.
     let orders = &shape.orders[usize::from(shape.is_in_cluster[OUT])..];
     let judge = |order: &[usize], pads: &[u32]| {

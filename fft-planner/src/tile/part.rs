@@ -26,12 +26,14 @@ pub enum Action {
     OuterInverse,
     /// A plain transform of a part with a large prime factor, by Bluestein's convolution within the tile.
     Chirp,
+    /// A plain transform of a prime length, by Rader's convolution of all its points but the first.
+    Rader,
 }
 
 impl Action {
     /// Whether the tile is transformed there and back.
     pub fn turns(self) -> bool {
-        matches!(self, Self::Convolve | Self::Chirp)
+        matches!(self, Self::Convolve | Self::Chirp | Self::Rader)
     }
 }
 
@@ -39,6 +41,6 @@ impl Action {
 pub struct PartTransform {
     pub variable: Variable,
     pub action: Action,
-    /// The length of the complex transform, which for [`Action::Chirp`] is padded.
+    /// The length of the complex transform, which for [`Action::Chirp`] is padded and for [`Action::Rader`] one short.
     pub len: u64,
 }

@@ -24,7 +24,7 @@ pub struct Shape {
 #[derive(Clone, Copy)]
 pub struct TileDim {
     pub tile: u32,
-    /// Its extent in shared memory: one more for the digit that holds a real signal's last bin there.
+    /// Its extent in shared memory: one more for the digit that holds a real signal's last bin there, or Rader's first point.
     pub slots: u32,
     /// For a digit: its transform, and its weight in that transform's variable on entry and on exit.
     pub digit: Option<(usize, [u64; 2])>,
@@ -46,6 +46,8 @@ pub struct StepShape {
 pub enum Role {
     /// No arithmetic.
     Move,
+    /// The same, with a table of the points' places in shared memory. The last digit counts all of a line's points.
+    Permute,
     /// A butterfly, then twiddles.
     Forward,
     /// A butterfly, the product with a filter, and the inverse butterfly.
@@ -99,7 +101,7 @@ impl PassSpec {
         let mover = StepShape {
             digit: unit,
             radix: 1,
-            role: Role::Move,
+            role: if self.permutes() { Role::Permute } else { Role::Move },
             pairing: Pairing::None,
             span: 1,
             item_dims: ItemDims::new(),
@@ -141,7 +143,7 @@ impl Shape {
             let (pairing, has_extra_bin) = match transform.action {
                 Action::Fold if is_last => (Pairing::Fold, staged[OUT] || self.is_in_cluster[OUT]),
                 Action::Unfold if position == 0 => (Pairing::Unfold, staged[IN]),
-                _ => (Pairing::None, false),
+                action => (Pairing::None, action == Action::Rader && position == 0),
             };
             let role = if is_last && transform.action.turns() { Role::Pointwise } else { Role::Forward };
             self.steps.push(StepShape {
@@ -171,6 +173,14 @@ impl Shape {
         let digit = self.steps[step].digit;
         let role = self.steps[step].role;
         let pairing = self.steps[step].pairing;
+        if role == Role::Permute {
+            let digits = self.dims[..digit].iter().map(|dim| dim.tile);
+            let extent =
+                |dim: usize| if dim < digit { digits.clone().product::<u32>() + 1 } else { self.dims[dim].tile };
+            let dims = self.orders[side].iter().filter(|&&dim| dim + 1 >= digit);
+            self.steps[step].item_dims = dims.map(|&dim| ItemDim { dim: dim as u32, extent: extent(dim) }).collect();
+            return;
+        }
         // Only the lower half of the real axis leads a pair, and its top digit is the one beside the step's.
         let halved = match pairing {
             Pairing::None => None,

@@ -1,6 +1,6 @@
 //! Ways to do one pass in a block: the radices and the tile.
 
-use super::{PartTransform, Variable};
+use super::{Action, PartTransform, Variable};
 use crate::math::factorise::{Radices, radix_sets};
 use crate::problem::{IN, OUT};
 use fft_common::LINE_BYTES;
@@ -65,6 +65,11 @@ impl PassSpec {
         self.transforms.iter().map(|(transform, _)| transform.len).product()
     }
 
+    /// Whether points change their order on the way to shared memory and back, which takes steps of their own.
+    pub fn permutes(&self) -> bool {
+        self.transforms.iter().any(|(transform, _)| transform.action == Action::Rader)
+    }
+
     /// Tiles in the whole pass.
     pub fn tiles(&self, tiling: &Tiling) -> u64 {
         self.carried.iter().zip(&tiling.widths).map(|(carried, &width)| carried.extent.div_ceil(width.into())).product()
@@ -78,7 +83,7 @@ impl PassSpec {
         bytes.is_multiple_of(LINE_BYTES) && others.all(|dim| shape.dims[dim].strides[IN].is_multiple_of(LINE_BYTES))
     }
 
-    /// Promising tilings of at most `capacity` values, none of them staged.
+    /// Promising tilings of at most `capacity` values, staged only if they must be.
     pub fn tilings(&self, capacity: u64, breadth: usize) -> Vec<Tiling> {
         let mut tilings = Vec::new();
         for radices in self.radix_choices(breadth) {
@@ -93,11 +98,11 @@ impl PassSpec {
         self.line_counts(radices, capacity).into_iter().map(|lines| self.widths(lines))
     }
 
-    /// The tiling that has these choices and is not staged.
+    /// The tiling that has these choices, and is staged only if it must be.
     pub fn tiling(&self, radices: &[Radices], widths: Widths) -> Tiling {
         // With several passes L2 is the limit, so reading fewer twiddles always pays.
         let powers_from = if self.nests { 32 } else { u32::MAX };
-        Tiling { radices: radices.into(), widths, staged: [false; 2], powers_from }
+        Tiling { radices: radices.into(), widths, staged: [self.permutes(); 2], powers_from }
     }
 
     /// Promising radices for all the transforms.
