@@ -41,7 +41,7 @@ fn transforms() {
         Case::new(Kind::Rfft, 5, &[1023]).with_precision(Precision::Bf16),
         Case { planar: true, centred: [true; 2], ..Case::new(Kind::Ifft, 5, &[360]) },
         Case { axes: vec![1], lengths: vec![256], ..Case::new(Kind::Fft, 2, &[256, 27]) },
-        Case::new(Kind::Fft, 131, &[15361]),
+        Case::new(Kind::Fft, 67, &[3 * 5881]),
         Case::new(Kind::Rfft, 1, &[40, 200, 200]),
         Case::new(Kind::Irfft, 1, &[40, 200, 200]),
     ]);
@@ -126,7 +126,7 @@ fn conjugate_gradients() -> Result<()> {
 fn decoding() -> Result<()> {
     let Some(device) = gpu_or_skip("decoding") else { return Ok(()) };
     let mut stream = device.stream()?;
-    let mut decoder = ConvDecoder::<f32>::new(&device, &mut stream, 2, [3, 300], &device.upload(&[1.0; 900])?)?;
+    let mut decoder = ConvDecoder::<f32>::new(&device, &mut stream, 2, [3, 300], &device.upload(&[1.0f32; 900])?)?;
     let (ones, mut sums) = (device.upload(&[1.0; 6])?, device.zeros(6)?);
     (0..140).try_for_each(|_| decoder.step(&mut stream, &ones, &mut sums))?;
     assert!(sums.to_vec()?.iter().all(|sum| (sum - 140.0).abs() < 1e-3));

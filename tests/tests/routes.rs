@@ -39,7 +39,7 @@ fn a_transform_in_place_takes_no_copy_to_straddle() {
 fn primes_that_follow_smooth_numbers() {
     let (device, batch) = device_for_clusters(131);
     let case = |kind: Kind, len: usize| Case::new(kind, batch, &[len]);
-    let mut cases = Vec::from([3001, 8191, 12289, 18433].map(|len| case(Kind::Fft, len)));
+    let mut cases = Vec::from([3001, 8191, 2 * 7681, 60 * 257].map(|len| case(Kind::Fft, len)));
     cases.extend(Kind::ALL.map(|kind| case(kind, 15361)));
     cases.extend([
         case(Kind::Ifft, 7681).with_precision(Precision::F64),

@@ -37,7 +37,8 @@ fn none_is_wrong() {
     let device = device();
     let mut failures = Vec::new();
     for seeds in Vec::from_iter(FIRST_SEED..FIRST_SEED + count).chunks(1000) {
-        failures.extend(in_parallel(seeds, |&seed| check(seed, &device)).into_iter().flatten());
+        let outcomes = in_parallel(seeds, |&seed| check(seed, &device));
+        failures.extend(outcomes.into_iter().flatten().inspect(|failure| println!("{failure}")));
         println!("{} checked, {} wrong", seeds[seeds.len() - 1] + 1 - FIRST_SEED, failures.len());
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -275,6 +275,7 @@ impl Traffic {
         let (bytes, joined) =
             shape.run(spec, side, step.item_dims.iter().map(|item_dim| (item_dim.dim as usize, item_dim.extent)));
         let spacing = if joined == 0 { access } else { stride(step.item_dims[0].dim as usize) };
+        let whole_run = if step.role == Role::Permute { bytes } else { shape.run_bytes(spec, side) };
         let run_bytes = bytes.min(spacing * u64::from(WARP));
         let runs = (spacing * u64::from(WARP)) as f64 / run_bytes as f64;
         let outside = (0..shape.dims.len())
@@ -297,7 +298,6 @@ impl Traffic {
         let bytes = shape.dims.iter().map(|dim| f64::from(dim.tile)).product::<f64>()
             * spec.density[side]
             * (access * accesses) as f64;
-        let whole_run = shape.run_bytes(spec, side);
         let is_apart = |dim: &&TileDim| dim.strides[side] >= whole_run;
         let is_unaligned =
             shape.dims.iter().filter(is_apart).any(|dim| !dim.strides[side].is_multiple_of(SECTOR_BYTES));

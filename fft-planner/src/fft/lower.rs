@@ -3,9 +3,9 @@
 use super::cluster;
 use super::costs::RouteCosts;
 use super::operations::{Context, Writer};
+use super::rader;
 use super::recipe::{LaunchConfig, Recipe};
 use super::views::Arrays;
-use crate::math::primes::powers_of_root;
 use crate::problem::{IN, OUT, Problem};
 use crate::schedule::kernel::blank_program;
 use crate::schedule::pass::{ClusterTiles, PassWriter};
@@ -13,8 +13,7 @@ use crate::schedule::{Kernel, Sequence};
 use crate::tables::Tables;
 use crate::tile::tiling::{PassSpec, Tiling};
 use crate::{Profile, Result};
-use bytemuck::Zeroable;
-use fft_common::{Dim, Factor, Pass, Port, SECTOR_BYTES, Slot, Term, View};
+use fft_common::{Port, SECTOR_BYTES, Term, View};
 
 pub fn lower(problem: &Problem, profile: &Profile, recipe: &Recipe) -> Result<Sequence> {
     let typical = problem.typical();
@@ -102,31 +101,8 @@ impl RoutePass<'_> {
         let source = if spec.is_in_cluster[IN] { Port::CLUSTER } else { source };
         writer.trip(source, steps, if spec.is_in_cluster[OUT] { Port::SHARED } else { sink });
         if spec.permutes() {
-            permute(&mut writer.pass, spec.points() + 1, tables);
+            rader::permute(writer, &arrays.route.methods[spec.transforms[0].0.variable.axis], tables);
         }
-    }
-}
-
-/// Has the first and the last step keep sample g^k of a `prime` at place k, where g is its primitive root. Sample 0 is
-/// one past them.
-fn permute(pass: &mut Pass, prime: u64, tables: &mut Tables) {
-    let digits = &pass.dims[..pass.steps[0].digit as usize];
-    let byte = |place: u64| {
-        let split = |(rest, sum): (u32, u32), dim: &Dim| (rest / dim.tile, sum + rest % dim.tile * dim.shared_stride);
-        let (top, sum) = digits[1..].iter().rev().fold((place as u32, 0), split);
-        (sum + top * digits[0].shared_stride) * tables.value_bytes() as u32
-    };
-    let mut places = vec![0; prime as usize];
-    powers_of_root(prime)
-        .into_iter()
-        .chain([0])
-        .zip(0..)
-        .for_each(|(sample, place)| places[sample as usize] = byte(place));
-    let mut factor = Factor { offset: tables.add_integers(places), ..Factor::zeroed() };
-    factor.strides[digits.len() - 1] = 1;
-    for (step, slot) in [0, pass.steps.len() - 1].into_iter().zip(Slot::TABLES) {
-        pass.factors.push(Factor { slot, ..factor });
-        pass.steps[step].places = pass.factors.len() as u64;
     }
 }
 

@@ -1,6 +1,7 @@
 //! From a transform to its schedule.
 //!
 //! 1. `route` lists ways to cut the problem into passes, from each axis's `cuts` or with one that `straddle`s two.
+//!    `rader` has a way for some lengths with a large prime.
 //! 2. `spec` states each pass for the tile's planner, from the `views` of its arrays.
 //! 3. `search` puts passes into launches, which meet in L2 or in a `cluster`, and ranks the resulting [`Recipe`]s.
 //! 4. `lower` turns a recipe into programs, with the `operations` of their steps. `launch` completes them, and `plan`
@@ -16,6 +17,7 @@ mod launch;
 pub(crate) mod lower;
 mod operations;
 mod plan;
+mod rader;
 mod recipe;
 pub(crate) mod route;
 pub(crate) mod search;

@@ -153,16 +153,11 @@ impl Writer<'_> {
         let context = self.context;
         let axis = transform.variable.axis;
         let arrays = context.arrays;
-        let part = arrays.route.padded_part(&transform);
-        let mut bin =
-            context.sum(
-                IN,
-                |variable| {
-                    if variable.axis == axis && part.is_none() { arrays.little_endian(variable) } else { 0 }
-                },
-            );
+        let is_of_part = matches!(transform.action, Action::Chirp | Action::Rader);
+        let mut bin = context
+            .sum(IN, |variable| if variable.axis == axis && !is_of_part { arrays.little_endian(variable) } else { 0 });
         // The transform's own digits now count frequencies, so the first of them is the lowest.
-        let mut weight = if part.is_some() { 1 } else { arrays.little_endian(transform.variable) };
+        let mut weight = if is_of_part { 1 } else { arrays.little_endian(transform.variable) };
         for (dim, ..) in context.members(IN).filter(|member| member.1 == transform.variable) {
             bin[dim] = weight;
             weight *= u64::from(context.shape.dims[dim].tile);
@@ -170,7 +165,7 @@ impl Writer<'_> {
         let (len, [inputs, outputs]) = self.chirped(transform);
         let inverse = self.is_inverse(transform);
         let entry = match transform.action {
-            Action::Rader => Entry::Rader { prime: len, inverse },
+            Action::Rader => Entry::Rader { prime: transform.len + 1, inverse },
             _ => Entry::Filter { len, padded: weight, inputs, outputs, inverse },
         };
         let factor = self.tabulate(entry, [bin, [0; MAX_DIMS]], false);

@@ -7,11 +7,11 @@
 //! An axis that a block could hold may be split too, so that it straddles two passes which the other axes need anyway.
 
 use super::cuts::Cutter;
+use super::rader;
 use super::straddle::straddles;
 use super::views::Arrays;
 use crate::Profile;
 use crate::math::factorise::{is_smooth, largest_prime, padded_lengths, small_factors};
-use crate::math::primes::is_prime;
 use crate::problem::{IN, OUT, Problem};
 use crate::tile::{Action, PartTransform, Variable};
 use fft_common::{Form, LINE_BYTES, Storage};
@@ -38,7 +38,7 @@ pub enum Algorithm {
     Folded,
     /// Bluestein's cyclic convolution with a chirp; the parts multiply to its padded length.
     Bluestein,
-    /// Rader's cyclic convolution, for a prime that follows a smooth number and fits a block.
+    /// Rader's cyclic convolution for the last part, which is a prime. One pass has all the parts.
     Rader,
 }
 
@@ -88,6 +88,10 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
     for (axis, methods) in straddles(problem, profile, &options, breadth) {
         add(&methods, two_passes(problem, &methods, axis));
     }
+    for (axis, method) in (0..first.len()).filter_map(|axis| Some((axis, rader::method(problem, profile, axis)?))) {
+        let passes = vec![rader::transforms(axis, &method)];
+        add(&[&first[..axis], &[method], &first[axis + 1..]].concat(), passes);
+    }
     routes
 }
 
@@ -134,21 +138,7 @@ fn methods(problem: &Problem, profile: &Profile, index: usize, breadth: usize) -
     if is_alone && axis.len <= 16384 && methods.iter().any(|method| method.parts.len() == 1) {
         methods.retain(|method| method.parts.len() == 1);
     }
-    if rest > 1 && suits_rader(problem, profile, index) {
-        methods.push(Method { algorithm: Algorithm::Rader, parts: vec![axis.len] });
-    }
     methods
-}
-
-/// Its points are in no order within the tile, so it must be the only transform and have no table along it.
-fn suits_rader(problem: &Problem, profile: &Profile, index: usize) -> bool {
-    let axis = &problem.axes[index];
-    let is_plain = |side: usize| problem.arrays[side].operations.iter().all(|own| own.along(axis, side).is_none());
-    axes_in_turn(problem) == [index]
-        && [IN, OUT].into_iter().all(is_plain)
-        && axis.len <= profile.tile_capacity(problem.value_bytes())
-        && is_smooth(axis.len - 1, problem.real_bytes())
-        && is_prime(axis.len)
 }
 
 /// How many of an axis's indices, from zero, hold input that is not zero or output that is wanted.
@@ -163,7 +153,6 @@ fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransf
         let len = match (action, method.parts[part]) {
             (Action::Fold | Action::Unfold, len) => len / 2,
             (Action::Chirp, len) => padded_lengths(2 * len - 2, problem.real_bytes(), 1)[0],
-            (Action::Rader, len) => len - 1,
             (_, len) => len,
         };
         PartTransform { variable: Variable { axis, part }, action, len }
@@ -173,7 +162,6 @@ fn transforms(problem: &Problem, axis: usize, method: &Method) -> Vec<PartTransf
         Algorithm::Folded if part == last && problem.has_real_inverse() => Action::Unfold,
         Algorithm::Bluestein if part == last => Action::Convolve,
         Algorithm::Bluestein => Action::OuterForward,
-        Algorithm::Rader => Action::Rader,
         _ if is_smooth(method.parts[part], problem.real_bytes()) => Action::Transform,
         _ => Action::Chirp,
     };
@@ -266,7 +254,7 @@ pub fn output_can_hold(problem: &Problem, methods: &[Method]) -> bool {
 impl Method {
     /// Whether it is one plain transform, which can share a tile with others.
     pub fn is_whole(&self) -> bool {
-        self.parts.len() == 1 && !matches!(self.algorithm, Algorithm::Bluestein | Algorithm::Rader)
+        self.parts.len() == 1 && self.algorithm != Algorithm::Bluestein
     }
 }
 
@@ -275,7 +263,7 @@ impl Route {
     /// which leaves the second a plain transform of several axes.
     pub fn straddles(&self, axis: usize) -> bool {
         let shares = |pass: &Vec<PartTransform>| pass.len() > 1 && pass.iter().any(|own| own.variable.axis == axis);
-        self.methods[axis].parts.len() > 1 && self.passes.iter().any(shares)
+        self.span(axis).is_some_and(|(first, last)| first < last) && self.passes.iter().any(shares)
     }
 
     /// Every variable, with the run-time batch axis last.

@@ -58,7 +58,9 @@ impl Arrays<'_> {
             _ => 0,
         };
         let crossings = |transform: &PartTransform| {
-            let has_twiddles = transform.variable.part > 0 && !route.straddles(transform.variable.axis);
+            let has_twiddles = transform.variable.part > 0
+                && transform.action != Action::Rader
+                && !route.straddles(transform.variable.axis);
             u32::from(has_twiddles) << u32::from(transform.action == Action::Convolve)
         };
         let long_tables = |transform: &PartTransform| match (transform.action, transform.variable.part) {

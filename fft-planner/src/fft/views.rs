@@ -139,10 +139,11 @@ impl<'a> Arrays<'a> {
 
     /// A variable's weight in the index of its axis at a boundary.
     pub fn weight(&self, variable: Variable, boundary: usize) -> u64 {
-        let is_bluestein = self.route.methods[variable.axis].algorithm == Algorithm::Bluestein;
+        let keeps_order =
+            matches!(self.route.methods[variable.axis].algorithm, Algorithm::Bluestein | Algorithm::Rader);
         let weight = match self.side(boundary) {
             None => self.intermediate_weight(variable),
-            Some(OUT) if !is_bluestein => self.little_endian(variable),
+            Some(OUT) if !keeps_order => self.little_endian(variable),
             Some(_) => self.big_endian(variable),
         };
         weight << u32::from(self.folded_signal(boundary) == Some(variable))

@@ -46,7 +46,7 @@ pub struct StepShape {
 pub enum Role {
     /// No arithmetic.
     Move,
-    /// The same, with a table of the points' places in shared memory. The last digit counts all of a line's points.
+    /// The same, with a table of the points' places in shared memory. See [`Shape::counting_digit`].
     Permute,
     /// A butterfly, then twiddles.
     Forward,
@@ -174,12 +174,7 @@ impl Shape {
         let role = self.steps[step].role;
         let pairing = self.steps[step].pairing;
         if role == Role::Permute {
-            let digits = self.dims[..digit].iter().map(|dim| dim.tile);
-            let extent =
-                |dim: usize| if dim < digit { digits.clone().product::<u32>() + 1 } else { self.dims[dim].tile };
-            let dims = self.orders[side].iter().filter(|&&dim| dim + 1 >= digit);
-            self.steps[step].item_dims = dims.map(|&dim| ItemDim { dim: dim as u32, extent: extent(dim) }).collect();
-            return;
+            return self.arrange_permuting(step, side);
         }
         // Only the lower half of the real axis leads a pair, and its top digit is the one beside the step's.
         let halved = match pairing {
@@ -190,6 +185,7 @@ impl Shape {
         let spectrum = if step == 0 { Pairing::Unfold } else { Pairing::Fold };
         let moves_bins = role == Role::Move && self.steps.iter().any(|step| step.pairing == spectrum);
         let transform = |dim: usize| self.dims[dim].digit.map(|digit| digit.0);
+        let follows_rader = self.steps[0].role == Role::Permute && transform(digit) != Some(0);
         let item_dim = |&dim: &usize| {
             let TileDim { tile, slots, .. } = self.dims[dim];
             let is_halved = halved == Some(dim) && transform(dim) == transform(digit);
@@ -197,7 +193,7 @@ impl Shape {
                 dim: dim as u32,
                 extent: if is_halved {
                     tile / 2 + 1
-                } else if moves_bins {
+                } else if moves_bins || follows_rader {
                     slots
                 } else {
                     tile
@@ -205,6 +201,22 @@ impl Shape {
             }
         };
         self.steps[step].item_dims = self.orders[side].iter().filter(|&&dim| dim != digit).map(item_dim).collect();
+    }
+
+    /// The finest digit of the first transform. In a step that permutes, it alone counts all the points of a line.
+    pub fn counting_digit(&self) -> usize {
+        self.dims.iter().rposition(|dim| dim.digit.is_some_and(|digit| digit.0 == 0)).unwrap_or(0)
+    }
+
+    fn arrange_permuting(&mut self, step: usize, side: usize) {
+        let (unit, counting) = (self.steps[step].digit, self.counting_digit());
+        let [cycle, smooth] = [0..counting + 1, counting + 1..unit]
+            .map(|dims| self.dims[dims].iter().map(|dim| dim.tile).product::<u32>());
+        let item_dim = |&dim: &usize| {
+            let extent = if dim == counting { (cycle + 1) * smooth } else { self.dims[dim].tile };
+            (dim == counting || dim > unit).then_some(ItemDim { dim: dim as u32, extent })
+        };
+        self.steps[step].item_dims = self.orders[side].iter().filter_map(item_dim).collect();
     }
 
     /// A dimension's extent in the source, where an unfolded digit has one more bin.
