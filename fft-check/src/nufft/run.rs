@@ -7,6 +7,8 @@ use ptxfft::{Complex, Complex64, Device, Float, Sampling};
 
 /// The terms that the reference may take for each direction.
 const EFFORT: usize = 2_000_000;
+/// That may buy only 32 elements, whose error can be a third off the whole's. One so near the bound is measured again.
+const SECOND_EFFORT: usize = 1 << 30;
 
 impl NufftCase {
     /// Runs the case on random input. It fails if either direction is beyond twice the tolerance, or if the two are not
@@ -44,7 +46,12 @@ impl NufftCase {
         let image = image.to_vec()?;
         let mut worst = 0.0f64;
         for (name, is_forward, result) in [("forward", true, &samples), ("adjoint", false, &image)] {
-            let error = operands.error(is_forward, &operands.wanted(is_forward, EFFORT), |index| Ok(result[index]))?;
+            let measure =
+                |effort| operands.error(is_forward, &operands.wanted(is_forward, effort), |at| Ok(result[at]));
+            let mut error = measure(EFFORT)?;
+            if (2.0..2.7).contains(&(error / self.tolerance)) {
+                error = measure(SECOND_EFFORT)?;
+            }
             ensure!(error <= 2.0 * self.tolerance, "the {name}'s error is {error:.2e}\n{plan}");
             worst = worst.max(error);
         }
