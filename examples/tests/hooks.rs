@@ -63,7 +63,7 @@ fn several_passes() -> Result<()> {
 
 #[test]
 fn passes_in_clusters() -> Result<()> {
-    let (device, batch) = device_for_clusters(70);
+    let (device, batch) = device_for_clusters(5);
     let fft = Fft::<Complex32, _>::forward(&[batch, 200, 200]).axes(&[1, 2]);
     let plan = format!("{:?}", fft.plan_with_hooks(&device, PTX, Some(&WINDOW), Some(&DETECT))?);
     assert!(device.profile().sm() != 90 || plan.contains("in clusters"), "{plan}");

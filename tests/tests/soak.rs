@@ -1,4 +1,5 @@
-//! Random problems of every product, with both kinds of kernel. `PTXFFT_SOAK=20000` asks for so many.
+//! Random problems of every product, with both kinds of kernel. `PTXFFT_SOAK=20000` asks for so many, and
+//! `PTXFFT_SOAK=5000..20000` leaves out the first 5,000.
 
 use fft_check::{
     Case, ConvCase, Nufft3Case, in_parallel, random_case, random_conv_case, random_model_case, random_nufft_case,
@@ -33,13 +34,15 @@ fn check(seed: u64, device: &Device) -> Option<String> {
 
 #[test]
 fn none_is_wrong() {
-    let count = std::env::var("PTXFFT_SOAK").map_or(100, |count| count.parse().unwrap());
+    let asked = std::env::var("PTXFFT_SOAK").unwrap_or("100".into());
+    let [start, end] = <[_; 2]>::from(asked.split_once("..").unwrap_or(("0", &asked)))
+        .map(|end| FIRST_SEED + end.parse::<u64>().unwrap());
     let device = device();
     let mut failures = Vec::new();
-    for seeds in Vec::from_iter(FIRST_SEED..FIRST_SEED + count).chunks(1000) {
+    for seeds in Vec::from_iter(start..end).chunks(1000) {
         let outcomes = in_parallel(seeds, |&seed| check(seed, &device));
         failures.extend(outcomes.into_iter().flatten().inspect(|failure| println!("{failure}")));
-        println!("{} checked, {} wrong", seeds[seeds.len() - 1] + 1 - FIRST_SEED, failures.len());
+        println!("{} checked, {} wrong", seeds[seeds.len() - 1] + 1 - start, failures.len());
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
