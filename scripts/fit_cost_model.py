@@ -87,7 +87,7 @@ def fit(samples: Samples, free: list[int]) -> Floats:
         predicted = samples.predict(start + spread @ changes)
         regret = samples.regret(predicted, softness) if softness else np.zeros(1)
         losses = 3 * np.sqrt(regret * (regret + 0.02) + 1e-9)
-        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.04 * changes])
+        return np.concatenate([0.4 * samples.misfit(predicted), losses, 0.2 * changes])
 
     changes = np.zeros(len(free))
     for softness in [0, 0.01, 0.004]:

@@ -67,6 +67,15 @@ impl<'a> RouteCosts<'a> {
         Groups::new(&specs.iter().copied().zip(&launch.tilings).collect::<Vec<_>>(), self.item_bytes)
     }
 
+    /// Whether a launch of these passes reads its source with the hint that it is used once.
+    ///
+    /// That pays where it leaves room in L2 for much of the intermediate. Else it loses a few percent: neighbouring rows
+    /// share sectors, and prefetched lines must stay.
+    pub fn streams_source(&self, passes: Range<usize>) -> bool {
+        let filled = self.bytes() as f64 / self.profile.l2_bytes as f64;
+        if passes.start == 0 { passes.end < self.passes && (0.25..0.75).contains(&filled) } else { filled < 1.5 }
+    }
+
     /// How far ahead to prefetch the source of a tile with this usage, in GPUs full of `blocks` each. Lines that wait
     /// too long in L2 are pushed out, and there is no point where the data is there already.
     pub fn prefetch(&self, usage: &ResourceUse, blocks: u32) -> f64 {

@@ -236,10 +236,12 @@ impl Search<'_> {
             margin: 0.0,
             prefetch: self.costs.prefetch(picks[0].usage, occupancy.blocks),
             prefetches_run: self.costs.passes == 1 && !picks[0].usage.convolves,
-            // Only the input is read with no hint: neighbouring rows share sectors, and prefetched lines must stay.
-            streams: [!self.costs.is_outer(first), self.costs.is_outer(first + picks.len())],
+            streams: [self.costs.streams_source(first..first + picks.len()), self.costs.is_outer(first + picks.len())],
             cycles: 0.0,
         };
+        if first == 0 && launch.streams[IN] {
+            launch.prefetch = 0.0;
+        }
         let mut group_bytes = 0;
         if picks.len() > 1 && cluster == 0 {
             let groups = self.costs.groups(&Vec::from_iter(picks.iter().map(|pick| pick.spec)), &launch);
