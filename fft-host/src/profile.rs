@@ -6,10 +6,10 @@ use crate::error::{Error, Explain, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ClusterBarrier {
-    /// A barrier that orders all memory, as the PTX memory model asks. It is the default on any card but an H100.
+    /// A barrier that orders all memory, as the PTX memory model asks. It is the default on any card but an H100 or an H200.
     Safe,
     /// A barrier that orders only the block's own shared memory, and relies on a data dependency for its reads of other
-    /// blocks'. That is outside the PTX memory model. It is the default on the H100, where it has been tested.
+    /// blocks'. That is outside the PTX memory model. It is the default on the H100 and the H200, where it has been tested.
     Fast,
 }
 

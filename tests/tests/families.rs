@@ -35,8 +35,8 @@ fn transforms() {
     let mut cases = [Kind::Fft, Kind::Rfft, Kind::Irfft].map(cases_of).concat();
     cases.extend(cases.clone().into_iter().map(|case| Case { kernels: Kernels::General, ..case }));
     cases.extend([
-        Case::new(Kind::Fft, 7, &[1 << 18]),
-        Case { in_place: true, ..Case::new(Kind::Fft, 7, &[1 << 18]) },
+        Case::new(Kind::Fft, 9, &[1 << 18]),
+        Case { in_place: true, ..Case::new(Kind::Fft, 9, &[1 << 18]) },
         Case::new(Kind::Fft, 3, &[19683]).with_precision(Precision::F64),
         Case::new(Kind::Rfft, 5, &[1023]).with_precision(Precision::Bf16),
         Case { planar: true, centred: [true; 2], ..Case::new(Kind::Ifft, 5, &[360]) },

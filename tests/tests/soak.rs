@@ -7,6 +7,7 @@ use fft_check::{
 };
 use fft_tests::device;
 use ptxfft::{ConvPath, Device, Kernels};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The other tests have the seeds before this.
 const FIRST_SEED: u64 = 1_000_000;
@@ -38,11 +39,15 @@ fn none_is_wrong() {
     let [start, end] = <[_; 2]>::from(asked.split_once("..").unwrap_or(("0", &asked)))
         .map(|end| FIRST_SEED + end.parse::<u64>().unwrap());
     let device = device();
-    let mut failures = Vec::new();
-    for seeds in Vec::from_iter(start..end).chunks(1000) {
-        let outcomes = in_parallel(seeds, |&seed| check(seed, &device));
-        failures.extend(outcomes.into_iter().flatten().inspect(|failure| println!("{failure}")));
-        println!("{} checked, {} wrong", seeds[seeds.len() - 1] + 1 - start, failures.len());
-    }
+    let done = AtomicU64::new(0);
+    let outcomes = in_parallel(&Vec::from_iter(start..end), |&seed| {
+        let failure = check(seed, &device).inspect(|failure| println!("{failure}"));
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        if done.is_multiple_of(500) {
+            println!("{done} checked");
+        }
+        failure
+    });
+    let failures = Vec::from_iter(outcomes.into_iter().flatten());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

@@ -163,12 +163,17 @@ pub fn random_conv_case(seed: u64, most: usize) -> ConvCase {
     }
 }
 
+/// A reference takes a few seconds over so many.
+const MOST_PRODUCTS: usize = 1 << 27;
+
 /// The same with what models add: any layouts, a bias, an activation, a lookahead and packed documents.
 pub fn random_model_case(seed: u64, most: usize) -> ConvCase {
     let mut case = random_conv_case(seed, most);
     let mut random = fastrand::Rng::with_seed(!seed);
     case.bias = random.bool();
-    case.silu = random.u8(..3) == 0;
+    // Going back through an activation, the reference needs every sum.
+    let products = case.batch * case.dim * case.len * case.taps;
+    case.silu = random.u8(..3) == 0 && (!case.backward || products <= MOST_PRODUCTS);
     if random.u8(..3) == 0 {
         case.lookahead = random.usize(..case.taps);
         case.skip = false;
