@@ -2,6 +2,7 @@
 
 use crate::Profile;
 use crate::math::factorise::butterfly_flops;
+use crate::math::primes::is_prime;
 use crate::problem::{IN, OUT};
 use crate::tile::Occupancy;
 use crate::tile::shape::{Role, Shape, StepShape, TileDim};
@@ -15,6 +16,8 @@ pub struct ResourceUse {
     /// Warp instructions.
     pub flops: f64,
     pub accesses: f64,
+    /// The arithmetic of steps whose radix is a prime from 23 up.
+    pub large_prime_flops: f64,
     /// Warps' items, each of which needs its addresses.
     pub warp_items: f64,
     /// Cycles of the shared memory and L1 pipe.
@@ -160,6 +163,8 @@ impl ResourceUse {
             let length = flops + accesses;
             let flops = flops * f64::from(spec.real_bytes / 4);
             usage.flops += warps * flops;
+            usage.large_prime_flops +=
+                if step.radix >= 23 && is_prime(step.radix.into()) { warps * flops } else { 0.0 };
             usage.paired += if step.pairing == Pairing::None { 0.0 } else { warps * (flops + accesses) };
             // The steps of a convolution keep one order, so the pad after its innermost digit breaks the others' rows.
             if step.role == Role::Pointwise && last > 0 && step.radix % 2 == 0 && (radix * value_bytes) % 128.0 != 0.0 {
@@ -196,6 +201,7 @@ impl ResourceUse {
     pub fn then(mut self, next: &Self) -> Self {
         self.flops += next.flops;
         self.accesses += next.accesses;
+        self.large_prime_flops += next.large_prime_flops;
         self.warp_items += next.warp_items;
         self.shared_cycles += next.shared_cycles;
         self.table_cycles += next.table_cycles;

@@ -57,6 +57,7 @@ weights! {
     TABLE_READS_IN_A_ROW: Serial = 3.500e+01;
     LONG_TABLES: Serial = 1.931e-02;
     TABLES_BESIDE_SCRATCH: Serial = 2.072e+01;
+    LARGE_PRIMES_IN_RADER: Serial = 1.098e-01;
     STUBBORN_CONFLICTS: Serial = 8.524e-02;
     BLOCKS_IN_GROUPS: Serial = 7.478e+01;
     BYTES_UNHIDDEN_IN_GROUPS: Serial = 1.277e-03;
