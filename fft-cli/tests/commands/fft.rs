@@ -115,7 +115,7 @@ fn a_tone_is_a_bright_line_at_its_frequency() {
 #[test]
 fn plan_and_selftest_report() {
     let folder = Folder::new();
-    assert!(folder.succeed("plan 64,1009 --sm 80 --ptx kernel.ptx").contains("Bluestein"));
+    assert!(folder.succeed("plan 64,1019 --sm 80 --ptx kernel.ptx").contains("Bluestein"));
     assert!(fs::read_to_string(folder.path("kernel.ptx")).unwrap().contains(".target sm_80"));
     assert!(folder.succeed("selftest --count 5 --max-length 300").contains("40 passed, 0 failed"));
 }
