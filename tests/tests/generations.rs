@@ -24,8 +24,10 @@ fn every_product_is_right() {
 #[test]
 fn hopper_and_later_have_clusters() {
     for sm in (0..7).map(generation) {
-        let plan = |len: usize| Fft::<Complex32, _>::forward(&[4096, len]).blueprint(&typical(sm)).unwrap().to_string();
-        assert_eq!([1 << 14, 20_000, 1 << 15].map(plan).concat().contains("clusters"), sm >= 90, "sm_{sm}");
+        let plan =
+            |shape: [usize; 2]| Fft::<Complex32, _>::forward(&shape).blueprint(&typical(sm)).unwrap().to_string();
+        let plans = [4096, 64].map(|batch| [1 << 14, 20_000, 1 << 15].map(|len| plan([batch, len])).concat());
+        assert_eq!(plans.concat().contains("clusters"), sm >= 90, "sm_{sm}");
     }
 }
 

@@ -27,7 +27,7 @@ fn passes_that_share_a_launch() {
         Case { in_place: true, ..case(Kind::Fft, &[16384]) },
         Case { unaligned: true, ..case(Kind::Fft, &[16384]) },
         Case { planar: true, centred: [true; 2], ..case(Kind::Ifft, &[20000]) },
-        case(Kind::Fft, &[5003]),
+        case(Kind::Fft, &[5087]),
         case(Kind::Rfft, &[32768]).with_precision(Precision::Bf16),
         case(Kind::Fft, &[24, 30, 40]),
         Case { axes: vec![1], lengths: vec![4096 * long], ..case(Kind::Fft, &[4096, 48]) },
@@ -40,7 +40,7 @@ fn passes_that_share_a_launch() {
 #[test]
 fn a_batch_too_large_for_its_workspace_goes_in_pieces() {
     let device = Device::emulator_like(tiny_gpu().with_l2_bytes(32 << 10));
-    let reversed = Case { strides: [Some(vec![-5003, 1]), None], ..Case::new(Kind::Fft, 7, &[5003]) };
+    let reversed = Case { strides: [Some(vec![-5087, 1]), None], ..Case::new(Kind::Fft, 7, &[5087]) };
     for case in
         [reversed, Case::new(Kind::Irfft, 7, &[30000]), Case { in_place: true, ..Case::new(Kind::Fft, 7, &[16384]) }]
     {

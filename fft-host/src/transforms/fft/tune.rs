@@ -79,8 +79,7 @@ mod tests {
 
     #[test]
     fn every_shipped_entry_is_found_and_links() {
-        let found = |lengths: Vec<usize>| {
-            let batch = (1usize << 26).div_ceil(lengths.iter().product());
+        let found = |(batch, lengths): (usize, Vec<usize>)| {
             let axes = &[1, 2, 3][..lengths.len()];
             let shape = [&[batch], &lengths[..]].concat();
             let mut bins = [&[batch], &lengths[..]].concat();
@@ -90,11 +89,15 @@ mod tests {
                 is_shipped(Fft::<Complex64, _>::forward(&shape).axes(axes)),
                 is_shipped(Fft::<f32, _>::real_forward(&shape).axes(axes)),
                 is_shipped(Fft::<_, f32>::real_inverse(&bins).axes(axes)),
+                is_shipped(Fft::<f64, _>::real_forward(&shape).axes(axes)),
+                is_shipped(Fft::<_, f64>::real_inverse(&bins).axes(axes)),
             ]
         };
         let powers = (1..=3).flat_map(|rank| (4..=26 / rank).map(move |power| vec![1 << power; rank]));
         let shapes = powers.chain((2..=20).map(|power| vec![3 << power]));
-        let count = shapes.flat_map(found).filter(|&found| found).count();
+        let batched = shapes.map(|lengths| ((1usize << 26).div_ceil(lengths.iter().product()), lengths));
+        let alone = (10..=12).map(|power| vec![1 << power; 2]).chain((7..=9).map(|power| vec![1 << power; 3]));
+        let count = batched.chain(alone.map(|lengths| (1, lengths))).flat_map(found).filter(|&found| found).count();
         assert_eq!(count, include_str!("../../tuning/sm_90.json").matches("checksum").count());
     }
 }
