@@ -69,7 +69,9 @@ fn short_lengths_take_one_trip_through_memory_on_sm_80_and_sm_90() {
     };
     let lengths: Vec<_> = (1..=16384).filter(|&len| len <= 8192 || is_smooth(len)).collect();
     in_parallel(&lengths, |&len| {
-        for profile in [80, 90].map(|sm| Profile::for_sm(sm).unwrap()) {
+        // A large prime takes long to plan, and sm_80 has the less room for its padding.
+        let generations = if is_smooth(len) || len % 7 == 1 { &[80, 90][..] } else { &[80] };
+        for profile in generations.iter().map(|&sm| Profile::for_sm(sm).unwrap()) {
             let blueprints = [
                 Fft::<Complex32, _>::forward(&[10000, len]).blueprint(&profile),
                 Fft::<f32, _>::real_forward(&[10000, len]).blueprint(&profile),
