@@ -191,7 +191,7 @@ impl<'a> Estimate<'a> {
         add(SHARED_ACCESSES, usage.shared_cycles);
         add(BANK_CONFLICTS, usage.shared_cycles * is_odd);
         add(SCATTERED_ACCESSES, usage.scattered_cycles);
-        add(LARGE_PRIMES_IN_RADER, usage.large_prime_flops * flag(usage.scattered_cycles > 0.0));
+        add(LARGE_PRIMES_IN_RADER, usage.large_prime_flops);
         add(TABLE_READS, usage.table_cycles);
         add(IDLE_WARPS, penalty.idle);
         add(SECTORS_WRITTEN, sink.sectors);

@@ -16,7 +16,7 @@ pub struct ResourceUse {
     /// Warp instructions.
     pub flops: f64,
     pub accesses: f64,
-    /// The arithmetic of steps whose radix is a prime from 23 up.
+    /// In Rader's algorithm, the arithmetic of steps whose radix is a prime from 23 up.
     pub large_prime_flops: f64,
     /// Warps' items, each of which needs its addresses.
     pub warp_items: f64,
@@ -163,8 +163,9 @@ impl ResourceUse {
             let length = flops + accesses;
             let flops = flops * f64::from(spec.real_bytes / 4);
             usage.flops += warps * flops;
-            usage.large_prime_flops +=
-                if step.radix >= 23 && is_prime(step.radix.into()) { warps * flops } else { 0.0 };
+            if spec.permutes() && step.radix >= 23 && is_prime(step.radix.into()) {
+                usage.large_prime_flops += warps * flops;
+            }
             usage.paired += if step.pairing == Pairing::None { 0.0 } else { warps * (flops + accesses) };
             // The steps of a convolution keep one order, so the pad after its innermost digit breaks the others' rows.
             if step.role == Role::Pointwise && last > 0 && step.radix % 2 == 0 && (radix * value_bytes) % 128.0 != 0.0 {

@@ -17,23 +17,23 @@ use fft_common::{Factor, Slot};
 /// Smaller primes are better as butterflies.
 const LEAST_PRIME: u64 = 37;
 
-/// The method for an axis, if it suits. Its points are in no order within the tile, so it must be the only one that is
+/// An axis that it suits, and the method. Its points are in no order within the tile, so it must be the only one that is
 /// transformed and have no table along it.
-pub fn method(problem: &Problem, profile: &Profile, index: usize) -> Option<Method> {
+pub fn method(problem: &Problem, profile: &Profile) -> Option<(usize, Method)> {
+    let [index] = axes_in_turn(problem)[..] else { return None };
     let axis = &problem.axes[index];
     let (factors, rest) = small_factors(axis.len, largest_prime(problem.real_bytes()));
     let prime = if rest > 1 { rest } else { *factors.last()? };
     let smooth = axis.len / prime;
     let is_plain = |side: usize| problem.arrays[side].operations.iter().all(|own| own.along(axis, side).is_none());
-    let suits = axes_in_turn(problem) == [index]
-        && [IN, OUT].into_iter().all(is_plain)
+    let suits = [IN, OUT].into_iter().all(is_plain)
         && axis.len <= profile.tile_capacity(problem.value_bytes())
         && prime >= LEAST_PRIME
         && is_prime(prime)
         && !smooth.is_multiple_of(prime)
         && is_smooth(prime - 1, problem.real_bytes());
     let parts = [smooth, prime].into_iter().filter(|&part| part > 1).collect();
-    suits.then_some(Method { algorithm: Algorithm::Rader, parts })
+    suits.then_some((index, Method { algorithm: Algorithm::Rader, parts }))
 }
 
 /// The transforms of its one pass, the prime's first.

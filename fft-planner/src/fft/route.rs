@@ -88,7 +88,7 @@ pub fn routes(problem: &Problem, profile: &Profile, breadth: usize) -> Vec<Route
     for (axis, methods) in straddles(problem, profile, &options, breadth) {
         add(&methods, two_passes(problem, &methods, axis));
     }
-    for (axis, method) in (0..first.len()).filter_map(|axis| Some((axis, rader::method(problem, profile, axis)?))) {
+    if let Some((axis, method)) = rader::method(problem, profile) {
         let passes = vec![rader::transforms(axis, &method)];
         add(&[&first[..axis], &[method], &first[axis + 1..]].concat(), passes);
     }

@@ -1,5 +1,6 @@
 //! Number theory for the planner: radices, parts and padded lengths.
 
+use super::primes::is_prime;
 use fft_common::MAX_RADIX;
 use smallvec::SmallVec;
 use std::sync::LazyLock;
@@ -121,7 +122,7 @@ pub fn radix_sets_within(n: u64, widest: u64) -> Vec<Vec<u32>> {
 pub fn radix_sets(n: u64, real_bytes: u32, keep: usize) -> (Vec<Radices>, f64) {
     let widest = if real_bytes == 8 { 32 } else { 40 };
     let mut factors = divisors(n, largest_prime(real_bytes).max(widest));
-    factors.retain(|&factor| factor <= widest || small_factors(factor, 61).0.len() == 1);
+    factors.retain(|&factor| factor <= widest || is_prime(factor));
     let found = shortest_products(n, &factors, 5);
     let mut ranked: Vec<_> = found.into_iter().map(|set| (effort(&set, real_bytes), set)).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
