@@ -69,6 +69,8 @@ pub struct Traffic {
 pub struct StepUse {
     pub items: u32,
     pub values: u32,
+    /// How many more it needs room for while it is worked on, or its registers spill.
+    pub temporaries: u32,
     /// An item's turns at issuing, of which arithmetic in `f64` takes two, and its instructions.
     pub instructions: f64,
     pub length: f64,
@@ -76,8 +78,6 @@ pub struct StepUse {
     pub addressing: f64,
     pub table_reads: f64,
     pub holds_all: bool,
-    /// Whether its pass also multiplies by the twiddles between passes, which need registers of their own.
-    pub has_products: bool,
 }
 
 /// What a tile loses to the size of its block, and to the registers that its threads then have.
@@ -99,6 +99,17 @@ pub struct OccupancyPenalty {
 /// Goes from 0 to 1 as `value` goes between these.
 pub fn ramp(value: f64, from: f64, to: f64) -> f64 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
+}
+
+/// The twiddles between passes need registers of their own. So, in `f64`, do a step's own, and the outputs of a large
+/// prime, which `ptxas` sums side by side while it still has the inputs.
+fn temporaries(spec: &PassSpec, step: &StepShape) -> u32 {
+    let between_passes = if spec.nests && spec.chirps + spec.crossings > 0 { step.values() / 4 } else { 0 };
+    if spec.real_bytes < 8 {
+        return between_passes;
+    }
+    let prime = (17..=step.radix).rfind(|&factor| step.radix.is_multiple_of(factor) && is_prime(factor.into()));
+    between_passes.max(prime.map_or(0, |prime| prime - 17) + 2 * u32::from(step.span > step.radix))
 }
 
 impl ResourceUse {
@@ -180,11 +191,11 @@ impl ResourceUse {
             usage.steps.push(StepUse {
                 items,
                 values,
+                temporaries: temporaries(spec, step),
                 instructions: flops + accesses,
                 length,
                 addressing: if step.role == Role::Permute { 2.0 } else { 20.0 },
                 holds_all,
-                has_products: spec.nests && spec.chirps + spec.crossings > 0,
                 table_reads: reads,
             });
         }
@@ -228,8 +239,8 @@ impl ResourceUse {
             all if index == 0 => step.values.max(all.min(96 / self.value_registers / step.values * step.values)),
             _ => step.values,
         };
-        let with_factors = self.steps.iter().filter(|step| step.has_products).map(|step| step.values * 5 / 4);
-        let values = self.steps.iter().enumerate().map(values).chain(with_factors).max()?;
+        let at_work = self.steps.iter().map(|step| step.values + step.temporaries);
+        let values = self.steps.iter().enumerate().map(values).chain(at_work).max()?;
         let most = profile.resident_blocks(threads, self.shared_bytes.min(profile.shared_bytes));
         (1..=most)
             .rev()
