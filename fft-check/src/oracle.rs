@@ -14,6 +14,8 @@ pub trait Precise: Copy + Add<Output = Self> + Mul<Output = Self> {
     fn rounded(self) -> Complex64;
     fn conjugate(self) -> Self;
     fn modulus(self) -> Self;
+    /// It over its modulus, or zero if that is.
+    fn phase(self) -> Self;
     /// With each part multiplied by its own scale.
     fn scaled(self, scales: [TwoFloat; 2]) -> Self;
     /// An unscaled DFT of lines of length `n`.
@@ -39,6 +41,10 @@ impl Precise for Wide {
 
     fn modulus(self) -> Self {
         Self::new(self.norm_sqr().sqrt(), 0.0.into())
+    }
+
+    fn phase(self) -> Self {
+        if self.rounded() == Complex64::ZERO { self } else { self.scaled([self.modulus().re.recip(); 2]) }
     }
 
     fn conjugate(self) -> Self {
@@ -71,6 +77,10 @@ impl Precise for Complex64 {
 
     fn modulus(self) -> Self {
         self.norm().into()
+    }
+
+    fn phase(self) -> Self {
+        if self == Self::ZERO { self } else { self / self.norm() }
     }
 
     fn conjugate(self) -> Self {

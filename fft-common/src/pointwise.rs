@@ -64,12 +64,14 @@ pub enum PointwiseKind {
     Turn,
     /// The squared modulus of a whole point, or with a `flag` of 1 the modulus.
     Power,
+    /// A whole point over its modulus, or zero if that is.
+    Phase,
 }
 
 impl PointwiseKind {
     /// Whether it takes a whole point and not each element. Such operations come first in a store and last in a load.
     #[inline(always)]
     pub fn is_whole(self) -> bool {
-        matches!(self, Self::Turn | Self::Power)
+        matches!(self, Self::Turn | Self::Power | Self::Phase)
     }
 }

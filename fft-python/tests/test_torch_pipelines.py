@@ -24,8 +24,14 @@ CALLS = {
     "complex stft": (lambda x, w: pt.stft(x, 5, 3, 3, w, pad_mode="circular"), [((8,), C), ((3,), R)]),
     "two sides": (lambda x: pt.stft(x, 4, 3, center=False, onesided=False), [((9,), R)]),
     "spectrogram": (lambda x, w: pt.spectrogram(x, 4, 2, window=w, power=1), [((7,), R), ((4,), R)]),
+    "magnitudes": (lambda x: pt.spectrogram(x, 6, 2, window=ramp(x, 6), power=1), [((2, 7), R)]),
+    "complex powers": (lambda x: pt.spectrogram(x, 5, 3, 3, ramp(x, 3), normalized=True), [((8,), C)]),
     "istft": (lambda x, w: pt.istft(x, 4, 2, window=w + 4, length=7), [((3, 3), C), ((4,), R)]),
 }
+
+
+def ramp(x, length):
+    return torch.arange(1, 1 + length, dtype=R, device=x.device)
 
 
 def inputs(name, device, *batch):
@@ -51,12 +57,45 @@ def test_vmap(name, device):
     torch.testing.assert_close(torch.vmap(lambda x: call(x, *rest))(arguments[0])[1], call(arguments[0][1], *rest))
 
 
-@pytest.mark.parametrize("name", ["dct1", "real filter", "broadcast", "modes", "spectrogram", "istft"])
+@pytest.mark.parametrize("name", ["dct1", "real filter", "broadcast", "modes", "spectrogram", "magnitudes", "istft"])
 def test_compiled_in_one_graph(name, device):
     call, arguments = CALLS[name][0], inputs(name, device)
     results = [own(*arguments) for own in (call, torch.compile(call, fullgraph=True, backend="aot_eager"))]
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*[torch.autograd.grad(result.abs().sum(), arguments) for result in results])
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"onesided": False, "pad_mode": "constant"}, {"normalized": True, "center": False}, {"window": None}],
+    ids=str,
+)
+def test_a_spectrograms_fused_gradient_is_torchs(power, options, device):
+    torch.manual_seed(0)
+    options = {"window": torch.rand(60, dtype=R, device=device)[::2]} | options
+    x = torch.randn(400, 3, dtype=R, device=device)
+    x[100:200] = 0
+    x = x.T.requires_grad_()
+    wanted = torch.stft(x, 30, 7, return_complex=True, **options).abs() ** power
+    for gradient in [torch.randn_like(wanted), torch.randn_like(wanted).contiguous(), x.new_ones(()).expand_as(wanted)]:
+        for _ in range(2):
+            found = pt.spectrogram(x, 30, 7, power=power, **options)
+            torch.testing.assert_close(found, wanted)
+            both = [torch.autograd.grad(own, x, gradient, retain_graph=True) for own in (found, wanted)]
+            torch.testing.assert_close(*both)
+
+
+def test_a_spectrogram_and_its_signal_can_be_changed_in_place(device):
+    torch.manual_seed(0)
+    x, window = torch.randn(2, 300, dtype=R, device=device, requires_grad=True), torch.rand(32, dtype=R, device=device)
+
+    wanted = torch.autograd.grad(torch.stft(2 * x, 32, window=window, return_complex=True).abs().log1p().sum(), x)
+    for _ in range(2):
+        signal = 2 * x
+        found = pt.spectrogram(signal, 32, window=window, power=1)
+        signal.zero_()
+        torch.testing.assert_close(torch.autograd.grad(found.add_(1).log().sum(), x), wanted)
 
 
 def test_deterministic_algorithms_add_frames_in_a_fixed_order(device):

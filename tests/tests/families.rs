@@ -1,8 +1,11 @@
 //! Small cases of every family of kernel, for `scripts/sanitize`. They run one at a time, as its tools need.
 
-use fft_check::{Case, ConvCase, Kind, Nufft3Case, NufftCase, Precision, Scatter, random_pipeline, random_values};
+use fft_check::{
+    Case, ConvCase, Kind, Nufft3Case, NufftCase, PipelineCase, Precision, Scatter, Spectra, Work, random_pipeline,
+    random_values,
+};
 use fft_tests::gpu_or_skip;
-use ptxfft::{Complex64, ConvArray, ConvDecoder, ConvPath, Device, Kernels, Nufft, Result, Solving};
+use ptxfft::{Complex64, ConvArray, ConvDecoder, ConvPath, Device, Kernels, Nufft, Padding, Result, Solving};
 
 /// Whether some launch of a printed plan has several passes and no clusters.
 fn has_tickets(plan: &str) -> bool {
@@ -54,6 +57,9 @@ fn pipelines() {
     let Some(device) = gpu_or_skip("pipelines") else { return };
     let plans: String = (0..18).map(|seed| random_pipeline(seed, 100_000).check(&device).unwrap().plan).collect();
     assert!(plans.contains("on chip"), "{plans}");
+    let result = Spectra::Gradient { is_rooted: true };
+    let work = Work::Stft { frame: 400, hop: 160, margin: 200, padding: Padding::Reflect, result };
+    PipelineCase::new(work, &[3, 16_000]).check(&device).unwrap();
 }
 
 #[test]

@@ -4,7 +4,7 @@ use fft_check::{PipelineCase, Spectra, Work, in_parallel, random_pipeline, rando
 use fft_tests::{assemble, device, tiny_gpu};
 use ptxfft::bindings::ptx_emulator;
 use ptxfft::{
-    Complex32, Convolution, ConvolutionMode, Dct, Device, Error, Fft, Istft, LowModes, Padding, Profile,
+    Complex32, Convolution, ConvolutionMode, Dct, Device, Error, Fft, Istft, LowModes, Norm, Padding, Profile,
     SpectralFilter, Stft, Wave,
 };
 
@@ -56,6 +56,8 @@ fn links_meet_on_the_chip_in_l2_and_in_memory() {
         (convolution(&[3, 50_000], &[1, 100], false), "overlap-save on axis 1"),
         (convolution(&[1, 500, 400], &[1, 5, 6], true), "overlap-save"),
         (PipelineCase::new(stft(90_000, Spectra::Magnitudes), &[1, 70_000]), "rfft 90000"),
+        (PipelineCase::new(stft(400, Spectra::Gradient { is_rooted: true }), &[3, 5000]), "on chip"),
+        (PipelineCase::new(stft(90_000, Spectra::Gradient { is_rooted: true }), &[1, 70_000]), "irfft 90000"),
     ];
     in_parallel(&cases, |(case, words)| {
         let plan = case.check(&device).unwrap().plan;
@@ -70,7 +72,7 @@ fn specialised_kernels_agree_with_the_rust_and_assemble() {
     in_parallel(&Vec::from_iter(300..336), |&seed| {
         let case = random_pipeline(seed, 2000);
         let [native, specialised] = devices.each_ref().map(|device| case.check_on(device).unwrap().1);
-        assert!(native == specialised || matches!(case.work, Work::Stft { result: Spectra::Added(_), .. }), "{case:?}");
+        assert!(native == specialised || case.adds(), "{case:?}");
         let sm = [75, 80, 90][seed as usize / 6 % 3];
         let blueprint = random_pipeline(seed, 1 << 20).request().blueprint(&Profile::for_sm(sm).unwrap()).unwrap();
         blueprint.ptx().unwrap().iter().take(1).for_each(|ptx| assemble(ptx, sm, &blueprint.to_string()));
@@ -120,6 +122,31 @@ fn plans_keep_a_kernels_spectrum_and_a_window() {
     stft.execute(&mut stream, &input, &mut spectra).unwrap();
     istft.execute(&mut stream, &spectra, &mut output).unwrap();
     assert!(output.to_vec().unwrap().iter().zip(&signal).all(|(found, wanted)| (found - wanted).abs() < 2e-6));
+}
+
+#[test]
+fn a_spectrograms_gradient_is_its_slope() {
+    let device = device();
+    let [signal, change, window] = [(600, 1), (600, 2), (50, 3)].map(|(len, seed)| random_values::<f64>(len, seed));
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let spectra = Stft::<f64, _, _>::new(&[2, 300], &window, 20).norm(Norm::Ortho);
+    for stft in [spectra.clone().magnitude(), spectra.power()] {
+        let weights = random_values::<f64>(2 * 16 * 26, 4);
+        let loss = |step: f64| {
+            let moved = Vec::from_iter(signal.iter().zip(&change).map(|(sample, change)| sample + step * change));
+            dot(&stft.run(&device, &moved).unwrap(), &weights)
+        };
+        let plan = stft.plan_backward(&device).unwrap();
+        let ([input, operand], mut output) =
+            ([&signal, &weights].map(|own| device.upload(own).unwrap()), device.zeros(600).unwrap());
+        plan.execute_with(&mut plan.stream().unwrap(), &input, &operand, &mut output).unwrap();
+        for gradient in [output.to_vec().unwrap(), stft.run_backward(&device, &signal, &weights).unwrap()] {
+            assert!((dot(&gradient, &change) - (loss(1e-6) - loss(-1e-6)) / 2e-6).abs() < 1e-6);
+        }
+        assert_eq!(stft.run_backward(&device, &[0.0; 600], &weights).unwrap(), [0.0; 600]);
+        let refusal = stft.run_backward(&device, &signal, &weights[1..]).unwrap_err().to_string();
+        assert!(refusal.contains("has 831 elements, and needs 832"), "{refusal}");
+    }
 }
 
 #[test]

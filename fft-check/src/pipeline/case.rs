@@ -65,6 +65,10 @@ pub enum Spectra {
     Powers,
     /// Real signals of this length, from spectra.
     Added(usize),
+    /// That of the signals, from that of their magnitudes or else of their powers.
+    Gradient {
+        is_rooted: bool,
+    },
 }
 
 fn name(value: impl std::fmt::Debug) -> String {
@@ -119,14 +123,29 @@ impl PipelineCase {
         match &self.work {
             Work::Filter { response, is_complex, .. } => Some((response.clone(), *is_complex)),
             Work::Convolution { kernel, .. } => Some((kernel.clone(), self.is_complex)),
-            Work::Stft { frame, .. } => Some((vec![*frame], false)),
+            &Work::Stft { frame, hop, margin, result: Spectra::Gradient { .. }, .. } => {
+                let (len, batch) = self.shape.split_last()?;
+                let bins = if self.is_complex { frame } else { frame / 2 + 1 };
+                Some(([batch, &[(len + 2 * margin - frame) / hop + 1, bins]].concat(), false))
+            }
             _ => None,
         }
+    }
+
+    /// The length of its window, which a call takes after any operand.
+    pub(super) fn window(&self) -> Option<usize> {
+        if let Work::Stft { frame, .. } = self.work { Some(frame) } else { None }
+    }
+
+    /// Whether it adds up frames, in an order that may vary.
+    pub fn adds(&self) -> bool {
+        matches!(self.work, Work::Stft { result: Spectra::Added(_) | Spectra::Gradient { .. }, .. })
     }
 
     pub(super) fn has_complex_output(&self) -> bool {
         match self.work {
             Work::LowModes { .. } => !self.is_complex,
+            Work::Stft { result: Spectra::Gradient { .. }, .. } => self.is_complex,
             Work::Stft { result, .. } => result == Spectra::Complex,
             _ => self.is_complex,
         }
@@ -153,6 +172,7 @@ impl PipelineCase {
                 let result = match result {
                     Spectra::Complex => json!({ "Spectra": null }),
                     Spectra::Added(len) => json!({ "Signals": { "len": len, "is_complex": false, "has_gain": false } }),
+                    Spectra::Gradient { is_rooted } => json!({ "Gradient": { "is_rooted": is_rooted } }),
                     real => json!(format!("{real:?}")),
                 };
                 json!({ "Stft": {
@@ -161,11 +181,10 @@ impl PipelineCase {
                 }})
             }
         };
-        let operand = self.operand().filter(|_| !matches!(self.work, Work::Stft { .. }));
         let request = json!({
             "is_double": self.is_double,
             "input": { "shape": self.shape, "strides": self.strides, "is_complex": self.is_complex },
-            "operand": operand.map(|(shape, is_complex)| json!({ "shape": shape, "is_complex": is_complex })),
+            "operand": self.operand().map(|(shape, is_complex)| json!({ "shape": shape, "is_complex": is_complex })),
             "axes": self.axes,
             "work": work,
         });
@@ -188,7 +207,9 @@ impl PipelineCase {
             )
             .repeat(3),
             Work::LowModes { extents, .. } => own().zip(extents).map(|(a, &b)| a.max(b)).collect(),
-            Work::Stft { frame, result, .. } => vec![*frame; if *result == Spectra::Powers { 4 } else { 1 }],
+            Work::Stft { frame, result: Spectra::Powers, .. } => vec![*frame; 4],
+            Work::Stft { frame, result: Spectra::Gradient { .. }, .. } => vec![*frame; 2],
+            Work::Stft { frame, .. } => vec![*frame],
         }
     }
 
@@ -199,7 +220,7 @@ impl PipelineCase {
         let factor = if lengths.iter().all(|&len| is_smooth(len)) { 1.2 } else { 2.5 };
         let units = factor * lengths.iter().map(|&len| (8.0 * len as f64).log2()).sum::<f64>().sqrt();
         let terms = match self.work {
-            Work::Stft { frame, hop, margin, padding, result: Spectra::Added(_) } => {
+            Work::Stft { frame, hop, margin, padding, .. } if self.adds() => {
                 frame.div_ceil(hop) * if padding == Padding::Replicate { 1 + margin } else { 1 }
             }
             _ => 0,

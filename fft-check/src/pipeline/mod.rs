@@ -4,6 +4,7 @@ mod case;
 mod random;
 mod reference;
 mod run;
+mod short_time;
 
 pub use case::{PipelineCase, Spectra, Work};
 pub use random::random_pipeline;

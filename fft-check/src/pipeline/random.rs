@@ -20,7 +20,9 @@ fn short_time(random: &mut Rng, case: &mut PipelineCase, points: usize) -> Work 
     let frames = random.usize(1..=(points / frame / 2).min(40));
     let len = ((frames - 1) * hop + frame + random.usize(..hop) - 2 * margin).max(margin + 1);
     let padding = [Padding::Reflect, Padding::Constant, Padding::Replicate, Padding::Circular][random.usize(..4)];
-    let result = [Spectra::Complex, Spectra::Magnitudes, Spectra::Powers, Spectra::Added(len)][random.usize(..4)];
+    let gradient = Spectra::Gradient { is_rooted: random.bool() };
+    let result =
+        [Spectra::Complex, Spectra::Magnitudes, Spectra::Powers, Spectra::Added(len), gradient][random.usize(..5)];
     case.shape = vec![random.usize(1..4), len];
     case.strides = random.bool().then(|| vec![2 * len as isize + 1, 2]);
     if result == Spectra::Added(len) {

@@ -1,12 +1,13 @@
 //! What a pipeline should give, by SciPy's and PyTorch's definitions, from plain DFTs.
 
-use super::case::{PipelineCase, Spectra, Work, parts};
+use super::case::{PipelineCase, Work, parts};
+use super::short_time::Framing;
 use crate::oracle::Precise;
 use crate::reference::Array;
-use ptxfft::{Complex64, ConvolutionMode, Norm, Padding, Wave};
+use ptxfft::{Complex64, ConvolutionMode, Norm, Wave};
 use twofloat::TwoFloat;
 
-fn zero<T: Precise>() -> T {
+pub(super) fn zero<T: Precise>() -> T {
     T::of(Complex64::ZERO)
 }
 
@@ -24,7 +25,7 @@ fn scale(norm: Norm, n: usize, is_inverse: bool) -> TwoFloat {
 
 impl<T: Precise> Array<T> {
     /// With an inverse's division.
-    fn dft(self, axis: usize, n: usize, is_inverse: bool) -> Self {
+    pub(super) fn dft(self, axis: usize, n: usize, is_inverse: bool) -> Self {
         let dft = T::dft(n, is_inverse);
         self.map_lines(axis, n, |line| {
             line.resize(n, zero());
@@ -34,7 +35,7 @@ impl<T: Precise> Array<T> {
     }
 
     /// The real signal that has this half spectrum.
-    fn real_inverse(self, axis: usize, n: usize) -> Self {
+    pub(super) fn real_inverse(self, axis: usize, n: usize) -> Self {
         let mirrored = |line: &mut Vec<T>| {
             line.resize(n, zero());
             (n / 2 + 1..n).for_each(|k| line[k] = line[n - k].conjugate());
@@ -42,12 +43,12 @@ impl<T: Precise> Array<T> {
         self.map_lines(axis, n, mirrored).dft(axis, n, true).scaled([one(), 0.0.into()])
     }
 
-    fn scaled(mut self, scales: [TwoFloat; 2]) -> Self {
+    pub(super) fn scaled(mut self, scales: [TwoFloat; 2]) -> Self {
         self.values.iter_mut().for_each(|value| *value = value.scaled(scales));
         self
     }
 
-    fn taking(self, axis: usize, len: usize, source: impl Fn(usize) -> Option<usize>) -> Self {
+    pub(super) fn taking(self, axis: usize, len: usize, source: impl Fn(usize) -> Option<usize>) -> Self {
         self.map_lines(axis, len, |line| {
             *line = (0..len).map(|index| source(index).map_or(zero(), |from| line[from])).collect()
         })
@@ -60,7 +61,7 @@ impl<T: Precise> Array<T> {
         shape.iter().enumerate().fold(self, widen)
     }
 
-    fn times(self, other: Self) -> Self {
+    pub(super) fn times(self, other: Self) -> Self {
         let own = self.broadcast(&other.shape);
         let other = other.broadcast(&own.shape);
         Self { values: own.values.iter().zip(other.values).map(|(&a, b)| a * b).collect(), ..own }
@@ -96,14 +97,14 @@ impl<T: Precise> Array<T> {
         })
     }
 
-    fn mean_square(&self) -> f64 {
+    pub(super) fn mean_square(&self) -> f64 {
         self.values.iter().map(|value| value.rounded().norm_sqr()).sum::<f64>() / self.values.len() as f64
     }
 }
 
 impl PipelineCase {
     /// The result. If that is cut from a larger one, to which rounding errors are in proportion: that one's mean square.
-    pub(super) fn reference<T: Precise>(&self, input: Array<T>, operand: Array<T>) -> (Array<T>, f64) {
+    pub(super) fn reference<T: Precise>(&self, input: Array<T>, operand: Array<T>, window: &[T]) -> (Array<T>, f64) {
         match &self.work {
             Work::Trigonometric { waves, lengths, is_inverse, norm, orthogonalize } => {
                 let lines = self.axes.iter().zip(lengths).zip(waves);
@@ -128,7 +129,9 @@ impl PipelineCase {
                 self.convolve(input, operand, kernel, *is_correlation, *mode)
             }
             Work::LowModes { extents, norm } => self.low_modes(input, extents, *norm),
-            Work::Stft { .. } => (self.short_time(input, &operand.values), 0.0),
+            &Work::Stft { hop, margin, padding, result, .. } => {
+                Framing { window, hop, margin, padding, is_real: !self.is_complex }.reference(input, operand, result)
+            }
         }
     }
 
@@ -208,43 +211,5 @@ impl PipelineCase {
             self.axes.iter().fold(whole, |array, &axis| array.taking(axis, modes[axis], |mode| Some(bin(axis, mode)))),
             mean_square,
         )
-    }
-
-    fn short_time<T: Precise>(&self, input: Array<T>, window: &[T]) -> Array<T> {
-        let Work::Stft { frame, hop, margin, padding, result } = self.work else { return input };
-        let last = self.shape.len() - 1;
-        let len = if let Spectra::Added(len) = result { len } else { self.shape[last] } as isize;
-        let sample = |index: usize| match ((index / frame * hop + index % frame) as isize - margin as isize, padding) {
-            (own, _) if (0..len).contains(&own) => Some(own as usize),
-            (own, Padding::Reflect) => Some(if own < 0 { -own } else { 2 * len - 2 - own } as usize),
-            (own, Padding::Replicate) => Some(own.clamp(0, len - 1) as usize),
-            (own, Padding::Circular) => Some(own.rem_euclid(len) as usize),
-            _ => None,
-        };
-        if let Spectra::Added(len) = result {
-            let mut frames = input.real_inverse(last, frame);
-            frames.shape.pop();
-            frames.shape[last - 1] *= frame;
-            return frames.map_lines(last - 1, len, |line| {
-                let mut sums = vec![zero::<T>(); len];
-                for (index, &value) in line.iter().enumerate() {
-                    sample(index).into_iter().for_each(|own| sums[own] = sums[own] + value * window[index % frame]);
-                }
-                *line = sums;
-            });
-        }
-        let count = (len as usize + 2 * margin - frame) / hop + 1;
-        let mut frames = input.taking(last, count * frame, sample);
-        frames.values.iter_mut().zip(window.iter().cycle()).for_each(|(value, &weight)| *value = *value * weight);
-        frames.shape.splice(last.., [count, frame]);
-        let mut spectra = frames.dft(last + 1, frame, false).taking(
-            last + 1,
-            if self.is_complex { frame } else { frame / 2 + 1 },
-            Some,
-        );
-        for value in spectra.values.iter_mut().filter(|_| result != Spectra::Complex) {
-            *value = if result == Spectra::Powers { *value * value.conjugate() } else { value.modulus() };
-        }
-        spectra
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a pipeline's case and judges the result.
 
-use super::case::{PipelineCase, Spectra, Work};
+use super::case::PipelineCase;
 use crate::case::allowance;
 use crate::oracle::{Precise, Wide};
 use crate::reference::{Array, Exact};
@@ -42,16 +42,18 @@ impl PipelineCase {
     ) -> Result<(Outcome, Vec<Complex64>)> {
         let (plan, executable) = self.request().cached_plan(device, None)?;
         let (operand_shape, is_complex) = self.operand().unwrap_or((vec![0], false));
+        let window_shape = [self.window().unwrap_or(0)];
         let start = GUARD + usize::from(self.unaligned);
         let sides = [
             Side::new(&self.shape, self.strides.as_deref(), self.is_complex, false, start),
             Side::new(plan.output_shape(), None, self.has_complex_output(), false, start),
             Side::new(&operand_shape, None, is_complex, false, GUARD),
+            Side::new(&window_shape, None, false, false, GUARD),
         ];
         let mut values = sides.each_ref().map(|side| [vec![poison::<T>(); side.len], Vec::new()]);
-        for number in [0, 2] {
+        for number in [0, 2, 3] {
             sides[number].copy(
-                &[random_values(sides[number].len, self.seed.wrapping_mul(3).wrapping_add(number as u64)), Vec::new()],
+                &[random_values(sides[number].len, self.seed.wrapping_mul(4).wrapping_add(number as u64)), Vec::new()],
                 &mut values[number],
             );
         }
@@ -61,7 +63,10 @@ impl PipelineCase {
                 let address = buffer.address() + (start * size_of::<T>()) as u64;
                 Some(Operand { address, bytes: buffer.len().saturating_sub(start) * size_of::<T>(), is_on_host: false })
             };
-            let arrays = Vec::from_iter(buffers.iter().zip([start, start, GUARD]).map(array));
+            let mut arrays = Vec::from_iter(buffers.iter().zip([start, start, GUARD, GUARD]).map(array));
+            if self.operand().is_none() {
+                arrays.remove(2);
+            }
             // SAFETY: the buffers are borrowed, and apart.
             unsafe { executable.run(&mut executable.stream()?, TRANSFORM, &arrays) }
                 .with_context(|| plan.to_string())?;
@@ -69,7 +74,7 @@ impl PipelineCase {
             Ok([buffers[1].to_vec()?, Vec::new()])
         };
         let output = run()?;
-        let may_vary = !device.is_gpu() || matches!(self.work, Work::Stft { result: Spectra::Added(_), .. });
+        let may_vary = !device.is_gpu() || self.adds();
         ensure!(may_vary || same(&output[0], &run()?[0]), "a second run gave another result\n{plan}");
         let mut untouched = output.clone();
         sides[1].copy(&values[1], &mut untouched);
@@ -79,7 +84,8 @@ impl PipelineCase {
             shape: shape.to_vec(),
             values: sides[number].gather(&values[number]).into_iter().map(P::of).collect(),
         };
-        let (wanted, mean_square) = self.reference(array(0, &self.shape), array(2, &operand_shape));
+        let (wanted, mean_square) =
+            self.reference(array(0, &self.shape), array(2, &operand_shape), &array(3, &window_shape).values);
         ensure!(wanted.shape == plan.output_shape(), "the output's shape should be {:?}\n{plan}", wanted.shape);
         let result = sides[1].gather(&output);
         let [error, norm] = exact(wanted.values).squared_norms(result.iter().copied());

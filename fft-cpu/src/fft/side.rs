@@ -319,6 +319,12 @@ impl<T: Real> Side<T> {
                     point.re = if is_rooted { point.norm_sqr().sqrt() } else { point.norm_sqr() };
                 }
             }
+            if self.array.operations.contains(&Pointwise::Phase) {
+                for point in cast_slice_mut::<T, Complex<T>>(reals) {
+                    let modulus = point.norm_sqr().sqrt();
+                    *point = if modulus == T::zero() { Complex::new(modulus, modulus) } else { *point / modulus };
+                }
+            }
             self.multiply(operands, line, reals);
         }
     }

@@ -52,9 +52,8 @@ impl<G: Thread> Cursor<'_, G> {
                 let lead = launch.number(&view.windows.lead);
                 spot.is_open & (spot.position >= lead - operation.number as u64) & (spot.position < lead)
             }
-            PointwiseKind::Hook | PointwiseKind::Accumulate | PointwiseKind::Silu | PointwiseKind::Power => {
-                return Complex::ZERO;
-            }
+            PointwiseKind::Hook | PointwiseKind::Accumulate | PointwiseKind::Silu => return Complex::ZERO,
+            PointwiseKind::Power | PointwiseKind::Phase => return Complex::ZERO,
         };
         let storage = if layout.is_own == 0 { view.storage } else { layout.storage };
         let is_complex = is_turn || !(view.is_real() || operation.kind == PointwiseKind::Weigh);
@@ -78,6 +77,10 @@ impl<G: Thread> Cursor<'_, G> {
                 (PointwiseKind::Turn, _) => value.conj() * operand,
                 (PointwiseKind::Power, 0) => Complex::real(re.fma(re, im * im)),
                 (PointwiseKind::Power, _) => Complex::real(re.fma(re, im * im).root()),
+                (PointwiseKind::Phase, _) => {
+                    let power = re.fma(re, im * im);
+                    value.scaled(T::select(power.to_word() == 0, T::ZERO, T::of(1.0) / power.root()))
+                }
                 _ => continue,
             };
         }
@@ -99,7 +102,7 @@ impl<G: Thread> Cursor<'_, G> {
                 element.value = value * if operation.flag == 1 { operand.conj() } else { operand }
             }
             PointwiseKind::Weigh => element.value = value.scaled(operand.re),
-            PointwiseKind::Turn | PointwiseKind::Power => {}
+            PointwiseKind::Turn | PointwiseKind::Power | PointwiseKind::Phase => {}
             PointwiseKind::Prepend | PointwiseKind::Add => element.value.re = value.re + operand.re,
             PointwiseKind::Silu => {
                 let share = logistic(value.re);

@@ -43,6 +43,8 @@ pub enum Pointwise {
     Power {
         is_rooted: bool,
     },
+    /// Stores each point over its modulus, or zero if that is.
+    Phase,
     /// Adds to the output. It must come last.
     Add,
     /// Has one axis in another order.
@@ -209,6 +211,7 @@ impl Array {
                 Pointwise::Power { is_rooted } => {
                     fft_common::Pointwise { kind: PointwiseKind::Power, flag: is_rooted.into(), ..blank }
                 }
+                Pointwise::Phase => fft_common::Pointwise { kind: PointwiseKind::Phase, ..blank },
                 Pointwise::Multiply { conjugates, .. } => fft_common::Pointwise {
                     kind: PointwiseKind::Multiply,
                     cache: Cache::Table,

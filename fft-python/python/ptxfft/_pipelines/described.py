@@ -18,6 +18,7 @@ class Pipeline(NamedTuple):
     - "modes": each axis's extent in the result; "inverse", "adjoint".
     - "stft" and "add": the frame, the hop, the margin, and the frames or samples of the result; the padding,
       "onesided", "adjoint", and "magnitudes", "powers" or "complex" signals.
+    - "gradient": those of a spectrogram, whose gradient is the operand; and "windowed" if a window follows that.
     """
 
     kind: str
@@ -47,6 +48,8 @@ class Pipeline(NamedTuple):
             return *shape[:-1], self.sizes[3], self.sizes[0] // 2 + 1 if self.has("onesided") else self.sizes[0]
         if self.kind == "add":
             return *shape[:-2], self.sizes[3]
+        if self.kind == "gradient":
+            return tuple(shape)
         result = list(shape)
         if self.kind in ("convolve", "correlate") and operand is not None:
             result = [other if own == 1 else own for own, other in zip(shape, operand, strict=True)]
@@ -79,6 +82,8 @@ class Pipeline(NamedTuple):
         )
         if self.kind == "add":
             result = {"Signals": {"len": sizes[3], "is_complex": has("complex"), "has_gain": False}}
+        if self.kind == "gradient":
+            result, has_operand = {"Gradient": {"is_rooted": has("magnitudes")}}, has("windowed")
         framing = dict(zip(("frame", "hop", "margin"), sizes, strict=False))
         padding = next(word for word in words if word in PADDINGS)
         own = {"padding": padding, "is_onesided": has("onesided"), "has_window": has_operand, "result": result}

@@ -55,8 +55,13 @@ class Arrays:
         """All that checks and conversions depend on, if it is quickly found."""
         return None
 
-    def has_derivatives(self, *arrays: Any) -> bool:
-        return False
+    def can_fuse_powers(self, signal: Any, window: Any) -> bool:
+        """Whether no derivative needs the spectra."""
+        return True
+
+    def powers(self, pipeline: Pipeline, signal: Array, window: Array | None, device: object) -> Array:
+        """A fused spectrogram, whose last two axes are bins and frames."""
+        return self.apply(pipeline, signal, window, device).swapaxes(-1, -2)
 
     def apply(self, pipeline: Pipeline, array: Array, operand: Array | None, device: object) -> Array:
         return run(pipeline, array, operand, None if device is None else str(device))

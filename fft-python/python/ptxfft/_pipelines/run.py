@@ -20,12 +20,13 @@ class Ready(NamedTuple):
     shape: tuple[int, ...]
     dtype: object
 
-    def run(self, array: Array, operand: Array | None) -> Array:
-        plan, place, shape, dtype = self
-        export = place.framework.export
-        result = place.framework.empty(array, shape, dtype)
-        memories = (export(array), export(result), None if operand is None else export(operand))
-        place.run(plan, CALL, array, memories, (array, result, operand))
+    def run(self, array: Array, *operands: Array | None) -> Array:
+        return self.fill(self.place.framework.empty(array, self.shape, self.dtype), array, *operands)
+
+    def fill(self, result: Array, array: Array, *operands: Array | None) -> Array:
+        arrays = (array, result, *operands)
+        memories = [None if own is None else self.place.framework.export(own) for own in arrays]
+        self.place.run(self.plan, CALL, array, memories, arrays)
         return result
 
 
@@ -74,12 +75,13 @@ def find(pipeline: Pipeline, array: Array, operand: Array | None) -> Ready | Non
     return ready
 
 
-def run(pipeline: Pipeline, array: Array, operand: Array | None, device: str | None) -> Array:
+def run(pipeline: Pipeline, array: Array, operand: Array | None, device: str | None, *dense: Array | None) -> Array:
+    """Any `dense` arrays follow the operand in the call, as they are."""
     framework = framework_of(array)
     array, operand = framework.adopt(array), None if operand is None else framework.adopt(operand)
     key = _key(framework, pipeline, array, operand, device)
     if ready := _plans.find(key):
-        return ready.run(array, operand)
+        return ready.run(array, operand, *dense)
     if pipeline.kind in ("stft", "add"):
         if operand is not None and len(operand) > 1 and framework.strides(operand)[0] != 1:
             return run(pipeline, array, framework.convert(operand, framework.type_name(operand)), device)
@@ -88,4 +90,4 @@ def run(pipeline: Pipeline, array: Array, operand: Array | None, device: str | N
             dense[...] = array
             return run(pipeline, dense, operand, device)
     new = _plans.get(key, lambda: plan(pipeline, array, operand, device, [CALL]))
-    return _plans.with_room(lambda: new.run(array, operand))
+    return _plans.with_room(lambda: new.run(array, operand, *dense))

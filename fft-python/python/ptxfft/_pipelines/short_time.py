@@ -90,22 +90,24 @@ _known: dict[Hashable, Pipeline] = {}
 
 def _spectra(x: Any, window: Any, settings: _Settings, device: object) -> Array:
     library, power = library_of(x), settings.power
-    fuses = power in (1, 2) and not library.has_derivatives(x, window)
+    fuses = power in (1, 2) and library.can_fuse_powers(x, window)
     arrays = library.signature(x, window)
-    if arrays is not None and (pipeline := _known.get((arrays, settings, fuses))):
-        spectra = library.apply(pipeline, x, window, device)
-    else:
+    pipeline = None if arrays is None else _known.get((arrays, settings, fuses))
+    signal, weights = x, window
+    if pipeline is None:
         framing = _framing(*settings[:3])
         signal, weights = _with_window(library, library.adopt(x), window, framing)
         is_real = weights is None or not library.is_complex(weights)
         fuses = fuses and is_real
         pipeline = _describe(library, signal, weights, framing, settings, fuses)
-        spectra = _windowed(library, pipeline, signal, weights, device)
         if arrays is not None and signal is x and weights is window and is_real:
             if len(_known) >= MOST_PLANS:
                 _known.clear()
             _known[arrays, settings, fuses] = pipeline
-    if power is not None and not fuses:
+    if fuses:
+        return library.powers(pipeline, signal, weights, device)
+    spectra = _windowed(library, pipeline, signal, weights, device)
+    if power is not None:
         spectra = abs(spectra) if power == 1 else abs(spectra) ** power
     return spectra.swapaxes(-1, -2)
 
@@ -145,7 +147,7 @@ def spectrogram(
     power: float = 2.0,
     device: object = None,
 ) -> Array:
-    """`abs(stft(...)) ** power`. A power of 1 or 2 is fused, unless derivatives need the spectra."""
+    """`abs(stft(...)) ** power`. A power of 1 or 2 is fused, and so is the signal's gradient in eager mode."""
     if not power > 0:
         raise ValueError(f"the power must be positive, not {power}")
     settings = _Settings(n_fft, hop_length, win_length, center, pad_mode, normalized, onesided, None, power)

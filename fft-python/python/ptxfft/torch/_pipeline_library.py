@@ -12,6 +12,7 @@ from .._pipelines.libraries import Arrays
 from ._operator import is_eager, may_need_derivatives
 from ._pipeline import apply
 from ._pipeline_shortcut import shortly
+from ._spectrogram import spectrogram
 from ._transform import is_double
 
 
@@ -68,11 +69,16 @@ class _Tensors(Arrays):
             None if other is None else (other.dtype, other.shape, other.device),
         )
 
-    def has_derivatives(self, *arrays: Any) -> bool:
-        return (
-            may_need_derivatives([own for own in arrays if isinstance(own, Tensor)])
-            or torch._C._are_functorch_transforms_active()
-        )
+    def can_fuse_powers(self, signal: Tensor, window: Any) -> bool:
+        window = window if isinstance(window, Tensor) else None
+        if may_need_derivatives((window,)) or torch._C._are_functorch_transforms_active():
+            return False
+        return not may_need_derivatives((signal,)) or is_eager((signal, window))
+
+    def powers(self, pipeline: Pipeline, signal: Tensor, window: Tensor | None, device: object) -> Any:
+        if is_eager((signal, window)):
+            return spectrogram(pipeline, signal, window, None if device is None else str(device))
+        return super().powers(pipeline, signal, window, device)
 
     def apply(self, pipeline: Pipeline, array: Tensor, operand: Tensor | None, device: object) -> Tensor:
         if device is None and array.is_cuda and is_eager((array, operand)):

@@ -6,7 +6,7 @@ pub use settings::{Padding, Settings};
 
 use super::PipelinePlan;
 use super::builder::builder;
-use super::request::{Request, Work};
+use super::request::{Layout, Request, Work};
 use crate::element::{Element, Float};
 use crate::error::{Error, Result};
 use crate::runtime::device::Device;
@@ -112,6 +112,27 @@ impl<I: Element<Scalar = T>, O: Element<Scalar = T>, T: Float> Stft<I, O, T> {
     /// Transforms a host slice with a cached plan.
     pub fn run(&self, device: &Device, signals: &[I]) -> Result<Vec<O>> {
         self.request.run::<I, I, O>(device, signals, None, std::slice::from_ref(&self.window))
+    }
+}
+
+impl<I: Element<Scalar = T>, T: Float> Stft<I, T, T> {
+    fn backward(&self) -> Result<Request> {
+        let operand = Some(Layout::of::<T>(&self.output_shape()?));
+        let backward = self.clone().with(|settings| {
+            settings.result = Outcome::Gradient { is_rooted: settings.result == Outcome::Magnitudes };
+        });
+        Ok(Request { operand, ..backward.request })
+    }
+
+    /// Plans the way from the signals, with the gradient of their magnitudes or powers as the operand, to their own
+    /// gradient, which is dense. A bin of zero passes none on. Frames are added up as in an [`Istft`].
+    pub fn plan_backward(&self, device: &Device) -> Result<PipelinePlan<I, I, T>> {
+        PipelinePlan::new(&self.backward()?, device, CALL, vec![device.upload(&self.window)?])
+    }
+
+    /// Does so on host slices with a cached plan.
+    pub fn run_backward(&self, device: &Device, signals: &[I], gradient: &[T]) -> Result<Vec<I>> {
+        self.backward()?.run(device, signals, Some(gradient), std::slice::from_ref(&self.window))
     }
 }
 

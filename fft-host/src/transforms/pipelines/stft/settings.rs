@@ -48,6 +48,10 @@ pub enum Outcome {
     Spectra(Option<usize>),
     Magnitudes,
     Powers,
+    /// That of the signals. The request's operand is that of their magnitudes, or else of their powers.
+    Gradient {
+        is_rooted: bool,
+    },
     /// The overlap-add. With a gain, the call takes one for each sample.
     Signals {
         len: usize,
@@ -74,6 +78,18 @@ fn flattened(array: &Strided, last: usize) -> Result<Strided> {
         shape: [&[array.shape[..split].iter().product()], &array.shape[split..]].concat(),
         strides: [&[pitch as i64], &array.strides[split..]].concat(),
         array: array.array.clone(),
+    })
+}
+
+fn check_gradient(gradient: Option<Strided>, spectrogram: &Strided) -> Result<()> {
+    let Strided { shape, strides, array } = gradient.ok_or(Error::Missing { what: "spectrogram's gradient" })?;
+    if array.form == Form::Real && shape == spectrogram.shape && (array.len == 0 || strides == spectrogram.strides) {
+        return Ok(());
+    }
+    Err(Error::BadSetting {
+        what: "layout of the gradient",
+        given: format!("{shape:?} with strides {strides:?}"),
+        range: "dense and real, with the spectrogram's shape",
     })
 }
 
@@ -128,7 +144,7 @@ impl Settings {
         (if self.is_onesided { self.frame / 2 + 1 } else { self.frame }) as u64
     }
 
-    pub(in super::super) fn resolve(&self, Arrays { input, .. }: Arrays) -> Result<Resolved> {
+    pub(in super::super) fn resolve(&self, Arrays { input, operand, .. }: Arrays) -> Result<Resolved> {
         for (what, given) in [("a frame's length", self.frame), ("the hop", self.hop)] {
             if given == 0 {
                 return Err(Error::Unsupported { what, given: 0, least: 1 });
@@ -143,11 +159,11 @@ impl Settings {
         }
         match self.result {
             Outcome::Signals { len, has_gain, .. } => self.overlap_add(&input, len as u64, is_complex, has_gain),
-            _ => self.forward(&input),
+            _ => self.of_signals(&input, operand),
         }
     }
 
-    fn forward(&self, input: &Strided) -> Result<Resolved> {
+    fn of_signals(&self, input: &Strided, gradient: Option<Strided>) -> Result<Resolved> {
         let signals = flattened(input, 1)?;
         let padded = signals.shape[1].saturating_add((self.margin as u64).saturating_mul(2));
         let too_short = Error::Unsupported {
@@ -164,9 +180,16 @@ impl Settings {
         let dense = |batch: &[u64]| Strided::dense([batch, &[frames, self.bins()]].concat(), input.array.storage, form);
         let [spectra, output] = [&signals.shape[..1], &input.shape[..input.shape.len() - 1]].map(dense);
         let stft = self.stft();
-        let is_rooted = self.result == Outcome::Magnitudes;
         let scale = self.norm.scale(self.frame as f64, false);
-        Ok(Resolved::chain("stft", output, scale, move || stft.forward(&signals, &spectra, is_rooted)))
+        let Outcome::Gradient { is_rooted } = self.result else {
+            let is_rooted = self.result == Outcome::Magnitudes;
+            return Ok(Resolved::chain("stft", output, scale, move || stft.forward(&signals, &spectra, is_rooted)));
+        };
+        check_gradient(gradient, &output)?;
+        let [result, output] = [&signals, input].map(|own| own.resized([], input.array.form));
+        let scale = if is_rooted { scale } else { 2.0 * scale * scale };
+        let make = move || stft.backward(&signals, &spectra, &result, is_rooted);
+        Ok(Resolved::chain("spectrogram backward", output, scale, make))
     }
 
     fn overlap_add(&self, input: &Strided, len: u64, is_complex: bool, has_gain: bool) -> Result<Resolved> {
