@@ -38,7 +38,7 @@ fn random_pipelines() {
 #[test]
 fn links_meet_on_the_chip_in_l2_and_in_memory() {
     let gpu = Some(device()).filter(Device::is_gpu);
-    let more = if gpu.is_some() { 32 } else { 1 };
+    let [more, wider] = if gpu.is_some() { [8, 2] } else { [1, 1] };
     let device = gpu.unwrap_or_else(|| Device::emulator_like(tiny_gpu().with_l2_bytes(1 << 20)));
     let stft = |frame: usize, result| Work::Stft {
         frame,
@@ -49,8 +49,8 @@ fn links_meet_on_the_chip_in_l2_and_in_memory() {
     };
     let cases = [
         (filter(&[9, 32, 30], &[1, 32, 16]), "on chip"),
-        (filter(&[9 * more, 200, 200], &[1, 200, 101]), "\n    pass"),
-        (PipelineCase::wave(Wave::Sine(3), &[9 * more, 180, 240]), "\n    pass"),
+        (filter(&[9 * more, 200 * wider, 200 * wider], &[1, 200 * wider, 100 * wider + 1]), "\n    pass"),
+        (PipelineCase::wave(Wave::Sine(3), &[9 * more, 180 * wider, 240 * wider]), "\n    pass"),
         (PipelineCase::wave(Wave::Cosine(2), &[2, 100_000]), "rfft 100000"),
         (PipelineCase { is_complex: true, ..filter(&[1, 3, 70_001], &[1, 3, 1]) }, "ifft 70001"),
         (convolution(&[3, 50_000], &[1, 100], false), "overlap-save on axis 1"),

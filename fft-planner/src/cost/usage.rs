@@ -109,7 +109,11 @@ fn temporaries(spec: &PassSpec, step: &StepShape) -> u32 {
         return between_passes;
     }
     let prime = (17..=step.radix).rfind(|&factor| step.radix.is_multiple_of(factor) && is_prime(factor.into()));
-    between_passes.max(prime.map_or(0, |prime| prime - 17) + 2 * u32::from(step.span > step.radix))
+    let sums = prime.map_or(0, |prime| prime - 17);
+    let wanted = if step.span > step.radix { 2 * sums + 2 } else { sums };
+    // A step that would spill in any block is still better than none.
+    let most = Occupancy { threads: WARP, blocks: 1 }.values(4).saturating_sub(step.values());
+    between_passes.max(wanted.min(most))
 }
 
 impl ResourceUse {

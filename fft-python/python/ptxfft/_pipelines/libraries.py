@@ -1,12 +1,15 @@
 """What the pipelines' functions need of an array library. Tensors go through an operator, which has derivatives."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from .._frameworks import Array, framework_of, is_double
 from .described import Pipeline
 from .run import run
+
+# From a signal, its window and a device, a short-time transform's result.
+Way = Callable[[Array, Any, object], Array]
 
 
 class Arrays:
@@ -52,16 +55,16 @@ class Arrays:
             raise ValueError(message)
 
     def signature(self, array: Any, other: Any) -> Hashable | None:
-        """All that checks and conversions depend on, if it is quickly found."""
+        """All that checks, conversions and derivatives depend on, if it is quickly found."""
         return None
 
-    def can_fuse_powers(self, signal: Any, window: Any) -> bool:
+    def can_fuse_powers(self, signal: Array, window: Array | None) -> bool:
         """Whether no derivative needs the spectra."""
         return True
 
-    def powers(self, pipeline: Pipeline, signal: Array, window: Array | None, device: object) -> Array:
-        """A fused spectrogram, whose last two axes are bins and frames."""
-        return self.apply(pipeline, signal, window, device).swapaxes(-1, -2)
+    def fused_powers(self, pipeline: Pipeline, signal: Array, window: Array | None) -> Way:
+        """For arrays like these. Its result's last two axes are bins and frames."""
+        return lambda signal, window, device: self.apply(pipeline, signal, window, device).swapaxes(-1, -2)
 
     def apply(self, pipeline: Pipeline, array: Array, operand: Array | None, device: object) -> Array:
         return run(pipeline, array, operand, None if device is None else str(device))
@@ -73,9 +76,13 @@ class Arrays:
 
 
 _ARRAYS = Arrays()
+# Those that are loaded, for the types that need no closer look.
+BY_TYPE: dict[type, Arrays] = {}
 
 
 def library_of(array: object) -> Arrays:
+    if library := BY_TYPE.get(type(array)):
+        return library
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(array, torch.Tensor):
         return _ARRAYS

@@ -1,13 +1,14 @@
 """`torch.stft` and `torch.istft`, and a spectrogram. A result's last two axes are bins and frames."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 from .._arguments import integer
 from .._frameworks import Array
 from .._plans import MOST_PLANS
 from .described import PADDINGS, Pipeline
-from .libraries import Arrays, library_of
+from .libraries import Arrays, Way, library_of
 
 # Where the squared windows add up to less than this, the signal cannot be recovered.
 LEAST_ENVELOPE = 1e-11
@@ -84,32 +85,37 @@ def _describe(
     return Pipeline("stft", (x.ndim - 1,), (frame, hop, margin, spare // hop + 1), words, norm)
 
 
-# The pipelines of recent calls whose arrays needed no conversion.
-_known: dict[Hashable, Pipeline] = {}
+# The ways of recent calls whose arrays needed no conversion.
+_known: dict[Hashable, Way] = {}
 
 
-def _spectra(x: Any, window: Any, settings: _Settings, device: object) -> Array:
-    library, power = library_of(x), settings.power
-    fuses = power in (1, 2) and library.can_fuse_powers(x, window)
-    arrays = library.signature(x, window)
-    pipeline = None if arrays is None else _known.get((arrays, settings, fuses))
-    signal, weights = x, window
-    if pipeline is None:
-        framing = _framing(*settings[:3])
-        signal, weights = _with_window(library, library.adopt(x), window, framing)
-        is_real = weights is None or not library.is_complex(weights)
-        fuses = fuses and is_real
-        pipeline = _describe(library, signal, weights, framing, settings, fuses)
-        if arrays is not None and signal is x and weights is window and is_real:
-            if len(_known) >= MOST_PLANS:
-                _known.clear()
-            _known[arrays, settings, fuses] = pipeline
-    if fuses:
-        return library.powers(pipeline, signal, weights, device)
-    spectra = _windowed(library, pipeline, signal, weights, device)
+def _unfused(library: Arrays, pipeline: Pipeline, power: float | None, x: Array, window: Any, device: object) -> Array:
+    spectra = _windowed(library, pipeline, x, window, device)
     if power is not None:
         spectra = abs(spectra) if power == 1 else abs(spectra) ** power
     return spectra.swapaxes(-1, -2)
+
+
+def _spectra(x: Any, window: Any, settings: _Settings, device: object) -> Array:
+    library = library_of(x)
+    arrays = library.signature(x, window)
+    if arrays is not None and (way := _known.get((arrays, settings))):
+        return way(x, window, device)
+    framing = _framing(*settings[:3])
+    signal, weights = _with_window(library, library.adopt(x), window, framing)
+    is_real = weights is None or not library.is_complex(weights)
+    fuses = settings.power in (1, 2) and is_real and library.can_fuse_powers(signal, weights)
+    pipeline = _describe(library, signal, weights, framing, settings, fuses)
+    way = (
+        library.fused_powers(pipeline, signal, weights)
+        if fuses
+        else partial(_unfused, library, pipeline, settings.power)
+    )
+    if arrays is not None and signal is x and weights is window:
+        if len(_known) >= MOST_PLANS:
+            _known.clear()
+        _known[arrays, settings] = way
+    return way(signal, weights, device)
 
 
 def stft(

@@ -1,14 +1,16 @@
 """What the pipelines' functions need of PyTorch."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.nn.functional import pad
 
 from .._pipelines.described import Pipeline
-from .._pipelines.libraries import Arrays
+from .._pipelines.libraries import BY_TYPE, Arrays, Way
 from ._operator import is_eager, may_need_derivatives
 from ._pipeline import apply
 from ._pipeline_shortcut import shortly
@@ -60,25 +62,21 @@ class _Tensors(Arrays):
             super().require(condition._is_all_true(), message)
 
     def signature(self, array: Tensor, other: Any) -> Hashable | None:
-        if torch.compiler.is_compiling() or type(array) is not Tensor or not (other is None or type(other) is Tensor):
+        if not (other is None or isinstance(other, Tensor)) or not is_eager((array, other)):
             return None
-        return (
-            array.dtype,
-            array.shape,
-            array.device,
-            None if other is None else (other.dtype, other.shape, other.device),
-        )
+        own = None if other is None else (other.dtype, other.shape, other.get_device(), other.requires_grad)
+        modes = torch.is_grad_enabled(), forward_ad._current_level
+        return array.dtype, array.shape, array.get_device(), own, modes
 
-    def can_fuse_powers(self, signal: Tensor, window: Any) -> bool:
-        window = window if isinstance(window, Tensor) else None
+    def can_fuse_powers(self, signal: Tensor, window: Tensor | None) -> bool:
         if may_need_derivatives((window,)) or torch._C._are_functorch_transforms_active():
             return False
-        return not may_need_derivatives((signal,)) or is_eager((signal, window))
+        return is_eager((signal, window)) or not may_need_derivatives((signal,))
 
-    def powers(self, pipeline: Pipeline, signal: Tensor, window: Tensor | None, device: object) -> Any:
+    def fused_powers(self, pipeline: Pipeline, signal: Tensor, window: Tensor | None) -> Way:
         if is_eager((signal, window)):
-            return spectrogram(pipeline, signal, window, None if device is None else str(device))
-        return super().powers(pipeline, signal, window, device)
+            return partial(spectrogram, pipeline)
+        return super().fused_powers(pipeline, signal, window)
 
     def apply(self, pipeline: Pipeline, array: Tensor, operand: Tensor | None, device: object) -> Tensor:
         if device is None and array.is_cuda and is_eager((array, operand)):
@@ -87,4 +85,4 @@ class _Tensors(Arrays):
         return apply(pipeline, array, operand, None if device is None else str(device))
 
 
-TENSORS = _Tensors()
+TENSORS = BY_TYPE[Tensor] = _Tensors()

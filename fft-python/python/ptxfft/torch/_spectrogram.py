@@ -1,17 +1,21 @@
-"""A fused spectrogram in eager mode. It keeps its signal and no spectra, which one kernel makes again going backward."""
+"""A fused spectrogram in eager mode. It keeps no spectra, since its backward kernel makes them again."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from .. import _plans
 from .._pipelines.described import Pipeline
 from .._pipelines.run import find, run
-from ._operator import is_eager, may_need_derivatives
+from ._operator import is_eager
 from ._pipeline import apply, pull_input
 from ._pipeline_shortcut import Launcher, layouts
+
+# All that a plan depends on: its pipeline, its device and its tensors' layouts.
+_Call = tuple[Pipeline, str | None, Hashable]
 
 
 def _remember(key: Hashable, result: Tensor, pipeline: Pipeline, x: Tensor, operand: Tensor | None) -> None:
@@ -19,21 +23,22 @@ def _remember(key: Hashable, result: Tensor, pipeline: Pipeline, x: Tensor, oper
         _plans.alias(key, Launcher(ready, result))
 
 
-def _forward(pipeline: Pipeline, x: Tensor, window: Tensor | None, device: str | None) -> Any:
-    key = "forward", pipeline, layouts(x, window), device
-    if launcher := _plans.find(key):
+def _forward(call: _Call, x: Tensor, window: Tensor | None) -> Any:
+    if launcher := _plans.find(call):
         return launcher.launch(x, window)
+    pipeline, device, _ = call
     # A function's result can be changed in place only if it is not a view.
     result = run(pipeline, x, window, device).swapaxes(-1, -2).detach()
     if device is None:
-        _remember(key, result, pipeline, x, window)
+        _remember(call, result, pipeline, x, window)
     return result
 
 
-def _backward(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | None, device: str | None) -> Any:
-    key = "backward", pipeline, layouts(x, window), device, gradient.stride()
+def _backward(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -> Any:
+    key = call, gradient.stride()
     if launcher := _plans.find(key):
         return launcher.launch(x, gradient, window)
+    pipeline, device, _ = call
     own = pipeline._replace(kind="gradient", words=pipeline.words + " windowed" * (window is not None))
     dense = gradient.swapaxes(-1, -2)
     is_as_given = dense.is_contiguous() and (window is None or window.is_contiguous())
@@ -44,8 +49,9 @@ def _backward(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | 
     return result
 
 
-def _in_steps(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | None, device: str | None) -> Tensor:
+def _in_steps(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -> Tensor:
     """The same from operators, which have derivatives of their own and a fixed order of sums if that is asked for."""
+    pipeline, device, _ = call
     is_rooted = pipeline.has("magnitudes")
     plain = pipeline._replace(words=pipeline.toggled("magnitudes" if is_rooted else "powers"))
     spectra = apply(plain, x, window, device)
@@ -55,25 +61,26 @@ def _in_steps(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | 
 
 class _Spectrogram(torch.autograd.function._SingleLevelFunction):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, window: Tensor | None, pipeline: Pipeline, device: str | None) -> Any:
-        ctx.settings = pipeline, device
+    def forward(ctx: Any, x: Tensor, window: Tensor | None, call: _Call) -> Any:
+        ctx.call = call
         ctx.save_for_backward(x, window)
-        return _forward(pipeline, x, window, device)
+        return _forward(call, x, window)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
-        (x, window), (pipeline, device) = ctx.saved_tensors, ctx.settings
-        is_plain = is_eager(gradients) and not may_need_derivatives((x,))
-        way = _backward if is_plain and not torch.are_deterministic_algorithms_enabled() else _in_steps
-        return way(pipeline, x, gradients[0], window, device), None, None, None
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        x, window = ctx.saved_tensors
+        has_derivatives = torch.is_grad_enabled() or forward_ad._current_level >= 0
+        is_plain = is_eager(gradients) and not has_derivatives and not torch.are_deterministic_algorithms_enabled()
+        return (_backward if is_plain else _in_steps)(ctx.call, x, gradients[0], window), None, None
 
 
 _with_gradient = _Spectrogram.apply  # type: ignore[attr-defined]
 
 
-def spectrogram(pipeline: Pipeline, x: Tensor, window: Tensor | None, device: str | None) -> Any:
+def spectrogram(pipeline: Pipeline, x: Tensor, window: Tensor | None, device: object) -> Any:
     """Its last two axes are bins and frames. Only the signal may need a gradient."""
-    if not (x.requires_grad and torch.is_grad_enabled()):
-        return _forward(pipeline, x, window, device)
-    # The caller may change the signal before the backward call.
-    return _with_gradient(x.clone(memory_format=torch.contiguous_format), window, pipeline, device)
+    if trains := x.requires_grad and torch.is_grad_enabled():
+        # The caller may change the signal before the backward call.
+        x = x.clone() if x.is_contiguous() else x.contiguous()
+    call = pipeline, None if device is None else str(device), layouts(x, window)
+    return _with_gradient(x, window, call) if trains else _forward(call, x, window)
