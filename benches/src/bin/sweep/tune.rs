@@ -13,8 +13,8 @@ fn batched(kind: Kind, lengths: &[usize]) -> Case {
     Case::new(kind, POINTS.div_ceil(lengths.iter().product()), lengths)
 }
 
-/// Batches of lines, squares and cubes whose side is a power of two, and of lines of three times one. Also one large square
-/// or cube alone.
+/// Batches of lines, squares and cubes whose side is a power of two, and of lines of three times one. Also one
+/// large line, square or cube alone.
 pub fn common_cases() -> Vec<Case> {
     let powers = (1..=3).flat_map(|rank| (4..=26 / rank).map(move |power| vec![1 << power; rank]));
     let kinds = |lengths: &[usize]| [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| batched(kind, lengths));
@@ -22,7 +22,8 @@ pub fn common_cases() -> Vec<Case> {
     for lengths in powers {
         cases.extend(kinds(&lengths).into_iter().chain([batched(Kind::Fft, &lengths).with_precision(Precision::F64)]));
     }
-    for lengths in (10..=12).map(|power| vec![1 << power; 2]).chain((7..=9).map(|power| vec![1 << power; 3])) {
+    let large = [(1, 15..=24), (2, 8..=12), (3, 7..=9)];
+    for lengths in large.into_iter().flat_map(|(rank, powers)| powers.map(move |power| vec![1 << power; rank])) {
         let alone = [Kind::Fft, Kind::Rfft, Kind::Irfft].map(|kind| Case::new(kind, 1, &lengths));
         cases.extend(alone.into_iter().flat_map(|case| [case.clone(), case.with_precision(Precision::F64)]));
     }
