@@ -96,7 +96,8 @@ mod tests {
         let powers = (1..=3).flat_map(|rank| (4..=26 / rank).map(move |power| vec![1 << power; rank]));
         let shapes = powers.chain((2..=20).map(|power| vec![3 << power]));
         let batched = shapes.map(|lengths| ((1usize << 26).div_ceil(lengths.iter().product()), lengths));
-        let alone = (10..=12).map(|power| vec![1 << power; 2]).chain((7..=9).map(|power| vec![1 << power; 3]));
+        let large = [(1, 15..=24), (2, 8..=12), (3, 7..=9)];
+        let alone = large.into_iter().flat_map(|(rank, powers)| powers.map(move |power| vec![1 << power; rank]));
         let count = batched.chain(alone.map(|lengths| (1, lengths))).flat_map(found).filter(|&found| found).count();
         assert_eq!(count, include_str!("../../tuning/sm_90.json").matches("checksum").count());
     }
