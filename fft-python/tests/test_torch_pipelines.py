@@ -98,6 +98,18 @@ def test_a_spectrogram_and_its_signal_can_be_changed_in_place(device):
         torch.testing.assert_close(torch.autograd.grad(found.add_(1).log().sum(), x), wanted)
 
 
+@pytest.mark.parametrize("batch", [(), (0,), (2, 3)])
+def test_a_spectrograms_signal_may_be_saved_in_another_layout(batch, device):
+    x = torch.randn(*batch, 100, dtype=R, device=device, requires_grad=True)
+
+    def gradient():
+        return torch.autograd.grad(pt.spectrogram(x, 16, window=ramp(x, 16), power=1).square().sum(), x)
+
+    wanted = gradient()
+    with torch.autograd.graph.saved_tensors_hooks(lambda own: torch.stack([own, own], -1), lambda own: own[..., 0]):
+        torch.testing.assert_close(gradient(), wanted)
+
+
 def test_deterministic_algorithms_add_frames_in_a_fixed_order(device):
     x, window = torch.randn(3, 4000, device=device, requires_grad=True), torch.hann_window(64, device=device)
 

@@ -35,14 +35,15 @@ def _forward(call: _Call, x: Tensor, window: Tensor | None) -> Any:
 
 
 def _backward(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -> Any:
-    key = call, gradient.stride()
+    pipeline, device, _ = call
+    # A hook may give saved tensors back in another layout.
+    key = pipeline, device, layouts(x, window), gradient.shape, gradient.stride()
     if launcher := _plans.find(key):
         return launcher.launch(x, gradient, window)
-    pipeline, device, _ = call
     own = pipeline._replace(kind="gradient", words=pipeline.words + " windowed" * (window is not None))
     dense = gradient.swapaxes(-1, -2)
-    is_as_given = dense.is_contiguous() and (window is None or window.is_contiguous())
-    dense = dense.contiguous()
+    is_as_given = all(tensor is None or tensor.is_contiguous() for tensor in (x, dense, window))
+    x, dense = x.contiguous(), dense.contiguous()
     result = run(own, x, dense, device, None if window is None else window.contiguous())
     if device is None and is_as_given:
         _remember(key, result, own, x, dense)
