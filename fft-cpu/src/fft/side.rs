@@ -54,6 +54,7 @@ pub struct Side<T> {
     /// By point, and whether the point in memory is the conjugate.
     turn: Option<(Vec<Complex<T>>, bool)>,
     power: Option<bool>,
+    takes_phase: bool,
 }
 
 /// An array, with any imaginary parts; and the operands.
@@ -101,6 +102,7 @@ impl<T: Real> Side<T> {
             factors: Vec::new(),
             turn: None,
             power: None,
+            takes_phase: false,
             array,
         };
         let complex = |entry: Entry, index: usize| {
@@ -119,6 +121,7 @@ impl<T: Real> Side<T> {
                     result.turn = Some((tabulate(result.points, |index| complex(table.entry, index))?, conjugates));
                 }
                 Pointwise::Power { is_rooted } => result.power = Some(is_rooted),
+                Pointwise::Phase => result.takes_phase = true,
                 _ => {}
             }
             if let Some(entry) = operation.along(own, side) {
@@ -319,10 +322,10 @@ impl<T: Real> Side<T> {
                     point.re = if is_rooted { point.norm_sqr().sqrt() } else { point.norm_sqr() };
                 }
             }
-            if self.array.operations.contains(&Pointwise::Phase) {
+            if self.takes_phase {
                 for point in cast_slice_mut::<T, Complex<T>>(reals) {
                     let modulus = point.norm_sqr().sqrt();
-                    *point = if modulus == T::zero() { Complex::new(modulus, modulus) } else { *point / modulus };
+                    *point = if modulus == T::zero() { Complex::from(T::zero()) } else { *point / modulus };
                 }
             }
             self.multiply(operands, line, reals);

@@ -14,28 +14,24 @@ from ._operator import is_eager
 from ._pipeline import apply, pull_input
 from ._pipeline_shortcut import Launcher, layouts
 
-# All that a plan depends on: its pipeline, its device and its tensors' layouts.
-_Call = tuple[Pipeline, str | None, Hashable]
-
 
 def _remember(key: Hashable, result: Tensor, pipeline: Pipeline, x: Tensor, operand: Tensor | None) -> None:
     if x.is_cuda and (ready := find(pipeline, x, operand)):
         _plans.alias(key, Launcher(ready, result))
 
 
-def _forward(call: _Call, x: Tensor, window: Tensor | None) -> Any:
-    if launcher := _plans.find(call):
+def _forward(pipeline: Pipeline, x: Tensor, window: Tensor | None, device: str | None) -> Any:
+    key = pipeline, device, layouts(x, window)
+    if launcher := _plans.find(key):
         return launcher.launch(x, window)
-    pipeline, device, _ = call
     # A function's result can be changed in place only if it is not a view.
     result = run(pipeline, x, window, device).swapaxes(-1, -2).detach()
     if device is None:
-        _remember(call, result, pipeline, x, window)
+        _remember(key, result, pipeline, x, window)
     return result
 
 
-def _backward(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -> Any:
-    pipeline, device, _ = call
+def _backward(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | None, device: str | None) -> Any:
     # A hook may give saved tensors back in another layout.
     key = pipeline, device, layouts(x, window), gradient.shape, gradient.stride()
     if launcher := _plans.find(key):
@@ -50,9 +46,8 @@ def _backward(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -
     return result
 
 
-def _in_steps(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -> Tensor:
+def _in_steps(pipeline: Pipeline, x: Tensor, gradient: Tensor, window: Tensor | None, device: str | None) -> Tensor:
     """The same from operators, which have derivatives of their own and a fixed order of sums if that is asked for."""
-    pipeline, device, _ = call
     is_rooted = pipeline.has("magnitudes")
     plain = pipeline._replace(words=pipeline.toggled("magnitudes" if is_rooted else "powers"))
     spectra = apply(plain, x, window, device)
@@ -62,17 +57,18 @@ def _in_steps(call: _Call, x: Tensor, gradient: Tensor, window: Tensor | None) -
 
 class _Spectrogram(torch.autograd.function._SingleLevelFunction):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, window: Tensor | None, call: _Call) -> Any:
-        ctx.call = call
+    def forward(ctx: Any, x: Tensor, window: Tensor | None, pipeline: Pipeline, device: str | None) -> Any:
+        ctx.pipeline, ctx.device = pipeline, device
         ctx.save_for_backward(x, window)
-        return _forward(call, x, window)
+        return _forward(pipeline, x, window, device)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
         x, window = ctx.saved_tensors
         has_derivatives = torch.is_grad_enabled() or forward_ad._current_level >= 0
         is_plain = is_eager(gradients) and not has_derivatives and not torch.are_deterministic_algorithms_enabled()
-        return (_backward if is_plain else _in_steps)(ctx.call, x, gradients[0], window), None, None
+        way = _backward if is_plain else _in_steps
+        return way(ctx.pipeline, x, gradients[0], window, ctx.device), None, None, None
 
 
 _with_gradient = _Spectrogram.apply  # type: ignore[attr-defined]
@@ -80,8 +76,8 @@ _with_gradient = _Spectrogram.apply  # type: ignore[attr-defined]
 
 def spectrogram(pipeline: Pipeline, x: Tensor, window: Tensor | None, device: object) -> Any:
     """Its last two axes are bins and frames. Only the signal may need a gradient."""
-    if trains := x.requires_grad and torch.is_grad_enabled():
-        # The caller may change the signal before the backward call.
-        x = x.clone() if x.is_contiguous() else x.contiguous()
-    call = pipeline, None if device is None else str(device), layouts(x, window)
-    return _with_gradient(x, window, call) if trains else _forward(call, x, window)
+    name = None if device is None else str(device)
+    if not (x.requires_grad and torch.is_grad_enabled()):
+        return _forward(pipeline, x, window, name)
+    # The caller may change the signal before the backward call.
+    return _with_gradient(x.clone() if x.is_contiguous() else x.contiguous(), window, pipeline, name)
